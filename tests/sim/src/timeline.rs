@@ -1,0 +1,141 @@
+//! Works out when queued work ends.
+//!
+//! Most work has a known length, so its end is computed when it is queued, usually as a time in
+//! the future. Work of unknown length becomes a job for a driver thread, and whatever depends on
+//! it stays blocked until that job is done.
+
+use crate::abi::{Handle, Map};
+use crate::clock;
+use crate::context::ContextId;
+use crate::kernel::Launch;
+use crate::state::State;
+use crate::transfer::Transfer;
+use crate::worker::{Lane, Task};
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+
+pub type HostFunction = unsafe extern "C" fn(data: usize);
+
+#[derive(Clone)]
+pub enum Work {
+    /// Keeps the stream busy for this many device nanoseconds.
+    Busy(u64),
+    Transfer(Transfer),
+    Free(u64),
+    Kernel(Arc<Launch>),
+    Host(HostFunction, usize),
+}
+
+impl Work {
+    pub const NOTHING: Self = Self::Busy(0);
+}
+
+/// The host time at which one piece of work ends, once that is known.
+#[derive(Clone, Default)]
+pub struct Mark(Arc<OnceLock<u64>>);
+
+impl Mark {
+    pub fn time(&self) -> Option<u64> {
+        self.0.get().copied()
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.time().is_some_and(|time| time <= clock::now())
+    }
+
+    pub fn set(&self, time: u64) {
+        self.0.get_or_init(|| time);
+    }
+}
+
+struct Op {
+    context: ContextId,
+    work: Work,
+    issued: u64,
+    after: Vec<Mark>,
+    done: Mark,
+}
+
+impl Op {
+    fn start(&self) -> Option<u64> {
+        let later = |start: u64, mark: &Mark| Some(start.max(mark.time()?));
+        self.after.iter().try_fold(self.issued, later)
+    }
+}
+
+#[derive(Default)]
+pub struct Timeline {
+    blocked: Map<Handle, VecDeque<Op>>,
+    /// One thread runs all host functions, as the real driver may.
+    pub host_functions: Lane,
+    pub kernels: Lane,
+}
+
+impl State {
+    pub fn schedule(
+        &mut self,
+        stream: Handle,
+        context: ContextId,
+        work: Work,
+        after: Vec<Mark>,
+        done: Mark,
+    ) {
+        let op = Op {
+            context,
+            work,
+            issued: clock::now(),
+            after,
+            done,
+        };
+        match op.start() {
+            Some(start) => self.begin(op, start),
+            None => self
+                .timeline
+                .blocked
+                .entry(stream)
+                .or_default()
+                .push_back(op),
+        }
+    }
+
+    /// Begins all the work that a finished job has unblocked.
+    pub fn unblock(&mut self) {
+        let mut blocked = std::mem::take(&mut self.timeline.blocked);
+        let mut progress = true;
+        while std::mem::take(&mut progress) {
+            for ops in blocked.values_mut() {
+                while let Some(start) = ops.front().and_then(Op::start) {
+                    self.begin(ops.pop_front().unwrap(), start);
+                    progress = true;
+                }
+            }
+        }
+        blocked.retain(|_, ops| !ops.is_empty());
+        self.timeline.blocked = blocked;
+    }
+
+    fn begin(&mut self, op: Op, start: u64) {
+        let Op { context, done, .. } = op;
+        if self.check_health(context).is_err() {
+            return done.set(start);
+        }
+        let outcome = match op.work {
+            Work::Busy(duration) => Ok(duration),
+            Work::Transfer(transfer) => transfer.run(&self.heap),
+            Work::Free(address) => self.heap.free(address).map(|()| 0),
+            Work::Kernel(launch) if clock::is_virtual() => launch.run(&self.heap.snapshot(context)),
+            // Interpreting takes real time, which must not be charged to the launching thread.
+            Work::Kernel(launch) => {
+                return self.add_job(context, Task::Kernel(launch), start, done);
+            }
+            Work::Host(function, data) => {
+                return self.add_job(context, Task::Host(function, data), start, done);
+            }
+        };
+        let duration = outcome.unwrap_or_else(|status| {
+            self.fault(context, status);
+            0
+        });
+        done.set(start.saturating_add(self.device_clock.host_duration(start, duration)));
+    }
+}
