@@ -1,1 +1,105 @@
-//! devspan
+//! Host and GPU time per label and per iteration, without making the host wait.
+//!
+//! ```
+//! use devspan::{profiled, span};
+//!
+//! #[profiled("kernel")]
+//! fn relax() { /* launches GPU work and returns at once */ }
+//!
+//! for _ in 0..3 {
+//!     relax();
+//!     let length = span!("backtrace", { 6 * 7 });
+//!     # assert_eq!(length, 42);
+//!     devspan::log_summary(); // [PROFILE] kernel=41.2us backtrace=1.20us #0
+//! }
+//! ```
+//!
+//! Without the cargo feature `profile`, annotations compile to nothing and summaries are empty.
+//! With it, each span is timed on the host and shown to Nsight as an NVTX range. **For GPU time,
+//! name the stream**: see [`Stream`].
+//!
+//! | To | Use |
+//! |---|---|
+//! | annotate | [`#[profiled]`](profiled), [`span!`], [`future!`], [`interval!`] |
+//! | read | [`log_summary`], [`end_iteration`], [`take_summary`], [`totals`], [`flush`] |
+//! | keep loops or tests apart | [`Profiler`] |
+//! | follow work onto other threads | [`context()`] |
+//! | time the inside of a CUDA graph | [`GraphSpans`] |
+#![no_std]
+#![deny(unsafe_code)]
+#![warn(missing_docs)]
+// Each feature uses only part of the layers below it. With both, nothing may be unused.
+#![cfg_attr(not(all(feature = "profile", feature = "timers")), allow(dead_code, unused_imports))]
+
+extern crate alloc;
+#[cfg(any(unix, windows, target_family = "wasm"))]
+#[macro_use]
+extern crate std;
+
+// Imports run one way: each group uses only those before it. A module with an inert twin is chosen
+// here and nowhere else.
+mod default_stream;
+mod error;
+#[allow(missing_docs)] // Its raw parts are public only for the `devspan` command.
+mod summary;
+
+mod format;
+#[cfg_attr(not(any(unix, windows, target_family = "wasm")), path = "inert/listeners.rs")]
+mod listeners;
+
+#[cfg(any(feature = "profile", feature = "timers"))]
+mod sys;
+
+#[cfg_attr(not(any(feature = "profile", feature = "timers")), path = "inert/backend.rs")]
+mod backend;
+
+#[allow(missing_docs)] // Public only for the macros.
+mod site;
+
+#[cfg_attr(not(feature = "profile"), path = "inert/recorder.rs")]
+#[allow(missing_docs)] // Public only for the macros.
+mod recorder;
+
+mod api;
+
+#[cfg(feature = "timers")]
+mod timers;
+
+pub use api::context::{Context, context};
+#[doc(hidden)]
+pub use api::expansion as __private;
+pub use api::future::Profiled;
+pub use api::graph_spans::GraphSpans;
+pub use api::interval::Interval;
+pub use api::monitoring;
+pub use api::profiler::{FlushGuard, Profiler, ProfilerGuard};
+#[doc(hidden)]
+pub use api::raw as __raw;
+pub use api::reading::{
+    end_iteration, flush, flush_on_drop, log_summary, log_summary_with, take_summary, totals,
+};
+pub use api::settings::{set_default_stream, set_enabled, set_filter, set_warmup};
+pub use api::stream::{Stream, StreamGuard};
+pub use default_stream::DefaultStream;
+#[cfg(feature = "attribute")]
+pub use devspan_macros::profiled;
+pub use error::{Error, ErrorKind};
+pub use summary::Summary;
+pub use summary::event::{Event, Scalars};
+pub use summary::lag::{Lag, Verdict};
+pub use summary::row::Row;
+pub use summary::stats::Stats;
+pub use summary::tree::Node;
+pub use summary::untimed::Untimed;
+pub use summary::work::Work;
+#[cfg(feature = "timers")]
+pub use timers::{
+    bench::bench,
+    device,
+    device_timer::DeviceTimer,
+    testing,
+    timer::{StoppedTimer, Timer, TryTimeError},
+};
+
+/// Whether the feature `profile` is on.
+pub const ENABLED: bool = cfg!(feature = "profile");

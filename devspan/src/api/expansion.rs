@@ -1,0 +1,153 @@
+//! What the macros expand to. None of it is public API.
+#![allow(missing_docs)]
+
+use alloc::borrow::Cow;
+use alloc::boxed::Box;
+use alloc::rc::Rc;
+use alloc::string::String;
+use alloc::sync::Arc;
+
+use super::future::Profiled;
+use super::stream::Stream;
+pub use crate::recorder::{Interval, Span, Task};
+use crate::site::Key;
+pub use crate::site::{Mute, Options, Site};
+
+#[inline(always)]
+pub fn wrap<F: Future>(task: Task, future: F) -> Profiled<F> {
+    Profiled { future, task }
+}
+
+#[inline(always)]
+pub fn interval(open: Interval) -> super::interval::Interval {
+    super::interval::Interval { _open: open }
+}
+
+impl<'a> Options<'a> {
+    pub const NONE: Self = Self { stream: None, key: None, work: [0; 3] };
+
+    #[inline(always)]
+    pub fn stream(self, stream: impl StreamOption<'a>) -> Self {
+        Self { stream: Some(stream.stream().map(|stream| &stream.0)), ..self }
+    }
+
+    #[inline(always)]
+    pub fn key(self, key: &'a (impl KeyOption + ?Sized)) -> Self {
+        Self { key: Some(key.key()), ..self }
+    }
+
+    #[inline(always)]
+    pub fn bytes(mut self, bytes: u64) -> Self {
+        self.work[0] = bytes;
+        self
+    }
+
+    #[inline(always)]
+    pub fn flops(mut self, flops: u64) -> Self {
+        self.work[1] = flops;
+        self
+    }
+
+    #[inline(always)]
+    pub fn items(mut self, items: u64) -> Self {
+        self.work[2] = items;
+        self
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`stream` takes a `&devspan::Stream` or an `Option<&devspan::Stream>`",
+    label = "this is `{Self}`"
+)]
+pub trait StreamOption<'a> {
+    fn stream(self) -> Option<&'a Stream>;
+}
+
+/// Whatever leads to a stream when borrowed.
+pub trait HoldsStream {
+    fn held(&self) -> Option<&Stream>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, S: HoldsStream> StreamOption<'a> for &'a S {
+    fn stream(self) -> Option<&'a Stream> {
+        self.held()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a> StreamOption<'a> for Option<&'a Stream> {
+    fn stream(self) -> Option<&'a Stream> {
+        self
+    }
+}
+
+impl HoldsStream for Stream {
+    fn held(&self) -> Option<&Stream> {
+        Some(self)
+    }
+}
+
+impl<S: HoldsStream> HoldsStream for &S {
+    fn held(&self) -> Option<&Stream> {
+        S::held(self)
+    }
+}
+
+impl<S: HoldsStream> HoldsStream for Option<S> {
+    fn held(&self) -> Option<&Stream> {
+        self.as_ref()?.held()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`key` takes an integer or a string",
+    label = "this is `{Self}`"
+)]
+pub trait KeyOption {
+    fn key(&self) -> Key<'_>;
+}
+
+macro_rules! integer_keys {
+    ($($unsigned:ty, $signed:ty);*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl KeyOption for $unsigned {
+            fn key(&self) -> Key<'_> {
+                Key::Integer { negative: false, magnitude: *self as u128 }
+            }
+        }
+        #[diagnostic::do_not_recommend]
+        impl KeyOption for $signed {
+            fn key(&self) -> Key<'_> {
+                Key::Integer { negative: *self < 0, magnitude: self.unsigned_abs() as u128 }
+            }
+        }
+    )*};
+}
+integer_keys!(u8, i8; u16, i16; u32, i32; u64, i64; u128, i128; usize, isize);
+
+macro_rules! text_keys {
+    ($($type:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl KeyOption for $type {
+            fn key(&self) -> Key<'_> {
+                Key::Text(self)
+            }
+        }
+    )*};
+}
+text_keys!(str, String, Cow<'_, str>, Box<str>, Rc<str>, Arc<str>);
+
+#[diagnostic::do_not_recommend]
+impl<K: KeyOption + ?Sized> KeyOption for &K {
+    fn key(&self) -> Key<'_> {
+        K::key(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<K: KeyOption + ?Sized> KeyOption for &mut K {
+    fn key(&self) -> Key<'_> {
+        K::key(self)
+    }
+}

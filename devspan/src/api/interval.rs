@@ -1,0 +1,17 @@
+//! The handle behind `interval!`.
+
+use crate::recorder;
+
+/// Work that [`interval!`](crate::interval) began. It ends when dropped, on any thread.
+#[must_use = "the interval ends at once: write `let interval = ...`"]
+pub struct Interval {
+    pub(super) _open: recorder::Interval,
+}
+
+impl Interval {
+    /// Ends the interval now.
+    #[inline]
+    pub fn end(self) {}
+}
+
+same_in_both_modes!(Interval);

@@ -1,0 +1,21 @@
+//! The parts of a summary, for the `devspan` command of the same version. None of it is public API.
+#![allow(missing_docs)]
+
+pub use crate::summary::event::{Events, RawEvent, RawScalars};
+pub use crate::summary::histogram::{BUCKETS_PER_OCTAVE, Histogram, OCTAVES, bucket_of, middle_of};
+pub use crate::summary::lag::RawLag;
+pub use crate::summary::measures::Measures;
+pub use crate::summary::row::Name;
+pub use crate::summary::stats::RawStats;
+pub use crate::summary::untimed::Reason;
+pub use crate::summary::{OVERFLOW, Part, Path, RawSummary};
+use crate::summary::{Summary, stats::Stats};
+
+pub fn summary(raw: RawSummary) -> Summary {
+    Summary::new(raw)
+}
+
+/// `raw.count` is not 0, and `raw.min` does not exceed `raw.max`.
+pub fn stats(raw: RawStats) -> Stats {
+    Stats(raw)
+}

@@ -1,0 +1,80 @@
+//! The trait that every device implements.
+
+use std::prelude::rust_2024::*;
+use std::time::Duration;
+
+use crate::error::{Error, ErrorKind};
+
+/// One queue of a device, which runs work in the order in which it was submitted.
+///
+/// Spans, timers and test helpers need no more than the six required methods. Any thread may
+/// call them. Only [`wait`](Self::wait) may wait for the device.
+pub trait Device: Send + Sync + 'static {
+    /// A place for one timestamp. Events are pooled and recorded again and again.
+    ///
+    /// An event may be dropped on any thread, before it has finished, and after its device.
+    type Event: Send + Sync + 'static;
+
+    /// What tables and messages call this queue, such as `npu:0`.
+    fn name(&self) -> String;
+
+    /// Makes an event.
+    fn create_event(&self) -> Result<Self::Event, Error>;
+
+    /// Queues a request to store the time in `event` once all earlier work has run.
+    ///
+    /// This replaces what the event held, even if that has not finished.
+    fn record(&self, event: &Self::Event) -> Result<(), Error>;
+
+    /// Whether the device has reached the latest record of `event`.
+    fn is_finished(&self, event: &Self::Event) -> Result<bool, Error>;
+
+    /// Waits until the device has reached the latest record of `event`, and for nothing later.
+    fn wait(&self, event: &Self::Event) -> Result<(), Error>;
+
+    /// The time between two events. `end` has finished. It is an error if `start` is later.
+    fn elapsed(&self, start: &Self::Event, end: &Self::Event) -> Result<Duration, Error>;
+
+    /// What is unusual about this queue.
+    fn quirks(&self) -> Quirks {
+        Quirks::default()
+    }
+
+    /// Like [`record`](Self::record), but ahead of all queued work.
+    ///
+    /// This ties the device's clock to the host's. Without it, rows have no lag and no verdict.
+    fn record_now(&self, _event: &Self::Event) -> Result<(), Error> {
+        Err(unsupported(self, "read its clock ahead of queued work"))
+    }
+
+    /// Whether work submitted now is stored in a graph instead of run.
+    fn is_capturing(&self) -> Result<bool, Error> {
+        Ok(false)
+    }
+
+    /// Adds a node to the graph being captured that records `event` at each replay.
+    fn record_in_graph(&self, _event: &Self::Event) -> Result<(), Error> {
+        Err(unsupported(self, "record events in a graph"))
+    }
+
+    /// Queues `gate`, which runs on another thread and holds back later work until it returns.
+    ///
+    /// The test helpers need this.
+    fn hold(&self, _gate: Box<dyn FnOnce() + Send>) -> Result<(), Error> {
+        Err(unsupported(self, "be held back"))
+    }
+}
+
+/// Ways in which a [`Device`] differs from a plain asynchronous queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Quirks {
+    /// It names a different queue on each thread, as CUDA's per-thread stream does.
+    pub per_thread: bool,
+    /// Recording makes the host wait for the device.
+    pub synchronises: bool,
+}
+
+fn unsupported(device: &(impl Device + ?Sized), what: &str) -> Error {
+    Error::new(ErrorKind::Unsupported, format!("the device {} cannot {what}", device.name()))
+}

@@ -1,0 +1,58 @@
+//! What a public `Stream` holds.
+
+use std::any::Any;
+use std::prelude::rust_2024::*;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::queue::Queue;
+
+static ANY_MADE: AtomicBool = AtomicBool::new(false);
+
+/// A queue, a name for it, and whatever keeps it alive.
+///
+/// A device is called only by someone who holds a `Handle` to it, so none is called after the
+/// user has flushed and dropped the last one.
+#[derive(Clone)]
+pub struct Handle(Arc<Inner>);
+
+#[derive(Clone)]
+struct Inner {
+    queue: Arc<Queue>,
+    name: Arc<str>,
+    spans_may_wait: bool,
+    _owner: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Handle {
+    pub fn new(queue: Arc<Queue>, owner: Option<Arc<dyn Any + Send + Sync>>) -> Self {
+        ANY_MADE.store(true, Relaxed);
+        let name = Arc::clone(&queue.name);
+        Self(Arc::new(Inner { queue, name, spans_may_wait: false, _owner: owner }))
+    }
+
+    /// Whether the program has ever made a stream.
+    pub fn any_made() -> bool {
+        ANY_MADE.load(Relaxed)
+    }
+
+    pub fn queue(&self) -> &Arc<Queue> {
+        &self.0.queue
+    }
+
+    pub fn name(&self) -> &Arc<str> {
+        &self.0.name
+    }
+
+    pub fn named(&self, name: &str) -> Self {
+        Self(Arc::new(Inner { name: name.into(), ..Inner::clone(&self.0) }))
+    }
+
+    pub fn spans_may_wait(&self) -> bool {
+        self.0.spans_may_wait
+    }
+
+    pub fn with_waiting_spans(&self) -> Self {
+        Self(Arc::new(Inner { spans_may_wait: true, ..Inner::clone(&self.0) }))
+    }
+}

@@ -1,0 +1,37 @@
+//! Users' text, made safe for a terminal.
+
+use alloc::string::String;
+
+use crate::summary::row::Name;
+
+/// `text` with an escape for each character that would steer a terminal or break a line.
+pub fn printable(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders_or_breaks = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if c.is_control() || reorders_or_breaks {
+            out.extend(c.escape_debug());
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// `label`, or `label[key]`.
+pub fn name(name: &Name) -> String {
+    let label = if name.label.is_empty() { "\"\"".into() } else { printable(&name.label) };
+    match &name.key {
+        Some(key) => alloc::format!("{label}[{}]", printable(key)),
+        None => label,
+    }
+}
+
+/// How many terminal columns `text` takes.
+pub fn width(text: &str) -> usize {
+    #[cfg(feature = "unicode-width")]
+    return unicode_width::UnicodeWidthStr::width(text);
+    // Nothing is recorded in such a build, so there are no labels to measure.
+    #[cfg(not(feature = "unicode-width"))]
+    return text.chars().count();
+}

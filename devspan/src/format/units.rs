@@ -1,0 +1,92 @@
+//! Figures with three significant digits and a readable unit.
+
+use alloc::format;
+use alloc::string::String;
+use core::time::Duration;
+
+use crate::summary::event::Event;
+use crate::summary::stats::Stats;
+
+/// `812ns`, `41.2us`, `45.6ms`, `1.23s`, `4500s`.
+pub fn time(duration: Duration) -> String {
+    match duration.as_nanos() {
+        nanos @ ..1_000 => format!("{nanos}ns"),
+        nanos => scaled(nanos as f64 / 1e3, &["us", "ms", "s"]),
+    }
+}
+
+/// Picks among `units`, each a thousand times the one before.
+pub fn scaled(mut value: f64, units: &[&str]) -> String {
+    let mut unit = 0;
+    while value >= 999.5 && unit + 1 < units.len() {
+        value /= 1e3;
+        unit += 1;
+    }
+    let decimals = match value {
+        ..9.995 => 2,
+        ..99.95 => 1,
+        _ => 0,
+    };
+    format!("{value:.decimals$}{}", units[unit])
+}
+
+/// `part` as a percentage of `whole`.
+pub fn share(part: Duration, whole: Duration) -> Option<String> {
+    (!whole.is_zero()).then(|| format!("{:.1}%", 100.0 * part.div_duration_f64(whole)))
+}
+
+/// The latest scalar, else the total duration, else the count.
+pub fn event(event: &Event) -> String {
+    match (event.scalars(), event.durations()) {
+        (Some(scalars), _) => number(scalars.last()),
+        (None, Some(durations)) => time(durations.total()),
+        (None, None) => format!("{}x", event.count()),
+    }
+}
+
+/// `1200`, `0.250`, `3.00e-4`.
+pub fn number(value: f64) -> String {
+    match value.abs() {
+        size @ ..1e9 if size >= 99.95 || size == size as u64 as f64 => format!("{value:.0}"),
+        0.9995..99.95 => format!("{value:.*}", if value.abs() < 9.995 { 2 } else { 1 }),
+        0.1..0.9995 => format!("{value:.3}"),
+        0.01..0.1 => format!("{value:.4}"),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+pub fn total(stats: &Stats) -> String {
+    marked(stats.total(), stats.is_estimate())
+}
+
+pub fn self_time(stats: &Stats) -> String {
+    marked(stats.self_time(), stats.0.self_is_estimate)
+}
+
+fn marked(duration: Duration, is_estimate: bool) -> String {
+    format!("{}{}", if is_estimate { "~" } else { "" }, time(duration))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_up_moves_to_the_next_unit() {
+        let cases = [
+            (0, "0ns"),
+            (999, "999ns"),
+            (1_000, "1.00us"),
+            (9_996, "10.0us"),
+            (41_234, "41.2us"),
+            (99_960, "100us"),
+            (999_499, "999us"),
+            (999_500, "1.00ms"),
+            (1_230_000_000, "1.23s"),
+            (4_500_000_000_000, "4500s"),
+        ];
+        for (nanos, text) in cases {
+            assert_eq!(time(Duration::from_nanos(nanos)), text);
+        }
+    }
+}

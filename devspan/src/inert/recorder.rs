@@ -1,0 +1,163 @@
+//! The twin of `recorder` for builds without `profile`. It records nothing.
+
+use alloc::vec::Vec;
+use core::marker::PhantomData;
+use core::task::Poll;
+
+use crate::backend::Handle;
+use crate::error::Error;
+use crate::site::{Mute, Options, Site};
+use crate::summary::Summary;
+use crate::summary::event::Record;
+
+/// There is never a profiler.
+#[derive(Clone)]
+pub enum Recorder {}
+
+impl Recorder {
+    #[inline]
+    pub fn current() -> Option<Self> {
+        None
+    }
+
+    pub fn new(_: &str, _: Option<fn() -> u64>) -> Option<Self> {
+        None
+    }
+
+    pub fn end_iteration(&self) -> Vec<Summary> {
+        match *self {}
+    }
+
+    pub fn log_summary(&self, _: &str) {}
+
+    pub fn take_summary(&self) -> Summary {
+        match *self {}
+    }
+
+    pub fn totals(&self) -> Summary {
+        match *self {}
+    }
+
+    pub fn flush(&self) {}
+
+    pub fn set_enabled(&self, _: bool) {}
+
+    pub fn set_warmup(&self, _: u64) {}
+}
+
+pub fn set_filter(_: &str) -> Result<(), Error> {
+    Ok(())
+}
+
+pub fn settings_changed() {}
+
+#[inline(always)]
+pub fn record(_: &str, _: Record) {}
+
+/// It has no `Drop`, so it leaves no code. Like the real one, it is neither `Send` nor `Sync`.
+pub struct Span(PhantomData<*const ()>);
+
+impl Span {
+    pub const INERT: Self = Self(PhantomData);
+
+    pub fn enter(_: &'static Site, _: &'static Mute) -> Self {
+        Self::INERT
+    }
+
+    pub fn enter_with(_: &'static Site, _: &'static Mute, _: Options<'_>) -> Self {
+        Self::INERT
+    }
+
+    pub fn touch(&self) {}
+}
+
+pub struct Task;
+
+impl Task {
+    pub const INERT: Self = Self;
+
+    pub fn new(_: &'static Site, _: &'static Mute, _: Options<'_>) -> Self {
+        Self
+    }
+
+    #[inline(always)]
+    pub fn poll<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+        poll()
+    }
+}
+
+pub struct Interval;
+
+impl Interval {
+    pub const INERT: Self = Self;
+
+    pub fn start(_: &'static Site, _: &'static Mute, _: Options<'_>) -> Self {
+        Self
+    }
+}
+
+pub struct Entered;
+
+impl Entered {
+    pub fn new(_: &Recorder) -> Self {
+        Self
+    }
+}
+
+#[derive(Clone)]
+pub struct Context;
+
+impl Context {
+    #[inline]
+    pub fn current() -> Self {
+        Self
+    }
+
+    #[inline]
+    pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
+        work()
+    }
+}
+
+pub struct GraphSpans;
+
+impl GraphSpans {
+    pub fn new(_: &Handle) -> Self {
+        Self
+    }
+
+    pub fn capture<R>(&mut self, capture: impl FnOnce() -> R) -> R {
+        capture()
+    }
+
+    pub fn wait(&self) {}
+
+    pub fn replay<R>(&mut self, launch: impl FnOnce() -> R) -> R {
+        launch()
+    }
+
+    pub fn release(&mut self) {}
+}
+
+/// Type-checks `$begin` without running it, and gives the inert `$type` in its place.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __begin {
+    ($type:ident, $begin:expr) => {{
+        if false {
+            let _ = $begin;
+        }
+        $crate::__private::$type::INERT
+    }};
+}
+
+/// Borrowing the guard keeps it in a future's state, so `Send` is refused as with `profile`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __hold {
+    ($guard:ident) => {
+        if false {
+            $guard.touch();
+        }
+    };
+}

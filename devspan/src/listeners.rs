@@ -1,0 +1,103 @@
+//! The registered listeners, and how they are called.
+
+use std::cell::Cell;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::prelude::rust_2024::*;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::summary::Summary;
+use crate::summary::event::Record;
+
+/// Listeners that record may call one another this deep.
+const MOST_NESTING: usize = 8;
+
+/// Replaced as a whole, so that listeners run outside the lock.
+static ALL: Mutex<Option<Arc<[Arc<Listener>]>>> = Mutex::new(None);
+/// A bit for each `Topic` that has a listener.
+static TOPICS: AtomicU8 = AtomicU8::new(0);
+
+thread_local! {
+    /// A hash of each listener that is running on this thread, with the name that it was given.
+    static RUNNING: Cell<[Option<u64>; MOST_NESTING]> = const { Cell::new([None; MOST_NESTING]) };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Topic {
+    Events = 1,
+    Durations = 2,
+    Scalars = 4,
+    Summaries = 8,
+}
+
+#[derive(Clone, Copy)]
+pub enum Message<'a> {
+    Record(&'a str, Record),
+    Summary(&'a Summary),
+}
+
+struct Listener {
+    id: u64,
+    topic: Topic,
+    is_removed: AtomicBool,
+    call: Box<dyn Fn(Message<'_>) + Send + Sync>,
+}
+
+/// Returns the listener's ID.
+pub fn add(topic: Topic, call: impl Fn(Message<'_>) + Send + Sync + 'static) -> u64 {
+    static ADDED: AtomicU64 = AtomicU64::new(0);
+    let id = ADDED.fetch_add(1, Relaxed);
+    let listener =
+        Arc::new(Listener { id, topic, is_removed: AtomicBool::new(false), call: Box::new(call) });
+    edit(|listeners| listeners.push(listener));
+    id
+}
+
+/// Removes the listener `id`, or all. Returns whether there was one.
+pub fn remove(id: Option<u64>) -> bool {
+    let is_meant = |listener: &mut Arc<Listener>| id.is_none_or(|id| id == listener.id);
+    // They are dropped out here, since their captures' destructors may record.
+    let removed: Vec<_> = edit(|listeners| listeners.extract_if(.., is_meant).collect());
+    removed.iter().for_each(|listener| listener.is_removed.store(true, Relaxed));
+    !removed.is_empty()
+}
+
+#[inline]
+pub fn any(topic: Topic) -> bool {
+    TOPICS.load(Relaxed) & topic as u8 != 0
+}
+
+pub fn tell(topic: Topic, message: Message<'_>) {
+    let listeners = ALL.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let outer = RUNNING.get();
+    let Some(depth) = outer.iter().position(Option::is_none) else { return };
+    for listener in
+        listeners.iter().flat_map(|all| all.iter()).filter(|listener| listener.topic == topic)
+    {
+        let mut hasher = DefaultHasher::new();
+        listener.id.hash(&mut hasher);
+        if let Message::Record(name, _) = message {
+            name.hash(&mut hasher);
+        }
+        let mut running = outer;
+        running[depth] = Some(hasher.finish());
+        // Telling a listener what it is being told already would never end.
+        if !outer.contains(&running[depth]) && !listener.is_removed.load(Relaxed) {
+            RUNNING.set(running);
+            // The panic hook has reported it.
+            let _ = catch_unwind(AssertUnwindSafe(|| (listener.call)(message)));
+            RUNNING.set(outer);
+        }
+    }
+}
+
+fn edit<R>(edit: impl FnOnce(&mut Vec<Arc<Listener>>) -> R) -> R {
+    let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut listeners = all.as_deref().unwrap_or_default().to_vec();
+    let result = edit(&mut listeners);
+    TOPICS
+        .store(listeners.iter().fold(0, |topics, listener| topics | listener.topic as u8), Relaxed);
+    *all = Some(listeners.into());
+    result
+}

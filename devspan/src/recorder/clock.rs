@@ -1,0 +1,187 @@
+//! The host's clock: the CPU's counter where that can be trusted, and the monotonic clock elsewhere.
+#![allow(unsafe_code)]
+
+use std::sync::OnceLock;
+use std::time::Instant;
+
+/// A source of ticks, and their length.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    /// Absent for the CPU's counter.
+    source: Option<fn() -> u64>,
+    /// Nanoseconds per tick, times 2³². It never changes, so a total reads the same every time.
+    scale: u64,
+    /// About how many nanoseconds a span costs on this clock.
+    pub span_cost: u64,
+}
+
+impl Clock {
+    /// The first call takes about a third of a millisecond.
+    pub fn system() -> Self {
+        static SYSTEM: OnceLock<Clock> = OnceLock::new();
+        *SYSTEM.get_or_init(|| {
+            let scale = counter::is_steady().then(|| calibrate(counter::read, monotonic)).flatten();
+            let counter = scale.map(|scale| Self { source: None, scale, span_cost: 0 });
+            let clock = counter.unwrap_or(Self::of_nanos(monotonic));
+            Self { span_cost: clock.two_reads() * 6 / 5, ..clock }
+        })
+    }
+
+    pub fn of_nanos(now: fn() -> u64) -> Self {
+        Self { source: Some(now), scale: 1 << 32, span_cost: 0 }
+    }
+
+    #[inline(always)]
+    pub fn now(&self) -> u64 {
+        match self.source {
+            None => counter::read(),
+            Some(now) => now(),
+        }
+    }
+
+    /// The nanoseconds between two readings, or 0 if the clock stepped back.
+    #[inline(always)]
+    pub fn between(&self, start: u64, end: u64) -> u64 {
+        ((u128::from(end.saturating_sub(start)) * u128::from(self.scale)) >> 32) as u64
+    }
+
+    pub fn since(&self, start: u64) -> u64 {
+        self.between(start, self.now())
+    }
+
+    fn two_reads(&self) -> u64 {
+        let round = |_| {
+            let start = self.now();
+            (0..63).for_each(|_| _ = std::hint::black_box(self.now()));
+            self.since(start) / 32
+        };
+        (0..4).map(round).min().unwrap_or(0)
+    }
+}
+
+fn monotonic() -> u64 {
+    static START: OnceLock<Instant> = OnceLock::new();
+    START.get_or_init(Instant::now).elapsed().as_nanos() as u64
+}
+
+/// Measures the scale of `ticks` to 0.03%, or gives up after 1.5 ms.
+fn calibrate(ticks: impl Fn() -> u64, nanos: impl Fn() -> u64) -> Option<u64> {
+    // A reading of `nanos` between two of `ticks`. The tightest of several rules out interrupts.
+    let both = || {
+        let bracket = |_| {
+            let (before, time, after) = (ticks(), nanos(), ticks());
+            (after.wrapping_sub(before), before, time)
+        };
+        (0..5).map(bracket).min()
+    };
+    let (first_doubt, first_tick, first_time) = both()?;
+    loop {
+        let (doubt, tick, time) = both()?;
+        let (ticks, nanos) = (tick.checked_sub(first_tick)?, time - first_time);
+        let doubt = first_doubt.max(doubt).saturating_add(1);
+        if nanos >= 250_000 && ticks / 3_333 >= doubt {
+            return u64::try_from((u128::from(nanos) << 32) / u128::from(ticks)).ok();
+        }
+        if nanos >= 1_500_000 {
+            return None;
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod counter {
+    use std::arch::x86_64::{__cpuid, _rdtsc};
+
+    #[inline(always)]
+    pub fn read() -> u64 {
+        // SAFETY: every x86-64 CPU has the instruction.
+        unsafe { _rdtsc() }
+    }
+
+    /// Whether the counter ticks at one rate, on all cores alike. Linux watches for that, and
+    /// stops offering a counter that fails.
+    pub fn is_steady() -> bool {
+        let lists_it = |file: &str| {
+            let path = format!("/sys/devices/system/clocksource/clocksource0/{file}_clocksource");
+            std::fs::read_to_string(path)
+                .map(|names| names.split_whitespace().any(|name| name == "tsc"))
+        };
+        lists_it("current").unwrap_or(false)
+            || (lists_it("available").unwrap_or(true) && is_invariant())
+    }
+
+    #[allow(unused_unsafe)] // Newer compilers know that it is safe.
+    fn is_invariant() -> bool {
+        const POWER_MANAGEMENT: u32 = 0x8000_0007;
+        // SAFETY: every x86-64 CPU has the instruction.
+        let leaf = |number| unsafe { __cpuid(number) };
+        leaf(0x8000_0000).eax >= POWER_MANAGEMENT && leaf(POWER_MANAGEMENT).edx & 1 << 8 != 0
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod counter {
+    #[inline(always)]
+    pub fn read() -> u64 {
+        let ticks;
+        // SAFETY: operating systems let programs read the virtual counter, and it has no effects.
+        unsafe {
+            std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags))
+        };
+        ticks
+    }
+
+    /// The architecture demands it.
+    pub fn is_steady() -> bool {
+        true
+    }
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod counter {
+    pub fn read() -> u64 {
+        super::monotonic()
+    }
+
+    pub fn is_steady() -> bool {
+        false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    /// Calibrates a counter on a machine where each reading takes `step(number)` nanoseconds.
+    fn calibrated(ticks_at: impl Fn(u64) -> u64, step: impl Fn(u64) -> u64) -> (Option<u64>, u64) {
+        let (time, readings) = (Cell::new(0), Cell::new(0));
+        let nanos = || time.replace(time.get() + step(readings.replace(readings.get() + 1)));
+        (calibrate(|| ticks_at(nanos()), nanos), time.get())
+    }
+
+    #[test]
+    fn calibration_is_exact_and_short_despite_interrupts() {
+        for megahertz in [24, 1_000, 2_445, 5_200] {
+            let step = |reading| if reading % 7 == 1 { 9_000 } else { 20 };
+            let (scale, took) = calibrated(|nanos| nanos * megahertz / 1_000, step);
+            let clock = Clock { source: None, scale: scale.unwrap(), span_cost: 0 };
+            let second = clock.between(0, megahertz * 1_000_000);
+            assert!(second.abs_diff(1_000_000_000) < 300_000, "{megahertz} MHz: {second}");
+            assert!(took < 1_000_000);
+        }
+    }
+
+    #[test]
+    fn a_counter_that_stands_still_runs_backwards_or_is_slow_to_read_is_refused_in_time() {
+        for (scale, took) in [
+            calibrated(|_| 5, |_| 20),
+            calibrated(|nanos| u64::MAX - nanos, |_| 20),
+            calibrated(|nanos| nanos, |_| 2_000),
+        ] {
+            assert_eq!(scale, None);
+            assert!(took < 1_600_000);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! A span that has ended on the host and waits for its device time.
+
+use std::sync::Arc;
+
+use super::pair::Pair;
+use super::reason_for;
+use super::replay::Replay;
+use crate::backend::Handle;
+use crate::backend::queue::Mark;
+use crate::recorder::clock::Clock;
+use crate::recorder::tally::Tally;
+use crate::recorder::tree::Place;
+use crate::summary::measures::add_work;
+use crate::summary::stats::{Sample, Stats};
+use crate::summary::untimed::Reason;
+
+pub struct Pending {
+    place: Place,
+    work: [u64; 3],
+    source: Source,
+}
+
+enum Source {
+    /// With the nanoseconds from the pair's anchor to the host entering and leaving the span.
+    Pair(Pair, [u64; 2]),
+    /// One of the spans inside a graph.
+    Replay(Arc<Replay>, usize),
+}
+
+/// Whether a finished span waits for children that sit in another lane's backlog.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Patience {
+    ForChildren,
+    None,
+}
+
+/// What became of a pending span.
+pub struct Outcome {
+    place: Place,
+    work: [u64; 3],
+    time: Result<Sample, Reason>,
+    synchronised: bool,
+    /// The nanoseconds from the anchor to the device's start, the host's start and the host's end.
+    timeline: Option<[u64; 3]>,
+}
+
+impl Pending {
+    /// The host was inside the span between these two ticks.
+    pub fn of_pair(
+        place: Place,
+        work: [u64; 3],
+        pair: Pair,
+        ticks: [u64; 2],
+        clock: &Clock,
+    ) -> Self {
+        let anchor = pair.open.anchor.as_ref().map_or(0, |anchor| anchor.host_tick);
+        Self {
+            place,
+            work,
+            source: Source::Pair(pair, ticks.map(|tick| clock.between(anchor, tick))),
+        }
+    }
+
+    pub fn of_replay(place: Place, work: [u64; 3], replay: Arc<Replay>, index: usize) -> Self {
+        Self { place, work, source: Source::Replay(replay, index) }
+    }
+
+    /// Spans with the same value finish in the order in which they ended.
+    pub fn order(&self) -> (u64, u64) {
+        match &self.source {
+            Source::Pair(pair, _) => pair.open.order,
+            Source::Replay(replay, _) => replay.order,
+        }
+    }
+
+    /// The event to wait for.
+    pub fn end(&self) -> (Handle, Mark) {
+        match &self.source {
+            Source::Pair(pair, _) => (pair.open.stream.clone(), Arc::clone(&pair.end)),
+            Source::Replay(replay, _) => (replay.stream.clone(), Arc::clone(&replay.after)),
+        }
+    }
+
+    pub fn awaits_children(&self) -> bool {
+        matches!(&self.source, Source::Pair(pair, _) if pair.awaits_children())
+    }
+
+    /// The outcome, if the device has finished or failed. It never waits.
+    pub fn poll(&self) -> Option<Outcome> {
+        let Self { place, work, .. } = *self;
+        let outcome = |time| Outcome { place, work, time, synchronised: false, timeline: None };
+        let (pair, [entered, left]) = match &self.source {
+            Source::Pair(pair, host) => (pair, *host),
+            Source::Replay(replay, index) => return replay.poll(*index).map(outcome),
+        };
+        let queue = pair.open.stream.queue();
+        let time = match queue.is_finished(&pair.end) {
+            Ok(false) => return None,
+            finished => finished.and_then(|_| pair.measure()),
+        };
+        let anchor = pair.open.anchor.as_ref().filter(|_| time.is_ok());
+        let began = anchor.and_then(|anchor| queue.elapsed(&anchor.mark, &pair.open.start).ok());
+        Some(Outcome {
+            synchronised: queue.quirks.synchronises,
+            timeline: began.map(|began| [began.as_nanos() as u64, entered, left]),
+            ..outcome(time.map_err(|error| reason_for(queue, &error)))
+        })
+    }
+
+    pub fn recycle(self) {
+        if let Source::Pair(pair, _) = self.source {
+            pair.recycle();
+        }
+    }
+}
+
+impl Outcome {
+    pub fn add_to(&self, tally: &mut Tally) {
+        let measures = &mut tally.at(self.place).measures;
+        let sample = match self.time {
+            Ok(sample) => sample,
+            Err(reason) => return measures.lost[reason as usize] += 1,
+        };
+        Stats::add(&mut measures.device, sample);
+        add_work(&mut measures.device_work, self.work);
+        measures.synchronised += u64::from(self.synchronised);
+        if let Some([began, entered, left]) = self.timeline {
+            let (at_start, at_end) =
+                (began.saturating_sub(entered), (began + sample.length).saturating_sub(left));
+            measures.lag.add(left.saturating_sub(entered), sample.length, at_start, at_end);
+        }
+    }
+}

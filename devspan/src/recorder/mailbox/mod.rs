@@ -1,0 +1,115 @@
+//! What a lane shares with readers.
+
+pub mod bank;
+
+use std::prelude::rust_2024::*;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::device::{Backlog, Patience};
+use super::exchange::Exchange;
+use super::tally::Tally;
+use crate::sys::lock;
+use bank::{Bank, Counter};
+
+/// A lane leaves this many device spans to the next reader before it collects any itself.
+const UNREAD_SPANS: usize = 512;
+/// The most that a lane collects in one go, which bounds the delay to its thread.
+const SPANS_PER_COLLECTION: usize = 64;
+
+#[repr(align(128))] // Each lane writes to its own at every span, so no two share a cache line.
+pub struct Mailbox {
+    pub bank: Exchange<Bank>,
+    /// How many accounts the lane has, so that a reader can hand it a bank with enough room.
+    pub accounts: AtomicUsize,
+    /// The lane only ever tries this lock.
+    books: Mutex<Books>,
+}
+
+/// The reading side of a mailbox.
+pub struct Books {
+    /// The iteration that the lane's present bank belongs to.
+    iteration: u64,
+    spare: Option<Box<Bank>>,
+    banks_issued: u64,
+    counters: Vec<(Arc<Counter>, [u64; 2])>,
+    pub backlog: Backlog,
+    /// Device times that the lane collected itself, by iteration, and how many calls each settles.
+    pub collected: Vec<(u64, Tally)>,
+}
+
+impl Mailbox {
+    pub fn new(iteration: u64) -> Self {
+        let mut bank = Box::<Bank>::default();
+        bank.serial = 1;
+        Self {
+            bank: Exchange::new(bank),
+            accounts: AtomicUsize::new(0),
+            books: Mutex::new(Books {
+                iteration,
+                spare: None,
+                banks_issued: 1,
+                counters: Vec::new(),
+                backlog: Backlog::default(),
+                collected: Vec::new(),
+            }),
+        }
+    }
+
+    pub fn books(&self) -> MutexGuard<'_, Books> {
+        lock(&self.books)
+    }
+
+    /// Moves what the lane has recorded into `tally`. Later spans belong to `next_iteration`.
+    pub fn empty_into(
+        &self,
+        books: &mut Books,
+        tally: &mut Tally,
+        next_iteration: u64,
+        span_cost: u64,
+    ) {
+        let mut fresh = books.spare.take().unwrap_or_default();
+        books.banks_issued += 1;
+        fresh.serial = books.banks_issued;
+        fresh.reserve(self.accounts.load(Relaxed));
+
+        let mut full = self.bank.replace(fresh);
+        full.empty_into(tally, span_cost);
+        books.backlog.extend(books.iteration, full.pending.drain(..));
+        tally.pending += books.backlog.take_newly_added();
+
+        books.counters.extend(full.new_counters.drain(..).map(|counter| (counter, [0; 2])));
+        for (counter, read) in &mut books.counters {
+            let now = counter.counts.each_ref().map(|count| count.load(Relaxed));
+            if now != *read {
+                let entry = tally.at(counter.place);
+                entry.passed_over += now[0] - read[0];
+                entry.measures.calls += now[0] - read[0] + now[1] - read[1];
+                *read = now;
+            }
+        }
+        (books.spare, books.iteration) = (Some(full), next_iteration);
+    }
+
+    /// Lets the lane free some events, so that a program that never reads is timed too.
+    pub fn collect_some(&self) {
+        let Ok(mut books) = self.books.try_lock() else { return };
+        let Books { iteration, backlog, collected, .. } = &mut *books;
+        self.bank.write(|bank| backlog.extend(*iteration, bank.pending.drain(..)));
+        if backlog.len() <= UNREAD_SPANS {
+            return;
+        }
+        let patience =
+            if backlog.len() > 8 * UNREAD_SPANS { Patience::None } else { Patience::ForChildren };
+        backlog.settle(SPANS_PER_COLLECTION, patience, |iteration, outcome| {
+            let at =
+                collected.iter().rposition(|&(known, _)| known == iteration).unwrap_or_else(|| {
+                    collected.push((iteration, Tally::default()));
+                    collected.len() - 1
+                });
+            let tally = &mut collected[at].1;
+            outcome.add_to(tally);
+            tally.pending += 1;
+        });
+    }
+}

@@ -1,0 +1,68 @@
+//! The engine behind the feature `profile`. `inert/recorder.rs` is its twin.
+//!
+//! A thread writes spans into its `Lane`, which hands them to readers through a `Mailbox`. A reader
+//! empties all mailboxes into the profiler's `Ledger`, and that gives summaries.
+
+mod clock;
+mod control;
+mod device;
+mod exchange;
+mod filter;
+mod graph_spans;
+mod lane;
+mod mailbox;
+mod nvtx;
+mod reading;
+mod scope;
+mod session;
+mod span;
+mod tally;
+mod task;
+mod thread;
+mod tree;
+
+pub use control::changed as settings_changed;
+pub use graph_spans::GraphSpans;
+pub use scope::{Context, Entered};
+pub use session::Recorder;
+pub use span::Span;
+pub use task::{Interval, Task};
+
+use crate::error::Error;
+use crate::summary::event::Record;
+use crate::sys::lock;
+
+/// Adds a record of `monitoring` to the current profiler.
+#[inline]
+pub fn record(name: &str, record: Record) {
+    if control::all_are_off() {
+        return;
+    }
+    thread::with_locks(|thread| {
+        let shared = thread.recorder().shared();
+        if shared.is_on() {
+            lock(&shared.events).add(name, record);
+            nvtx::Title(name, None).mark();
+        }
+    });
+}
+
+pub fn set_filter(patterns: &str) -> Result<(), Error> {
+    thread::with_locks(|_| control::set_filter(patterns)).unwrap_or(Ok(()))
+}
+
+/// Begins a span, future or interval.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __begin {
+    ($type:ident, $begin:expr) => {
+        $begin
+    };
+}
+
+/// Only the inert guard needs help to stay alive.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __hold {
+    ($guard:ident) => {};
+}

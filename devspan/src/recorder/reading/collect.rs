@@ -1,0 +1,86 @@
+//! Brings a ledger up to date with the lanes and the devices.
+
+use std::prelude::rust_2024::*;
+
+use super::ledger::{Ledger, Recipient};
+use crate::recorder::device::Patience;
+use crate::recorder::mailbox::Books;
+use crate::recorder::session::Shared;
+use crate::sys::{lock, process};
+
+/// What a collection does besides emptying the mailboxes.
+pub enum Then {
+    /// Asks the devices what has finished.
+    Poll,
+    /// Ends the iteration, and polls.
+    EndIteration(Recipient),
+    LeaveDevicesAlone,
+}
+
+impl Shared {
+    pub(super) fn collect(&self, ledger: &mut Ledger, then: Then) {
+        let mut roster = lock(&self.roster);
+        let mailboxes = roster.mailboxes.clone();
+        roster.iteration += u64::from(matches!(then, Then::EndIteration(_)));
+        let next_iteration = roster.iteration;
+        drop(roster);
+
+        // All stay locked to the end, so that no device time gets ahead of its call's count.
+        let mut all_books: Vec<_> = mailboxes.iter().map(|mailbox| mailbox.books()).collect();
+        for (mailbox, books) in mailboxes.iter().zip(&mut all_books) {
+            mailbox.empty_into(books, &mut ledger.open, next_iteration, self.clock.span_cost);
+            for (iteration, collected) in books.collected.drain(..) {
+                if let Some(tally) = ledger.tally_of(iteration) {
+                    tally.merge(&collected);
+                    tally.pending -= collected.pending;
+                }
+            }
+        }
+        ledger.open.events.merge(&std::mem::take(&mut *lock(&self.events)));
+        match then {
+            Then::LeaveDevicesAlone => return,
+            Then::EndIteration(recipient) => ledger.end_iteration(recipient, &self.clock),
+            Then::Poll => {}
+        }
+        if !process::may_call_drivers() {
+            return;
+        }
+        let mut patience = Patience::ForChildren;
+        loop {
+            let settled: usize =
+                all_books.iter_mut().map(|books| settle(books, ledger, patience)).sum();
+            if patience == Patience::None
+                || !all_books.iter().any(|books| books.backlog.awaits_children())
+            {
+                break;
+            }
+            if settled == 0 {
+                patience = Patience::None;
+            }
+        }
+    }
+
+    /// Waits for the spans of `iteration` that have been collected, or for all.
+    pub(super) fn wait(&self, iteration: Option<u64>) {
+        let mailboxes = lock(&self.roster).mailboxes.clone();
+        for mailbox in mailboxes {
+            let events: Vec<_> = mailbox.books().backlog.last_events(iteration).collect();
+            for (stream, event) in events {
+                // A failure shows when the span is polled.
+                let _ = stream.queue().wait(&event);
+            }
+        }
+    }
+}
+
+fn settle(books: &mut Books, ledger: &mut Ledger, patience: Patience) -> usize {
+    let before = books.backlog.len();
+    books.backlog.settle(usize::MAX, patience, |iteration, outcome| {
+        // An iteration that has given up on its pending calls has counted them as dropped.
+        if let Some(tally) = ledger.tally_of(iteration) {
+            outcome.add_to(tally);
+            tally.pending -= 1;
+        }
+    });
+    before - books.backlog.len()
+}

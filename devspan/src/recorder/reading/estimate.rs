@@ -1,0 +1,94 @@
+//! Scales the totals of sampled calls up to all calls.
+//!
+//! A sampled call is timed with its whole subtree, so the subtree takes the same factor, and its
+//! children still fit into it.
+
+use std::prelude::rust_2024::*;
+
+use crate::recorder::tally::Entry;
+use crate::summary::Path;
+use crate::summary::measures::Measures;
+use crate::summary::stats::Stats;
+
+/// An estimate that exceeds its parent's time by less than this share is taken to be sampling
+/// error, and cut to fit. A larger excess is real: the calls ran on other threads, say.
+const SAMPLING_ERROR: f64 = 0.25;
+
+const CLOCKS: [fn(&mut Measures) -> &mut Option<Stats>; 3] =
+    [|measures| &mut measures.host, |measures| &mut measures.busy, |measures| &mut measures.device];
+
+/// The sums of one path on one clock.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    timed: u64,
+    passed_over: u64,
+    total: f64,
+    self_time: f64,
+    /// The estimated time of the children's untimed calls, which was measured as self time.
+    hidden: f64,
+    has_sampled_children: bool,
+    factor: f64,
+}
+
+pub fn scale_up(entries: &mut [Entry], paths: &[Path], path_of: impl Fn(&Entry) -> usize) {
+    if entries.iter().all(|entry| entry.passed_over == 0) {
+        return;
+    }
+    for (at, clock) in CLOCKS.into_iter().enumerate() {
+        let mut sums = vec![Sums::default(); paths.len()];
+        for entry in entries.iter_mut() {
+            let sums = &mut sums[path_of(entry)];
+            sums.timed += entry.measures.host.as_ref().map_or(0, Stats::count);
+            sums.passed_over += entry.passed_over;
+            if let Some(Stats(raw)) = clock(&mut entry.measures) {
+                sums.total += raw.total as f64;
+                sums.self_time += raw.self_time as f64;
+            }
+        }
+        find_factors(&mut sums, paths);
+
+        for entry in entries.iter_mut() {
+            let sums = sums[path_of(entry)];
+            let Some(Stats(raw)) = clock(&mut entry.measures) else { continue };
+            let own_share = if sums.self_time > 0.0 {
+                (1.0 - sums.hidden / sums.self_time).max(0.0)
+            } else {
+                0.0
+            };
+            raw.is_estimate = sums.factor != 1.0 || sums.passed_over > 0;
+            raw.self_is_estimate = raw.is_estimate || sums.has_sampled_children;
+            if raw.self_is_estimate {
+                raw.total = (raw.total as f64 * sums.factor) as u64;
+                raw.self_time = (raw.self_time as f64 * own_share * sums.factor) as u64;
+            }
+            if at == CLOCKS.len() - 1 && sums.factor != 1.0 {
+                entry
+                    .measures
+                    .device_work
+                    .iter_mut()
+                    .for_each(|work| *work = (*work as f64 * sums.factor) as u128);
+            }
+        }
+    }
+}
+
+fn find_factors(sums: &mut [Sums], paths: &[Path]) {
+    // Untimed calls for each timed one.
+    let odds = |sums: &Sums| {
+        if sums.timed == 0 { 0.0 } else { sums.passed_over as f64 / sums.timed as f64 }
+    };
+    for (at, path) in paths.iter().enumerate() {
+        if let Some(parent) = path.parent {
+            sums[parent].hidden += sums[at].total * odds(&sums[at]);
+            sums[parent].has_sampled_children |= sums[at].passed_over > 0;
+        }
+    }
+    for (at, path) in paths.iter().enumerate() {
+        let (inherited, fit) = path.parent.map_or((1.0, 1.0), |parent| {
+            let Sums { factor, self_time, hidden, .. } = sums[parent];
+            let is_error = hidden > self_time && hidden < self_time * (1.0 + SAMPLING_ERROR);
+            (factor, if is_error { self_time / hidden } else { 1.0 })
+        });
+        sums[at].factor = inherited * (1.0 + odds(&sums[at]) * fit);
+    }
+}

@@ -1,0 +1,35 @@
+//! Tells a CUDA program that gave no stream why it sees no GPU time.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crate::backend::{Handle, cuda};
+use crate::recorder::device::any_span_had_a_stream;
+use crate::recorder::session::Shared;
+use crate::sys::{lock, stderr};
+
+/// A stream that has been made gets this many reads to come into use.
+const READS_OF_GRACE: u64 = 16;
+
+/// To be called after read number `reads`, or with `None` at the end.
+pub fn about_streams(shared: &Shared, reads: Option<u64>) {
+    static GIVEN: AtomicBool = AtomicBool::new(false);
+    // Looking for the driver searches the file system, so it is done ever more rarely.
+    let is_due = reads.is_none_or(|reads| {
+        reads.is_power_of_two()
+            && (reads >= READS_OF_GRACE || !(Handle::any_made() || cuda::ambient::is_set()))
+    });
+    if is_due
+        && !GIVEN.load(Relaxed)
+        && !any_span_had_a_stream()
+        && lock(&shared.tree).could_use_a_stream
+        && cuda::is_loaded()
+    {
+        GIVEN.store(true, Relaxed);
+        stderr::warn_once(
+            "the CUDA driver is loaded but no span had a stream, so these are host times only. For GPU \
+             times, add `let _current = devspan::Stream::from_cudarc(&stream)?.make_current();` or set \
+             DEVSPAN_STREAM to legacy or per-thread."
+                .into(),
+        );
+    }
+}

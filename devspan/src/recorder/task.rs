@@ -1,0 +1,221 @@
+//! Calls that outlast a stack frame: futures and intervals.
+
+use std::prelude::rust_2024::*;
+use std::task::Poll;
+
+use super::lane::edges::Position;
+use super::lane::{Call, Ending, OpenCall, Token};
+use super::nvtx::{Started, Title};
+use super::session::Recorder;
+use super::tree::NodeId;
+use super::{control, thread};
+use crate::backend::Handle;
+use crate::backend::current::{Choice, Scope};
+use crate::site::{Key, Mute, Options, Site};
+use crate::summary::stats::Sample;
+
+/// The span of one future, from its first poll to its completion or its drop.
+pub struct Task {
+    site: &'static Site,
+    mute: &'static Mute,
+    stream: Option<Option<Handle>>,
+    key: Option<OwnedKey>,
+    state: State,
+}
+
+enum OwnedKey {
+    Integer(Key<'static>),
+    Text(Box<str>),
+}
+
+#[allow(clippy::large_enum_variant)] // A box would be an allocation per call.
+enum State {
+    Unpolled { work: [u64; 3] },
+    Running(Running),
+    Over,
+}
+
+struct Running {
+    recorder: Recorder,
+    /// During a poll it is on the lane's stack instead.
+    call: Option<Call>,
+    /// The start of the first poll and the end of the latest.
+    ticks: Option<[u64; 2]>,
+    /// The sum of its polls.
+    busy: Sample,
+    /// The time that its children spent between their polls.
+    awaited: u64,
+}
+
+/// Ends a poll, even one that panics.
+struct Polling<'a> {
+    running: &'a mut Running,
+    token: Token,
+    entered: Option<Token>,
+    awaited_before: u64,
+}
+
+impl Task {
+    pub fn new(site: &'static Site, mute: &'static Mute, options: Options<'_>) -> Self {
+        let key = options.key.map(|key| match key {
+            Key::Integer { negative, magnitude } => {
+                OwnedKey::Integer(Key::Integer { negative, magnitude })
+            }
+            Key::Text(text) => OwnedKey::Text(text.into()),
+        });
+        let stream = options.stream.map(Option::<&Handle>::cloned);
+        Self { site, mute, stream, key, state: State::Unpolled { work: options.work } }
+    }
+
+    pub fn poll<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+        let _stream = self.stream.clone().map(|stream| Scope::enter(Choice::of(stream)));
+        let result = {
+            let _polling = self.resume();
+            poll()
+        };
+        if result.is_ready() {
+            self.finish(false);
+        }
+        result
+    }
+
+    fn resume(&mut self) -> Option<Polling<'_>> {
+        let key = self.key.as_ref().map(|key| match key {
+            OwnedKey::Integer(key) => *key,
+            OwnedKey::Text(text) => Key::Text(text),
+        });
+        if let State::Unpolled { work } = self.state {
+            let options = Options { stream: self.stream.as_ref().map(Option::as_ref), key, work };
+            self.state = Running::begin(self.site, self.mute, None, &options)
+                .map_or(State::Over, State::Running);
+        }
+        let State::Running(running) = &mut self.state else { return None };
+        let title = Title(self.site.label, key);
+        let (token, entered, awaited_before) = thread::with_locks(|thread| {
+            let call = running.call.take()?;
+            let is_current = thread.recorder().is(&running.recorder);
+            let entered = (!is_current).then(|| thread.enter_profiler(running.recorder.clone()));
+            let token = thread.new_token();
+            let lane = thread.current_lane();
+            let awaited_before = std::mem::take(&mut lane.awaited);
+            let start = lane.open(token, OpenCall::new(call, title, None), None);
+            running.ticks.get_or_insert([start; 2]);
+            Some((token, entered, awaited_before))
+        })??;
+        Some(Polling { running, token, entered, awaited_before })
+    }
+
+    fn finish(&mut self, is_cancelled: bool) {
+        let State::Running(mut running) = std::mem::replace(&mut self.state, State::Over) else {
+            return;
+        };
+        let (Some(call), Some([start, last_poll])) = (running.call.take(), running.ticks) else {
+            return;
+        };
+        thread::with_locks(|thread| {
+            let lane = thread.lane_of(running.recorder.shared());
+            let end = if is_cancelled { lane.clock.now() } else { last_poll };
+            let busy = running.busy;
+            let length = lane.clock.between(start, end).max(busy.length);
+            let waited = length - busy.length;
+            let host = Sample {
+                length,
+                // The waits of a recursive call are those of the outermost one, which counts them.
+                total: busy.total + if call.is_recursive { 0 } else { waited },
+                self_time: busy.self_time + waited.saturating_sub(running.awaited),
+            };
+            if call.is_timed() {
+                lane.awaited = lane.awaited.saturating_add(waited);
+            }
+            lane.finish(
+                call,
+                &Ending { ticks: [start, end], host, busy: Some(busy), is_cancelled },
+            );
+        });
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.finish(true);
+    }
+}
+
+impl Running {
+    /// Begins a call under `parent`, or else under the thread's innermost span.
+    fn begin(
+        site: &'static Site,
+        mute: &'static Mute,
+        parent: Option<Position>,
+        options: &Options<'_>,
+    ) -> Option<Self> {
+        if control::rules_out(site, mute) {
+            return None;
+        }
+        thread::with_locks(|thread| {
+            let lane = thread.current_lane();
+            let (call, _) = lane.begin(site, mute, parent.unwrap_or(lane.position), options)?;
+            let recorder = thread.recorder().clone();
+            Some(Self {
+                recorder,
+                call: Some(call),
+                ticks: None,
+                busy: Sample::default(),
+                awaited: 0,
+            })
+        })?
+    }
+}
+
+impl Drop for Polling<'_> {
+    fn drop(&mut self) {
+        let running = &mut *self.running;
+        thread::with_locks(|thread| {
+            let lane = thread.lane_of(running.recorder.shared());
+            let awaited = std::mem::replace(&mut lane.awaited, self.awaited_before);
+            running.awaited = running.awaited.saturating_add(awaited);
+            if let Some((call, poll, end)) = lane.suspend(self.token) {
+                running.call = Some(call);
+                running.ticks.iter_mut().for_each(|ticks| ticks[1] = end);
+                running.busy.length += poll.length;
+                running.busy.total += poll.total;
+                running.busy.self_time += poll.self_time;
+            }
+            self.entered.and_then(|token| thread.leave_profiler(token));
+        });
+    }
+}
+
+/// A span outside the call tree. It ends when dropped, on any thread.
+pub struct Interval(Option<OpenInterval>);
+
+struct OpenInterval {
+    running: Running,
+    range: Option<Started>,
+    start: u64,
+}
+
+impl Interval {
+    pub fn start(site: &'static Site, mute: &'static Mute, options: Options<'_>) -> Self {
+        let running = Running::begin(site, mute, Some(Position::at(NodeId::INTERVALS)), &options);
+        Self(running.map(|running| {
+            let range = Title(site.label, options.key).start();
+            OpenInterval { range, start: running.recorder.shared().clock.now(), running }
+        }))
+    }
+}
+
+impl Drop for Interval {
+    fn drop(&mut self) {
+        let Some(OpenInterval { running, range, start }) = self.0.take() else { return };
+        let shared = running.recorder.shared();
+        let end = shared.clock.now();
+        drop(range);
+        let length = shared.clock.between(start, end);
+        let host = Sample { length, total: length, self_time: length };
+        let ending = Ending { ticks: [start, end], host, busy: None, is_cancelled: false };
+        running
+            .call
+            .map(|call| thread::with_locks(|thread| thread.lane_of(shared).finish(call, &ending)));
+    }
+}

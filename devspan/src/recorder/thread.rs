@@ -1,0 +1,147 @@
+//! A thread's lanes, and which of them its spans go to.
+
+use std::cell::RefCell;
+use std::mem::{self, ManuallyDrop};
+use std::prelude::rust_2024::*;
+use std::sync::Arc;
+
+use super::lane::{Lane, Token};
+use super::session::{Recorder, Shared};
+use crate::sys::process;
+
+thread_local! {
+    /// It has no destructor, so spans in other destructors can use it. `FAREWELL` empties it.
+    static THREAD: ManuallyDrop<RefCell<Thread>> = const { ManuallyDrop::new(RefCell::new(Thread::NEW)) };
+    static FAREWELL: Farewell = const { Farewell };
+}
+
+pub struct Thread {
+    /// The lane of the current profiler, once a span has asked for it.
+    pub lane: Option<Box<Lane>>,
+    tokens: Token,
+    #[allow(clippy::vec_box)] // They take turns in `lane`, and are large.
+    other_lanes: Vec<Box<Lane>>,
+    /// The profilers that have been entered, innermost last.
+    entered: Vec<(Token, Recorder)>,
+}
+
+/// Runs `act` on this thread's state.
+///
+/// All of the recorder's work, its locks and allocations included, is done in here. A span that is
+/// reached from inside, say in the global allocator, gets `None` and records nothing.
+#[inline(always)]
+pub fn with<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    THREAD.try_with(|thread| Some(act(&mut *thread.try_borrow_mut().ok()?))).ok().flatten()
+}
+
+/// Like [`with`], for work that takes locks.
+pub fn with_locks<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    if process::is_forked() {
+        return None;
+    }
+    with(|thread| {
+        let result = act(thread);
+        if process::thread_is_ending() {
+            thread.release_lanes();
+        }
+        result
+    })
+}
+
+impl Thread {
+    const NEW: Self = Self { lane: None, tokens: 0, other_lanes: Vec::new(), entered: Vec::new() };
+
+    #[inline(always)]
+    pub fn new_token(&mut self) -> Token {
+        self.tokens += 1;
+        self.tokens
+    }
+
+    pub fn recorder(&self) -> &Recorder {
+        self.entered.last().map_or_else(|| Recorder::global(), |(_, recorder)| recorder)
+    }
+
+    /// The lane of the current profiler.
+    pub fn current_lane(&mut self) -> &mut Lane {
+        let lane = self.lane.take().unwrap_or_else(|| {
+            let shared = Arc::clone(self.recorder().shared());
+            self.fetch(&shared)
+        });
+        self.lane.insert(lane)
+    }
+
+    /// The lane of `shared`, which need not be current.
+    pub fn lane_of(&mut self, shared: &Arc<Shared>) -> &mut Lane {
+        if Arc::ptr_eq(self.recorder().shared(), shared) {
+            return self.current_lane();
+        }
+        let lane = self.fetch(shared);
+        let at = self.other_lanes.len();
+        self.other_lanes.push(lane);
+        &mut self.other_lanes[at]
+    }
+
+    /// Closes the span of `token`, on whichever lane it is.
+    pub fn exit(&mut self, token: Token) {
+        self.lane.iter_mut().chain(&mut self.other_lanes).any(|lane| lane.exit(token));
+    }
+
+    pub fn enter_profiler(&mut self, recorder: Recorder) -> Token {
+        let token = self.new_token();
+        self.entered.push((token, recorder));
+        self.switch_lanes();
+        token
+    }
+
+    /// Returns the profiler for the caller to drop, which may print its last lines.
+    pub fn leave_profiler(&mut self, token: Token) -> Option<Recorder> {
+        let at = self.entered.iter().rposition(|&(entered, _)| entered == token)?;
+        let (_, recorder) = self.entered.remove(at);
+        self.switch_lanes();
+        Some(recorder)
+    }
+
+    fn switch_lanes(&mut self) {
+        if self
+            .lane
+            .as_ref()
+            .is_some_and(|lane| !Arc::ptr_eq(&lane.shared, self.recorder().shared()))
+        {
+            self.other_lanes.extend(self.lane.take());
+        }
+    }
+
+    fn fetch(&mut self, shared: &Arc<Shared>) -> Box<Lane> {
+        if let Some(at) = self.other_lanes.iter().position(|lane| Arc::ptr_eq(&lane.shared, shared))
+        {
+            return self.other_lanes.swap_remove(at);
+        }
+        self.other_lanes.retain(|lane| !(lane.shared.is_closed() && lane.is_idle()));
+        let _ = FAREWELL.try_with(|_| ());
+        shared.take_lane()
+    }
+
+    /// Hands back the lanes that have no open span, for other threads to use. Their figures stay
+    /// in their mailboxes.
+    fn release_lanes(&mut self) {
+        let lanes = mem::take(&mut self.other_lanes).into_iter().chain(self.lane.take());
+        for mut lane in lanes {
+            lane.forget_settings();
+            if lane.is_idle() {
+                Arc::clone(&lane.shared).put_lane(lane);
+            } else {
+                self.other_lanes.push(lane);
+            }
+        }
+        self.entered.shrink_to_fit();
+    }
+}
+
+struct Farewell;
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        process::note_thread_ending();
+        with_locks(|_| ());
+    }
+}

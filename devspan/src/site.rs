@@ -1,0 +1,63 @@
+//! What the macros tell the recorder. It is plain data, the same in both modes.
+
+use core::sync::atomic::AtomicUsize;
+
+use crate::backend::Handle;
+
+/// What is known of a span at compile time. Its address identifies it on the fast path.
+#[derive(Debug)]
+pub struct Site {
+    pub(crate) label: &'static str,
+    pub(crate) host_only: bool,
+    pub(crate) every: u32,
+}
+
+impl Site {
+    pub const fn new(label: &'static str, host_only: bool, every: u32) -> Self {
+        Self { label, host_only, every }
+    }
+
+    pub(crate) fn address(&'static self) -> usize {
+        core::ptr::from_ref(self).addr()
+    }
+}
+
+/// Holds the address of a site while the filter leaves it out.
+///
+/// It is not part of the `Site`, since a label may depend on generics and a `static` may not.
+#[derive(Debug, Default)]
+pub struct Mute(pub(crate) AtomicUsize);
+
+impl Mute {
+    pub const fn new() -> Self {
+        Self(AtomicUsize::new(0))
+    }
+}
+
+/// The options that are only known at run time.
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// Present if the span has a `stream` option, even one that is `None`.
+    pub(crate) stream: Option<Option<&'a Handle>>,
+    pub(crate) key: Option<Key<'a>>,
+    /// Bytes, floating-point operations and items.
+    pub(crate) work: [u64; 3],
+}
+
+/// The value of a `key` option.
+#[derive(Clone, Copy, Debug)]
+pub enum Key<'a> {
+    Integer { negative: bool, magnitude: u128 },
+    Text(&'a str),
+}
+
+impl core::fmt::Display for Key<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        match *self {
+            Self::Integer { negative, magnitude } => {
+                write!(f, "{}{magnitude}", if negative { "-" } else { "" })
+            }
+            Self::Text(text) => f.write_str(text),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! How far a device ran behind the host, and what follows from that.
+
+use core::fmt;
+use core::time::Duration;
+
+/// A lag below this is launch latency and jitter, not a backlog.
+const NOISE_NANOS: u64 = 50_000;
+
+/// How far the device was behind the host, on average, at the two ends of a label's spans.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Lag(pub(crate) RawLag);
+
+/// What a [`Lag`] is made of: sums over the calls that have a place on the host's clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RawLag {
+    pub calls: u64,
+    pub at_start: u64,
+    pub at_end: u64,
+    /// The calls that earned each of [`Verdict::ALL`].
+    pub votes: [u64; 3],
+    /// Their device time. Many short calls must not outvote a few long ones.
+    pub voted_time: [u64; 3],
+}
+
+/// What the lag at a span's two ends says about its times.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// The device began after the host had left, so the device time is all device work.
+    Queued,
+    /// There was a backlog at entry and none at exit, so the host time is mostly waiting.
+    Drained,
+    /// There was no backlog, so the device time may include idle gaps.
+    InStep,
+}
+
+impl Lag {
+    /// The mean time from the host entering the span to the device reaching that point.
+    pub fn at_start(&self) -> Duration {
+        Duration::from_nanos(self.0.at_start / self.0.calls)
+    }
+
+    /// The mean time from the host leaving the span to the device reaching that point.
+    pub fn at_end(&self) -> Duration {
+        Duration::from_nanos(self.0.at_end / self.0.calls)
+    }
+}
+
+impl RawLag {
+    /// Adds a call that took `host` and `device` nanoseconds and had these lags.
+    pub fn add(&mut self, host: u64, device: u64, at_start: u64, at_end: u64) {
+        let mut call = Self { calls: 1, at_start, at_end, ..Self::default() };
+        if let Some(verdict) = Verdict::of_call(host, at_start, at_end) {
+            call.votes[verdict as usize] = 1;
+            call.voted_time[verdict as usize] = device;
+        }
+        self.merge(&call);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.at_start = self.at_start.saturating_add(other.at_start);
+        self.at_end = self.at_end.saturating_add(other.at_end);
+        super::add_each(&mut self.votes, &other.votes);
+        super::add_each(&mut self.voted_time, &other.voted_time);
+    }
+
+    /// The verdict that holds for four fifths of the `calls` and of their `device` time.
+    pub fn verdict(&self, calls: u64, device: u64) -> Option<Verdict> {
+        let most = |part: u64, whole: u64| u128::from(part) * 5 >= u128::from(whole) * 4;
+        Verdict::ALL.into_iter().find(|&verdict| {
+            let at = verdict as usize;
+            most(self.votes[at], calls) && most(self.voted_time[at], device)
+        })
+    }
+}
+
+impl Verdict {
+    pub(crate) const ALL: [Self; 3] = [Self::Queued, Self::Drained, Self::InStep];
+
+    fn of_call(host: u64, at_start: u64, at_end: u64) -> Option<Self> {
+        let is_small = |lag: u64| lag <= NOISE_NANOS.max(host / 5);
+        if at_start > host.saturating_add(NOISE_NANOS) {
+            Some(Self::Queued)
+        } else if !is_small(at_end) {
+            None
+        } else if is_small(at_start) {
+            Some(Self::InStep)
+        } else {
+            (at_start >= host / 2).then_some(Self::Drained)
+        }
+    }
+
+    /// What the verdict means and what to try, in a line.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::Queued => {
+                "the device began after the host had left, so gpu time is all device work. \
+                 Speed up the kernels."
+            }
+            Self::Drained => {
+                "a backlog at entry and none at exit, so host time is mostly waiting. \
+                 Move or remove the sync or copy."
+            }
+            Self::InStep => {
+                "no backlog, so gpu time may include gaps between kernels. \
+                 Add child spans to tell work from gaps."
+            }
+        }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Queued => "queued",
+            Self::Drained => "drained",
+            Self::InStep => "in step",
+        })
+    }
+}

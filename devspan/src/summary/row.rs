@@ -1,0 +1,124 @@
+//! One label's line of a summary.
+
+use alloc::borrow::Cow;
+use alloc::sync::Arc;
+use core::time::Duration;
+
+use super::lag::{Lag, Verdict};
+use super::measures::Measures;
+use super::stats::Stats;
+use super::untimed::Untimed;
+use super::work::Work;
+
+/// The calls of one label, or of one key of a label.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub(crate) name: Name,
+    pub(crate) measures: Measures,
+}
+
+/// What tells one row from another.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Name {
+    pub label: Cow<'static, str>,
+    pub key: Option<Arc<str>>,
+}
+
+impl Row {
+    /// The label, as it was written.
+    pub fn label(&self) -> &str {
+        &self.name.label
+    }
+
+    /// The value of the `key` option, as text.
+    pub fn key(&self) -> Option<&str> {
+        self.name.key.as_deref()
+    }
+
+    /// How many calls ended, timed or not.
+    pub fn count(&self) -> u64 {
+        self.measures.calls
+    }
+
+    /// The time that the calling threads spent between the two ends of the calls.
+    pub fn host(&self) -> Option<&Stats> {
+        self.measures.host.as_ref()
+    }
+
+    /// The time that the stream took between the two ends of the calls, idle time included.
+    ///
+    /// It leaves out the calls in [`untimed`](Self::untimed).
+    pub fn device(&self) -> Option<&Stats> {
+        self.measures.device.as_ref()
+    }
+
+    /// For futures, the time inside their polls. Their host time includes the waits in between.
+    pub fn busy(&self) -> Option<&Stats> {
+        self.measures.busy.as_ref()
+    }
+
+    /// How many of the calls were futures that were dropped before they completed.
+    pub fn cancelled(&self) -> u64 {
+        self.measures.cancelled
+    }
+
+    /// The sum and rate of the `bytes` option.
+    pub fn bytes(&self) -> Option<Work> {
+        Work::of(&self.measures, 0)
+    }
+
+    /// The sum and rate of the `flops` option.
+    pub fn flops(&self) -> Option<Work> {
+        Work::of(&self.measures, 1)
+    }
+
+    /// The sum and rate of the `items` option.
+    pub fn items(&self) -> Option<Work> {
+        Work::of(&self.measures, 2)
+    }
+
+    /// How many calls got their device time by making the host wait at both ends.
+    pub fn synchronised(&self) -> u64 {
+        self.measures.synchronised
+    }
+
+    /// An estimate of the host time that devspan spent on these calls.
+    pub fn overhead(&self) -> Duration {
+        Duration::from_nanos(self.measures.overhead)
+    }
+
+    /// Whether devspan's cost is over 5% of the row's time.
+    pub(crate) fn is_distorted(&self) -> bool {
+        self.host().is_some() && self.measures.overhead > self.measures.weight() / 20
+    }
+
+    /// The calls that asked for device time and have none.
+    pub fn untimed(&self) -> Untimed {
+        self.measures.untimed()
+    }
+
+    /// How far the device was behind the host, where the device can tell.
+    pub fn lag(&self) -> Option<Lag> {
+        (self.measures.lag.calls > 0).then_some(Lag(self.measures.lag))
+    }
+
+    /// What the lag says about these times. Mixed evidence gets no verdict.
+    pub fn verdict(&self) -> Option<Verdict> {
+        let device = &self.device()?.0;
+        self.measures.lag.verdict(device.count, device.sum)
+    }
+
+    /// Whether the device total leaves out some of the row's calls.
+    pub(crate) fn device_is_partial(&self) -> bool {
+        self.device().is_some_and(|device| {
+            let estimated = if device.is_estimate() { self.untimed().skipped() } else { 0 };
+            device.count().saturating_add(estimated) < self.count()
+        })
+    }
+
+    /// Orders rows by the larger of their host and device total, largest first.
+    pub(crate) fn by_weight(&self, other: &Self) -> core::cmp::Ordering {
+        let by_name = || self.name.cmp(&other.name);
+        other.measures.weight().cmp(&self.measures.weight()).then_with(by_name)
+    }
+}

@@ -1,0 +1,152 @@
+//! The distribution of one label's times on one clock.
+
+use core::fmt;
+use core::time::Duration;
+
+use super::histogram::Histogram;
+
+/// The times of one or more calls. Where there are none, there is no `Stats`.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Stats(pub(crate) RawStats);
+
+/// What a [`Stats`] is made of. Times are in nanoseconds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RawStats {
+    pub count: u64,
+    /// Of the calls' own lengths. Under recursion this exceeds `total`.
+    pub sum: u64,
+    pub total: u64,
+    pub self_time: u64,
+    pub min: u64,
+    pub max: u64,
+    pub histogram: Histogram,
+    pub is_estimate: bool,
+    /// Self time is an estimate too where only the children are sampled.
+    pub self_is_estimate: bool,
+}
+
+/// One timed call, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sample {
+    pub length: u64,
+    /// The part of `length` that no nested call of the same label has claimed.
+    pub total: u64,
+    /// The part of `length` that no child has claimed.
+    pub self_time: u64,
+}
+
+impl Stats {
+    /// How many calls were timed.
+    pub fn count(&self) -> u64 {
+        self.0.count
+    }
+
+    /// Whether [`total`](Self::total) and [`self_time`](Self::self_time) rest on a sample of the
+    /// calls.
+    pub fn is_estimate(&self) -> bool {
+        self.0.is_estimate
+    }
+
+    /// The time in these calls. Under recursion, each moment counts once.
+    pub fn total(&self) -> Duration {
+        Duration::from_nanos(self.0.total)
+    }
+
+    /// The time in these calls, less that of their children on the same thread or stream.
+    pub fn self_time(&self) -> Duration {
+        Duration::from_nanos(self.0.self_time)
+    }
+
+    /// The shortest call.
+    pub fn min(&self) -> Duration {
+        Duration::from_nanos(self.0.min)
+    }
+
+    /// The longest call.
+    pub fn max(&self) -> Duration {
+        Duration::from_nanos(self.0.max)
+    }
+
+    /// The mean length of a call.
+    pub fn mean(&self) -> Duration {
+        Duration::from_nanos(self.0.sum / self.0.count)
+    }
+
+    /// The shortest length that the share `q` of the calls does not exceed, within 1.6%.
+    ///
+    /// `quantile(0.5)` is the median. A `q` outside `0.0..=1.0` counts as the nearer end.
+    pub fn quantile(&self, q: f64) -> Duration {
+        let RawStats { count, min, max, .. } = self.0;
+        // The nudge keeps 0.07 × 100 = 7.000000000000001 at rank 7.
+        let rank = ((q * count as f64 * (1.0 - 1e-12)) as u64).saturating_add(1);
+        Duration::from_nanos(match self.0.histogram.value_at(rank) {
+            _ if rank == 1 => min,
+            Some(value) if rank < count => value.clamp(min, max),
+            _ => max,
+        })
+    }
+
+    /// Adds one call to `stats`.
+    pub(crate) fn add(stats: &mut Option<Stats>, sample: Sample) {
+        let Stats(raw) = stats.get_or_insert_with(|| {
+            Stats(RawStats {
+                count: 0,
+                sum: 0,
+                total: 0,
+                self_time: 0,
+                min: u64::MAX,
+                max: 0,
+                histogram: Histogram::default(),
+                is_estimate: false,
+                self_is_estimate: false,
+            })
+        });
+        raw.count += 1;
+        raw.sum = raw.sum.saturating_add(sample.length);
+        raw.total = raw.total.saturating_add(sample.total);
+        raw.self_time = raw.self_time.saturating_add(sample.self_time);
+        raw.min = raw.min.min(sample.length);
+        raw.max = raw.max.max(sample.length);
+        raw.histogram.add(sample.length);
+    }
+
+    /// Like `merge`, without a copy where there is nothing to merge with.
+    pub(crate) fn absorb(stats: &mut Option<Stats>, other: Option<Stats>) {
+        match stats {
+            Some(_) => Self::merge(stats, &other),
+            None => *stats = other,
+        }
+    }
+
+    /// Adds all calls of `other` to `stats`.
+    pub(crate) fn merge(stats: &mut Option<Stats>, other: &Option<Stats>) {
+        let (Some(Stats(raw)), Some(Stats(more))) = (&mut *stats, other) else {
+            if stats.is_none() {
+                stats.clone_from(other);
+            }
+            return;
+        };
+        raw.count = raw.count.saturating_add(more.count);
+        raw.sum = raw.sum.saturating_add(more.sum);
+        raw.total = raw.total.saturating_add(more.total);
+        raw.self_time = raw.self_time.saturating_add(more.self_time);
+        raw.min = raw.min.min(more.min);
+        raw.max = raw.max.max(more.max);
+        raw.histogram.merge(&more.histogram);
+        raw.is_estimate |= more.is_estimate;
+        raw.self_is_estimate |= more.self_is_estimate;
+    }
+}
+
+impl fmt::Debug for Stats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Stats")
+            .field("count", &self.count())
+            .field("total", &self.total())
+            .field("self_time", &self.self_time())
+            .field("min", &self.min())
+            .field("mean", &self.mean())
+            .field("max", &self.max())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,62 @@
+//! The call tree of a summary.
+
+use alloc::collections::BTreeMap;
+use alloc::vec;
+use alloc::vec::Vec;
+
+use super::RawSummary;
+use super::measures::Measures;
+use super::row::Row;
+
+/// The calls of one label under one chain of parents.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Node {
+    row: Row,
+    children: Vec<Node>,
+}
+
+impl Node {
+    /// The figures of these calls. A parent that has not ended yet has a count of 0.
+    pub fn row(&self) -> &Row {
+        &self.row
+    }
+
+    /// The labels that were called from here, largest first.
+    pub fn children(&self) -> &[Node] {
+        &self.children
+    }
+}
+
+/// Builds the trees of the spans, or of the `intervals`. Paths that read alike become one node.
+pub(crate) fn build(RawSummary { paths, parts, .. }: &RawSummary, intervals: bool) -> Vec<Node> {
+    let mut first_alike = BTreeMap::new();
+    let mut merged_into: Vec<usize> = Vec::with_capacity(paths.len());
+    for (at, path) in paths.iter().enumerate() {
+        let parent = path.parent.map(|parent| merged_into[parent]);
+        merged_into.push(*first_alike.entry((parent, &path.name, path.is_interval)).or_insert(at));
+    }
+
+    let mut measures = vec![None::<Measures>; paths.len()];
+    for part in parts.iter().filter(|part| paths[part.path].is_interval == intervals) {
+        measures[merged_into[part.path]].get_or_insert_default().merge(&part.measures);
+    }
+
+    // Parents come first, so going backwards meets each node when its children are complete.
+    let mut children = vec![Vec::new(); paths.len()];
+    let mut roots = Vec::new();
+    for (path, measures) in paths.iter().zip(measures).rev() {
+        let own = children.pop().unwrap_or_default();
+        if measures.is_none() && own.is_empty() {
+            continue;
+        }
+        let row = Row { name: path.name.clone(), measures: measures.unwrap_or_default() };
+        let siblings = path.parent.map_or(&mut roots, |parent| &mut children[merged_into[parent]]);
+        siblings.push(Node { row, children: sorted(own) });
+    }
+    sorted(roots)
+}
+
+fn sorted(mut nodes: Vec<Node>) -> Vec<Node> {
+    nodes.sort_by(|a, b| a.row.by_weight(&b.row));
+    nodes
+}

@@ -1,0 +1,73 @@
+//! The calls that asked for device time and have none.
+
+/// Why calls that asked for device time have none.
+///
+/// These and the count of [`Row::device`](crate::Row::device) add up to the calls that asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Untimed(pub(crate) [u64; Reason::ALL.len()]);
+
+/// One column of [`Untimed`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Pending,
+    Dropped,
+    Captured,
+    Failed,
+    Skipped,
+}
+
+impl Reason {
+    pub const ALL: [Self; 5] =
+        [Self::Pending, Self::Dropped, Self::Captured, Self::Failed, Self::Skipped];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Dropped => "dropped",
+            Self::Captured => "captured",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+        }
+    }
+}
+
+impl Untimed {
+    /// The device has not finished them yet.
+    pub fn pending(&self) -> u64 {
+        self.of(Reason::Pending)
+    }
+
+    /// devspan gave them up to keep its memory bounded, because the device was too far behind.
+    pub fn dropped(&self) -> u64 {
+        self.of(Reason::Dropped)
+    }
+
+    /// They began or ended during a graph capture, where work is stored instead of run.
+    pub fn captured(&self) -> u64 {
+        self.of(Reason::Captured)
+    }
+
+    /// The device reported an error, or a time that cannot be true.
+    pub fn failed(&self) -> u64 {
+        self.of(Reason::Failed)
+    }
+
+    /// devspan chose not to time them: they were not sampled, or it would have had to wait.
+    pub fn skipped(&self) -> u64 {
+        self.of(Reason::Skipped)
+    }
+
+    /// All of them.
+    pub fn total(&self) -> u64 {
+        self.0.iter().fold(0, |sum, &count| sum.saturating_add(count))
+    }
+
+    pub(crate) fn of(&self, reason: Reason) -> u64 {
+        self.0[reason as usize]
+    }
+
+    /// The reasons that apply to any call, with their counts.
+    pub(crate) fn reasons(&self) -> impl Iterator<Item = (Reason, u64)> {
+        Reason::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
+    }
+}

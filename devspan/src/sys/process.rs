@@ -1,0 +1,78 @@
+//! The moments of a process's life at which a driver must be left alone.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static FORKED: AtomicBool = AtomicBool::new(false);
+static EXITING: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static THREAD_ENDING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// False at exit, in a forked child and in thread-local destructors, where a driver may be half
+/// torn down.
+pub fn may_call_drivers() -> bool {
+    !(is_forked() || EXITING.load(Relaxed) || thread_is_ending())
+}
+
+/// Whether this is a forked child, whose locks may be held by threads that it does not have.
+pub fn is_forked() -> bool {
+    FORKED.load(Relaxed)
+}
+
+pub fn thread_is_ending() -> bool {
+    THREAD_ENDING.get()
+}
+
+/// To be called first thing by each thread-local destructor.
+pub fn note_thread_ending() {
+    THREAD_ENDING.set(true);
+}
+
+pub extern "C" fn note_exiting() {
+    EXITING.store(true, Relaxed);
+}
+
+/// Starts to watch for `fork` and `exit`.
+pub fn watch() {
+    extern "C" fn forked() {
+        FORKED.store(true, Relaxed);
+    }
+    static WATCHING: Once = Once::new();
+    WATCHING.call_once(|| {
+        after_fork(forked);
+        at_exit(note_exiting);
+    });
+}
+
+/// Runs `handler` when `main` returns or `exit` is called.
+pub fn at_exit(handler: extern "C" fn()) {
+    // SAFETY: `atexit` only stores the pointer, and the handler is a safe function.
+    unsafe { libc::atexit(handler) };
+}
+
+/// Runs `handler` in each forked child. It may only touch atomics.
+pub fn after_fork(handler: extern "C" fn()) {
+    #[cfg(unix)]
+    // SAFETY: `pthread_atfork` only stores the pointer, and the handler is a safe function.
+    unsafe {
+        libc::pthread_atfork(None, None, Some(handler))
+    };
+    #[cfg(not(unix))]
+    let _ = handler;
+}
+
+/// A number for this thread that no other thread has had. It works in destructors too.
+pub fn thread_number() -> u64 {
+    static THREADS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    thread_local! {
+        static NUMBER: Cell<u64> = const { Cell::new(0) };
+    }
+    if NUMBER.get() == 0 {
+        NUMBER.set(THREADS.fetch_add(1, Relaxed) + 1);
+    }
+    NUMBER.get()
+}

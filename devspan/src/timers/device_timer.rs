@@ -1,0 +1,79 @@
+//! A stopwatch on the current stream.
+
+use std::time::Duration;
+
+use super::timer::Timer;
+use crate::api::stream::Stream;
+use crate::backend::{Handle, cuda, current};
+use crate::error::{Error, ErrorKind};
+
+/// A stopwatch on the current stream, which can be used again and again.
+///
+/// ```
+/// # fn main() -> Result<(), devspan::Error> {
+/// let _current = devspan::Stream::open("cpu")?.make_current();
+/// let mut timer = devspan::DeviceTimer::new();
+/// timer.start()?;
+/// // Submit work here.
+/// println!("{:?}", timer.stop()?);
+/// # Ok(()) }
+/// ```
+#[derive(Debug, Default)]
+pub struct DeviceTimer {
+    running: Option<Timer>,
+    synchronised: bool,
+}
+
+impl DeviceTimer {
+    /// A timer that is not running.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Records the start on the current stream. A timer that was running starts again.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NoCurrentStream`], [`ErrorKind::NoAccelerator`] if there is none to make
+    /// current either, or those of [`Timer::start`].
+    pub fn start(&mut self) -> Result<(), Error> {
+        self.running = None;
+        let stream = Stream(current::stream().ok_or_else(no_stream)?);
+        self.synchronised = stream.synchronises();
+        self.running = Some(Timer::start(&stream)?);
+        Ok(())
+    }
+
+    /// Records the end on the stream of the start, **waits** for that event, and returns the time.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NotStarted`], or a failure of the device.
+    pub fn stop(&mut self) -> Result<Duration, Error> {
+        let not_started =
+            || Error::new(ErrorKind::NotStarted, "the timer is not running: call start() first");
+        self.running.take().ok_or_else(not_started)?.stop().sync_and_get_time()
+    }
+
+    /// Whether the latest measurement made the host wait for the device at both ends.
+    pub fn synchronised(&self) -> bool {
+        self.synchronised
+    }
+}
+
+fn no_stream() -> Error {
+    let accelerator = if Handle::any_made() { Ok(()) } else { cuda::device_count().map(drop) };
+    match accelerator {
+        Ok(()) => Error::new(
+            ErrorKind::NoCurrentStream,
+            "this thread has no current stream: keep the guard of `stream.make_current()` alive",
+        ),
+        Err(cause) => Error::new(
+            ErrorKind::NoAccelerator,
+            format!(
+                "no accelerator to time ({cause}). For host time, use `Stream::open(\"cpu\")?.make_current()`"
+            ),
+        ),
+    }
+}
