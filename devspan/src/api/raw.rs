@@ -1,6 +1,7 @@
 //! The parts of a summary, for the `devspan` command of the same version. None of it is public API.
 #![allow(missing_docs)]
 
+pub use crate::format::run_file;
 pub use crate::summary::event::{Events, RawEvent, RawScalars};
 pub use crate::summary::histogram::{BUCKETS_PER_OCTAVE, Histogram, OCTAVES, bucket_of, middle_of};
 pub use crate::summary::lag::RawLag;
@@ -9,7 +10,7 @@ pub use crate::summary::row::Name;
 pub use crate::summary::stats::RawStats;
 pub use crate::summary::untimed::Reason;
 pub use crate::summary::{OVERFLOW, Part, Path, RawSummary};
-use crate::summary::{Summary, stats::Stats};
+use crate::summary::{Summary, event::Event, event::Scalars, stats::Stats};
 
 pub fn summary(raw: RawSummary) -> Summary {
     Summary::new(raw)
@@ -18,4 +19,17 @@ pub fn summary(raw: RawSummary) -> Summary {
 /// `raw.count` is not 0, and `raw.min` does not exceed `raw.max`.
 pub fn stats(raw: RawStats) -> Stats {
     Stats(raw)
+}
+
+pub fn parts_of(summary: &Summary) -> &RawSummary {
+    &summary.raw
+}
+
+pub fn event(raw: RawEvent) -> Event {
+    Event(raw)
+}
+
+/// `raw.count` is not 0.
+pub fn scalars(raw: RawScalars) -> Scalars {
+    Scalars(raw)
 }

@@ -1,0 +1,166 @@
+//! Just enough JSON. A JSON library's trait impls would change type inference in users' crates.
+
+use alloc::string::String;
+use core::fmt::Write;
+
+/// Something that can be written as a JSON value.
+pub trait Value {
+    fn write(&self, out: &mut String);
+}
+
+/// An object that is being written.
+pub struct Object<'a> {
+    out: &'a mut String,
+    is_empty: bool,
+}
+
+/// Writes the object whose fields `fill` adds.
+pub fn object(out: &mut String, fill: impl FnOnce(&mut Object<'_>)) {
+    out.push('{');
+    fill(&mut Object { out, is_empty: true });
+    out.push('}');
+}
+
+fn array<T>(out: &mut String, items: impl IntoIterator<Item = T>, write: impl Fn(&mut String, T)) {
+    out.push('[');
+    for (at, item) in items.into_iter().enumerate() {
+        if at > 0 {
+            out.push(',');
+        }
+        write(out, item);
+    }
+    out.push(']');
+}
+
+impl Object<'_> {
+    pub fn field(&mut self, name: &'static str, value: impl Value) -> &mut Self {
+        value.write(self.name(name));
+        self
+    }
+
+    /// Leaves out a value that is absent.
+    pub fn optional(&mut self, name: &'static str, value: Option<impl Value>) -> &mut Self {
+        match value {
+            Some(value) => self.field(name, value),
+            None => self,
+        }
+    }
+
+    /// Leaves out 0 and `false`.
+    pub fn nonzero<T: Value + Default + PartialEq>(
+        &mut self,
+        name: &'static str,
+        value: T,
+    ) -> &mut Self {
+        self.optional(name, (value != T::default()).then_some(value))
+    }
+
+    pub fn object(&mut self, name: &'static str, fill: impl FnOnce(&mut Object<'_>)) -> &mut Self {
+        object(self.name(name), fill);
+        self
+    }
+
+    /// An array with an object for each of `items`. An empty one is left out.
+    pub fn objects<T>(
+        &mut self,
+        name: &'static str,
+        items: impl IntoIterator<Item = T>,
+        fill: impl Fn(&mut Object<'_>, T),
+    ) -> &mut Self {
+        let mut items = items.into_iter().peekable();
+        if items.peek().is_some() {
+            array(self.name(name), items, |out, item| object(out, |object| fill(object, item)));
+        }
+        self
+    }
+
+    /// Names are the library's own and need no escapes.
+    fn name(&mut self, name: &'static str) -> &mut String {
+        self.out.push_str(if self.is_empty { "\"" } else { ",\"" });
+        self.is_empty = false;
+        self.out.push_str(name);
+        self.out.push_str("\":");
+        self.out
+    }
+}
+
+impl Value for str {
+    fn write(&self, out: &mut String) {
+        out.push('"');
+        for c in self.chars() {
+            match c {
+                '"' | '\\' => out.extend(['\\', c]),
+                // More than JSON asks for, so that a file is safe to print to a terminal.
+                _ if super::text::steers_a_terminal(c) => {
+                    let _ = write!(out, "\\u{:04x}", u32::from(c));
+                }
+                _ => out.push(c),
+            }
+        }
+        out.push('"');
+    }
+}
+
+impl Value for String {
+    fn write(&self, out: &mut String) {
+        self.as_str().write(out);
+    }
+}
+
+impl Value for bool {
+    fn write(&self, out: &mut String) {
+        out.push_str(if *self { "true" } else { "false" });
+    }
+}
+
+impl Value for u64 {
+    fn write(&self, out: &mut String) {
+        let _ = write!(out, "{self}");
+    }
+}
+
+impl Value for usize {
+    fn write(&self, out: &mut String) {
+        (*self as u64).write(out);
+    }
+}
+
+/// Past 64 bits a string, because most parsers would round such a number or refuse it.
+impl Value for u128 {
+    fn write(&self, out: &mut String) {
+        let _ = match u64::try_from(*self) {
+            Ok(small) => write!(out, "{small}"),
+            Err(_) => write!(out, "\"{self}\""),
+        };
+    }
+}
+
+/// A string where JSON has no such number.
+impl Value for f64 {
+    fn write(&self, out: &mut String) {
+        match *self {
+            Self::INFINITY => "Infinity".write(out),
+            Self::NEG_INFINITY => "-Infinity".write(out),
+            value if value.is_nan() => "NaN".write(out),
+            value => _ = write!(out, "{value:?}"),
+        }
+    }
+}
+
+impl Value for (u16, u64) {
+    fn write(&self, out: &mut String) {
+        let _ = write!(out, "[{},{}]", self.0, self.1);
+    }
+}
+
+impl<T: Value> Value for [T] {
+    fn write(&self, out: &mut String) {
+        array(out, self, |out, item| item.write(out));
+    }
+}
+
+impl<T: Value + ?Sized> Value for &T {
+    fn write(&self, out: &mut String) {
+        (**self).write(out);
+    }
+}

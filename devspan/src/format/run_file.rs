@@ -1,0 +1,198 @@
+//! The lines of a run file. docs/files.md is the specification, and a promise.
+//!
+//! ```text
+//! {"kind":"header","format":"devspan-run","version":1,"command":["train"],"host":"n1",…}
+//! {"kind":"iteration","iteration":0,"wall":900,"paths":[{"label":"step"}],"parts":[{"path":0,…}]}
+//! ```
+//!
+//! Each function appends one whole line of at most [`LONGEST_LINE`] bytes.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+
+use super::json::{self, Object};
+use crate::summary::event::RawEvent;
+use crate::summary::lag::RawLag;
+use crate::summary::measures::Measures;
+use crate::summary::stats::Stats;
+use crate::summary::untimed::Reason;
+use crate::summary::{Path, RawSummary};
+
+pub const FORMAT: &str = "devspan-run";
+pub const VERSION: u64 = 1;
+/// In bytes, without the line end.
+pub const LONGEST_LINE: usize = 16 << 20;
+
+/// The header keeps this many bytes of arguments. Escapes can make them six times as long.
+const LONGEST_COMMAND: usize = 64 << 10;
+/// Of a host's or a device's name, in characters.
+const LONGEST_NAME: usize = 256;
+const MOST_DEVICES: usize = 1_024;
+
+/// Who wrote a file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub command: Vec<String>,
+    pub host: String,
+    pub pid: u64,
+    pub rank: Option<u64>,
+    pub start_unix_ms: u64,
+    pub devices: Vec<String>,
+}
+
+/// What a line says about an iteration besides its summary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Standing {
+    /// Tells profilers of one name apart. The global profiler has 0.
+    pub profiler_id: u64,
+    pub is_warmup: bool,
+    /// The iteration was still open. A later line of that profiler and number replaces this one.
+    pub is_unfinished: bool,
+}
+
+/// Why iterations are missing from a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    SlowDisk,
+    TooLong,
+}
+
+pub fn write_header(out: &mut String, header: &Header) {
+    let mut room = LONGEST_COMMAND;
+    let fitting = header.command.iter().take_while(|argument| {
+        room = room.saturating_sub(argument.len() + 1);
+        room > 0
+    });
+    line(out, "header", |line| {
+        line.field("format", FORMAT)
+            .field("version", VERSION)
+            .field("command", &header.command[..fitting.count()])
+            .field("host", shortened(&header.host))
+            .field("pid", header.pid)
+            .optional("rank", header.rank)
+            .field("start_unix_ms", header.start_unix_ms)
+            .objects("devices", header.devices.iter().take(MOST_DEVICES), |device, name| {
+                device.field("name", shortened(name));
+            });
+    });
+}
+
+/// For a device that the header does not list.
+pub fn write_device(out: &mut String, name: &str) {
+    line(out, "device", |line| _ = line.field("name", shortened(name)));
+}
+
+pub fn write_dropped(out: &mut String, iterations: u64, loss: Loss) {
+    let reason = match loss {
+        Loss::SlowDisk => "slow_disk",
+        Loss::TooLong => "too_long",
+    };
+    line(out, "dropped", |line| _ = line.field("iterations", iterations).field("reason", reason));
+}
+
+/// Returns false, having written a `dropped` line instead, if the line would be too long.
+pub fn write_iteration(out: &mut String, summary: &RawSummary, standing: Standing) -> bool {
+    let start = out.len();
+    line(out, if standing.is_unfinished { "unfinished" } else { "iteration" }, |line| {
+        line.field("iteration", summary.iteration)
+            .optional("profiler", summary.profiler.as_deref())
+            .nonzero("profiler_id", standing.profiler_id)
+            .nonzero("warmup", standing.is_warmup)
+            .optional("totals_of", summary.totals_of)
+            .field("wall", u64::try_from(summary.wall.as_nanos()).unwrap_or(u64::MAX))
+            .objects("paths", &summary.paths, path)
+            .objects("parts", &summary.parts, |object, part| {
+                object.field("path", part.path).optional("stream", part.stream.as_deref());
+                measures(object, &part.measures);
+            })
+            .objects("events", &summary.events.0, |object, (name, it)| event(object, name, &it.0));
+    });
+    let fits = out.len() - start <= LONGEST_LINE + "\n".len();
+    if !fits {
+        out.truncate(start);
+        write_dropped(out, 1, Loss::TooLong);
+    }
+    fits
+}
+
+fn line(out: &mut String, kind: &str, fill: impl FnOnce(&mut Object<'_>)) {
+    json::object(out, |line| fill(line.field("kind", kind)));
+    out.push('\n');
+}
+
+fn shortened(name: &str) -> &str {
+    name.char_indices().nth(LONGEST_NAME).map_or(name, |(end, _)| &name[..end])
+}
+
+fn path(object: &mut Object<'_>, path: &Path) {
+    object
+        .field("label", &*path.name.label)
+        .optional("key", path.name.key.as_deref())
+        .optional("parent", path.parent)
+        .nonzero("interval", path.is_interval);
+}
+
+fn measures(object: &mut Object<'_>, measures: &Measures) {
+    object.nonzero("calls", measures.calls);
+    stats(object, "host", &measures.host);
+    stats(object, "device", &measures.device);
+    stats(object, "busy", &measures.busy);
+    object.nonzero("cancelled", measures.cancelled).nonzero("asked", measures.asked);
+    for (reason, calls) in Reason::ALL.into_iter().zip(measures.lost) {
+        object.nonzero(reason.name(), calls);
+    }
+    object.nonzero("synchronised", measures.synchronised);
+    lag(object, &measures.lag);
+    let names = ["bytes", "flops", "items", "device_bytes", "device_flops", "device_items"];
+    for (name, &work) in names.into_iter().zip(measures.work.iter().chain(&measures.device_work)) {
+        object.nonzero(name, work);
+    }
+    object.nonzero("overhead", measures.overhead);
+}
+
+fn stats(object: &mut Object<'_>, name: &'static str, stats: &Option<Stats>) {
+    let Some(Stats(raw)) = stats else { return };
+    object.object(name, |object| {
+        object
+            .field("count", raw.count)
+            .nonzero("total", raw.total)
+            .optional("sum", (raw.sum != raw.total).then_some(raw.sum))
+            .nonzero("self", raw.self_time)
+            .nonzero("min", raw.min)
+            .nonzero("max", raw.max)
+            .nonzero("estimate", raw.is_estimate)
+            .nonzero("self_estimate", raw.self_is_estimate)
+            .field("histogram", &raw.histogram.0[..]);
+    });
+}
+
+fn lag(object: &mut Object<'_>, lag: &RawLag) {
+    if *lag == RawLag::default() {
+        return;
+    }
+    object.object("lag", |object| {
+        object
+            .nonzero("calls", lag.calls)
+            .nonzero("at_start", lag.at_start)
+            .nonzero("at_end", lag.at_end);
+        let names = ["queued", "drained", "in_step", "queued_time", "drained_time", "in_step_time"];
+        for (name, &sum) in names.into_iter().zip(lag.votes.iter().chain(&lag.voted_time)) {
+            object.nonzero(name, sum);
+        }
+    });
+}
+
+fn event(object: &mut Object<'_>, name: &str, event: &RawEvent) {
+    object.field("name", name).nonzero("count", event.count);
+    stats(object, "durations", &event.durations);
+    if let Some(scalars) = event.scalars.map(|scalars| scalars.0) {
+        object.object("scalars", |object| {
+            object
+                .field("count", scalars.count)
+                .field("sum", scalars.sum)
+                .field("min", scalars.min)
+                .field("max", scalars.max)
+                .field("last", scalars.last);
+        });
+    }
+}
