@@ -52,11 +52,7 @@ pub fn instruction<'a>(
             let address = names.address(tokens)?;
             tokens.expect(",")?;
             let value = names.operand(width, tokens)?;
-            Operation::Store {
-                width,
-                address,
-                value,
-            }
+            Operation::Store { width, address, value }
         }
         (_, Some((name, width))) => {
             let (function, width, input_widths) = signature(name, width).ok_or_else(unsupported)?;
@@ -68,21 +64,12 @@ pub fn instruction<'a>(
                 }
                 inputs[index] = names.operand(width, tokens)?;
             }
-            Operation::Compute {
-                function,
-                width,
-                to,
-                inputs,
-            }
+            Operation::Compute { function, width, to, inputs }
         }
         (_, None) => return Err(unsupported()),
     };
     tokens.expect(";")?;
-    Ok(Instruction {
-        guard,
-        operation,
-        line,
-    })
+    Ok(Instruction { guard, operation, line })
 }
 
 /// What `name` computes on type `t`, the width of its result, and the widths of its inputs.
@@ -135,9 +122,7 @@ impl Names<'_> {
         Names {
             params: Vec::new(),
             branches: Vec::new(),
-            registers: (special.enumerate())
-                .map(|(index, name)| (name, (index, Word)))
-                .collect(),
+            registers: (special.enumerate()).map(|(index, name)| (name, (index, Word))).collect(),
         }
     }
 

@@ -21,31 +21,19 @@ pub fn launch(
     let (name, wanted) = (&kernel.name, kernel.param_sizes.len());
     if params.len() != wanted {
         let given = params.len();
-        return Err(Error(format!(
-            "`{name}` takes {wanted} parameters, not {given}"
-        )));
+        return Err(Error(format!("`{name}` takes {wanted} parameters, not {given}")));
     }
     let threads: u128 = block.map(u128::from).iter().product();
     if grid.contains(&0) || !(1..=MAX_THREADS_PER_BLOCK).contains(&threads) {
-        return Err(Error(format!(
-            "`{name}` cannot run {grid:?} blocks of {block:?} threads"
-        )));
+        return Err(Error(format!("`{name}` cannot run {grid:?} blocks of {block:?} threads")));
     }
 
-    let mut launch = Launch {
-        kernel,
-        params,
-        memory,
-        executed: 0,
-    };
+    let mut launch = Launch { kernel, params, memory, executed: 0 };
     for block_index in indices(grid) {
         let threads = indices(block).map(|index| {
             let mut registers = [index, block, block_index, grid].concat();
             registers.resize(kernel.registers, UNINITIALIZED);
-            Thread {
-                registers: registers.into_iter().map(u64::from).collect(),
-                next: 0,
-            }
+            Thread { registers: registers.into_iter().map(u64::from).collect(), next: 0 }
         });
         launch.run_block(threads.collect())?;
     }
@@ -82,10 +70,7 @@ impl Launch<'_> {
             for mut thread in threads {
                 // As on hardware, a barrier does not wait for threads that have exited.
                 if let Pause::Barrier(its_vote) = self.run_thread(&mut thread)? {
-                    if waiting
-                        .first()
-                        .is_some_and(|first| first.next != thread.next)
-                    {
+                    if waiting.first().is_some_and(|first| first.next != thread.next) {
                         let line = self.kernel.code[thread.next - 1].line;
                         return Err(Error::at(line, "other threads wait at another barrier"));
                     }
@@ -120,12 +105,7 @@ impl Launch<'_> {
                 Operand::Constant(value) => value,
             };
             match instruction.operation {
-                Operation::Compute {
-                    function,
-                    width,
-                    to,
-                    inputs: [a, b, c],
-                } => {
+                Operation::Compute { function, width, to, inputs: [a, b, c] } => {
                     let result = function.apply([read(a), read(b), read(c)]);
                     let result = result.ok_or_else(|| fault("division by zero"))?;
                     registers[to] = width.truncate(result);
@@ -136,11 +116,7 @@ impl Launch<'_> {
                     let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
                     registers[to] = bytes.iter().rev().fold(0, append);
                 }
-                Operation::Store {
-                    width,
-                    address,
-                    value,
-                } => {
+                Operation::Store { width, address, value } => {
                     let bytes = self.bytes(address, width, registers, instruction.line)?;
                     bytes.copy_from_slice(&read(value).to_le_bytes()[..width.bytes()]);
                 }
@@ -163,12 +139,7 @@ impl Launch<'_> {
         line: usize,
     ) -> Result<&mut [u8], Error> {
         let (address, len) = (registers[base].wrapping_add(offset), width.bytes());
-        let fault = |kind| {
-            Error::at(
-                line,
-                format!("{kind} access to {len} bytes at {address:#x}"),
-            )
-        };
+        let fault = |kind| Error::at(line, format!("{kind} access to {len} bytes at {address:#x}"));
         if !address.is_multiple_of(len as u64) {
             return Err(fault("misaligned"));
         }

@@ -33,10 +33,7 @@ impl<'a> Tokens<'a> {
             line += text.matches('\n').count();
             rest = after;
         }
-        Ok(Tokens {
-            tokens,
-            position: 0,
-        })
+        Ok(Tokens { tokens, position: 0 })
     }
 
     pub fn is_empty(&self) -> bool {

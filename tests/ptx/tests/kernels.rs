@@ -45,14 +45,8 @@ fn arithmetic_is_unsigned_and_wraps_at_its_width() {
         ("sub.u32 %r0, %i, 1; shr.u32 %r0, %r0, 28;", [15, 0, 0, 0]),
         ("add.u32 %r0, %i, -2; min.u32 %r0, %r0, 9;", [9, 9, 0, 1]),
         ("mul.lo.u32 %r0, %i, 5; rem.u32 %r0, %r0, 4;", [0, 1, 2, 3]),
-        (
-            "mul.lo.u32 %r0, %i, 11; shl.b32 %r0, 1, %r0;",
-            [1, 1 << 11, 1 << 22, 0],
-        ),
-        (
-            "setp.ge.u32 %p, %i, 2; selp.u32 %r0, 0x10, 3, %p;",
-            [3, 3, 16, 16],
-        ),
+        ("mul.lo.u32 %r0, %i, 11; shl.b32 %r0, 1, %r0;", [1, 1 << 11, 1 << 22, 0]),
+        ("setp.ge.u32 %p, %i, 2; selp.u32 %r0, 0x10, 3, %p;", [3, 3, 16, 16]),
     ] {
         let words = run(&format!("{code} st.global.u32 [%slot], %r0;"));
         assert_eq!(words.unwrap(), expected, "{code}");
@@ -100,10 +94,7 @@ fn launches_are_checked_and_counted() {
     assert_eq!(kernel.param_sizes(), [8, 4]);
 
     let memory = &mut Buffer(Vec::new());
-    assert_eq!(
-        kernel.run([1, 2, 3], [4, 1, 5], &[0, 0], memory),
-        Ok(6 * 20 * 4)
-    );
+    assert_eq!(kernel.run([1, 2, 3], [4, 1, 5], &[0, 0], memory), Ok(6 * 20 * 4));
     assert!(kernel.run([1; 3], [1; 3], &[0], memory).is_err());
     assert!(kernel.run([0, 1, 1], [1; 3], &[0, 0], memory).is_err());
     assert!(kernel.run([1; 3], [1025, 1, 1], &[0, 0], memory).is_err());
@@ -112,10 +103,7 @@ fn launches_are_checked_and_counted() {
 #[test]
 fn errors_name_the_line_and_the_cause() {
     for (body, cause) in [
-        (
-            "add.f32 %r0, %r0, %r0;",
-            "unsupported instruction `add.f32`",
-        ),
+        ("add.f32 %r0, %r0, %r0;", "unsupported instruction `add.f32`"),
         ("popc.b32 %r0, %r0;", "unsupported instruction `popc.b32`"),
         (".reg .f32 %f;", "unsupported type `.f32`"),
         ("mov.u32 %r3, 0;", "unknown register `%r3`"),
@@ -124,14 +112,8 @@ fn errors_name_the_line_and_the_cause() {
         ("ld.param.u32 %r0, [out];", "no 32-bit parameter `out`"),
         ("bra nowhere;", "unknown label `nowhere`"),
         ("div.u32 %r0, 1, %i;", "division by zero"),
-        (
-            "st.global.u32 [%slot+4], 0;",
-            "illegal access to 4 bytes at 0x700000000010",
-        ),
-        (
-            "st.global.u32 [%slot+2], 0;",
-            "misaligned access to 4 bytes at 0x700000000002",
-        ),
+        ("st.global.u32 [%slot+4], 0;", "illegal access to 4 bytes at 0x700000000010"),
+        ("st.global.u32 [%slot+2], 0;", "misaligned access to 4 bytes at 0x700000000002"),
         (
             "setp.eq.u32 %p, %i, 0; @%p bar.sync 0; bar.sync 0;",
             "other threads wait at another barrier",
