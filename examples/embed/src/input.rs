@@ -28,11 +28,7 @@ impl Lines {
     pub fn open(path: &Path) -> Result<Self> {
         ensure!(!path.is_dir(), "{} is a folder", path.display());
         let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-        Ok(Self {
-            path: path.to_owned(),
-            reader: BufReader::new(file),
-            number: 0,
-        })
+        Ok(Self { path: path.to_owned(), reader: BufReader::new(file), number: 0 })
     }
 
     fn read_line(&mut self) -> Result<Option<Line>> {
@@ -50,10 +46,7 @@ impl Lines {
             );
             let text = decode(&bytes)?;
             if !text.is_empty() {
-                return Ok(Some(Line {
-                    number: self.number,
-                    text: text.to_owned(),
-                }));
+                return Ok(Some(Line { number: self.number, text: text.to_owned() }));
             }
         }
     }
@@ -73,10 +66,7 @@ impl Iterator for Lines {
 fn decode(bytes: &[u8]) -> Result<&str> {
     let text = str::from_utf8(bytes).context("not UTF-8; save the file as UTF-8")?;
     // UTF-16 can pass for UTF-8 with NUL characters between the letters.
-    ensure!(
-        !text.contains('\0'),
-        "NUL character; save the file as plain UTF-8 text"
-    );
+    ensure!(!text.contains('\0'), "NUL character; save the file as plain UTF-8 text");
     let text = text.trim_start_matches(BYTE_ORDER_MARK).trim();
     // Otherwise a whole file with such line ends would silently become one embedding.
     ensure!(

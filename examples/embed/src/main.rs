@@ -51,11 +51,7 @@ fn main() -> ExitCode {
 fn run(args: &Args) -> Result<()> {
     // The input comes first, so that a wrong file costs no download.
     let mut lines = Lines::open(&args.file)?.peekable();
-    ensure!(
-        lines.peek().is_some(),
-        "{} has no text",
-        args.file.display()
-    );
+    ensure!(lines.peek().is_some(), "{} has no text", args.file.display());
     let files = ModelFiles::find(&args.model)?;
 
     let (device, stream) = device::open()?;

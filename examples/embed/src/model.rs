@@ -37,9 +37,8 @@ impl Model {
             let ids = self.stack(&encodings, Encoding::get_ids)?;
             (ids, self.stack(&encodings, Encoding::get_attention_mask)?)
         });
-        let tokens = span!("forward", {
-            self.bert.forward(&ids, &ids.zeros_like()?, Some(&mask))?
-        });
+        let tokens =
+            span!("forward", { self.bert.forward(&ids, &ids.zeros_like()?, Some(&mask))? });
         let pooled = pool(&tokens, &mask)?;
         let vectors = span!("to_host", { pooled.to_vec2::<f32>()? });
 
@@ -53,9 +52,7 @@ impl Model {
     #[profiled("tokenize", host)]
     fn tokenize(&self, texts: Vec<&str>) -> Result<Vec<Encoding>> {
         let add_special_tokens = true;
-        self.tokenizer
-            .encode_batch_fast(texts, add_special_tokens)
-            .map_err(Error::from_boxed)
+        self.tokenizer.encode_batch_fast(texts, add_special_tokens).map_err(Error::from_boxed)
     }
 
     /// One row for each text, on the model's device.
@@ -111,10 +108,8 @@ struct PoolingConfig {
 fn load_tokenizer(path: &Path, max_length: usize) -> tokenizers::Result<Tokenizer> {
     let mut tokenizer = Tokenizer::from_file(path)?;
     tokenizer.with_padding(Some(PaddingParams::default()));
-    tokenizer.with_truncation(Some(TruncationParams {
-        max_length,
-        ..TruncationParams::default()
-    }))?;
+    tokenizer
+        .with_truncation(Some(TruncationParams { max_length, ..TruncationParams::default() }))?;
     Ok(tokenizer)
 }
 

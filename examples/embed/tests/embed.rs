@@ -85,10 +85,7 @@ fn long_lines_are_cut_after_256_tokens() {
 #[test]
 fn byte_order_mark_crlf_and_blank_lines_are_not_text() {
     let sample = records(&SAMPLE_RUN);
-    let text = format!(
-        "\u{feff}{}\r\n\r\n \t\r\n{}",
-        sample[0].text, sample[1].text
-    );
+    let text = format!("\u{feff}{}\r\n\r\n \t\r\n{}", sample[0].text, sample[1].text);
     let found = records(&run(&mut embed(scratch("windows", text))));
     let lines: Vec<_> = found.iter().map(|r| (r.line, &r.text)).collect();
     assert_eq!(lines, [(1, &sample[0].text), (4, &sample[1].text)]);
