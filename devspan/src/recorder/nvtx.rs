@@ -1,9 +1,11 @@
 //! Ranges for Nsight. The `nvtx` crate allocates for each, so it is called only under a tool.
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::LazyLock;
 
 use crate::site::Key;
+use crate::sys::process;
 
 /// Whether a tool has asked NVTX to load it.
 pub fn is_attached() -> bool {
@@ -27,8 +29,12 @@ pub struct Started(i32);
 
 impl Title<'_> {
     pub fn push(self) -> Option<Pushed> {
-        // Tools return an error here while working well, so the pop does not depend on it.
-        is_attached().then(|| ::nvtx::range_push!("{self}")).map(|_| Pushed(()))
+        is_attached().then(|| {
+            name_thread();
+            // Tools return an error here while working well, so the pop does not depend on it.
+            ::nvtx::range_push!("{self}");
+            Pushed(())
+        })
     }
 
     pub fn start(self) -> Option<Started> {
@@ -39,6 +45,27 @@ impl Title<'_> {
         if is_attached() {
             ::nvtx::mark!("{self}");
         }
+    }
+}
+
+/// Marks the end of iteration `number` on the timeline.
+pub fn mark_iteration(number: u64, profiler: Option<&str>) {
+    if is_attached() {
+        let profiler = profiler.map(|name| format!(" ({name})")).unwrap_or_default();
+        Title(&format!("end of iteration {number}{profiler}"), None).mark();
+    }
+}
+
+/// Gives the tool this thread's Rust name, once. The system keeps only its first 15 bytes.
+fn name_thread() {
+    thread_local! {
+        static IS_NAMED: Cell<bool> = const { Cell::new(false) };
+    }
+    if !IS_NAMED.replace(true)
+        && !process::thread_is_ending()
+        && let Some(name) = std::thread::current().name()
+    {
+        ::nvtx::name_thread!("{name}");
     }
 }
 

@@ -5,6 +5,7 @@ use std::prelude::rust_2024::*;
 use super::ledger::{Ledger, Recipient};
 use crate::recorder::device::Patience;
 use crate::recorder::mailbox::Books;
+use crate::recorder::nvtx;
 use crate::recorder::session::Shared;
 use crate::sys::{lock, process};
 
@@ -39,7 +40,12 @@ impl Shared {
         ledger.open.events.merge(&std::mem::take(&mut *lock(&self.events)));
         match then {
             Then::LeaveDevicesAlone => return,
-            Then::EndIteration(recipient) => ledger.end_iteration(recipient, &self.clock),
+            Then::EndIteration(recipient) => {
+                if self.is_on() {
+                    nvtx::mark_iteration(ledger.number, self.name.as_deref());
+                }
+                ledger.end_iteration(recipient, &self.clock);
+            }
             Then::Poll => {}
         }
         if !process::may_call_drivers() {

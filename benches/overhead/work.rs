@@ -1,0 +1,220 @@
+//! The cases. Each reads its summaries and checks their counts, so none wins by recording less.
+
+use std::hint::black_box;
+use std::pin::pin;
+use std::sync::{Arc, Barrier, mpsc};
+use std::task::{Context, Waker};
+use std::thread;
+
+use devspan::{Profiler, Row, span};
+
+use crate::harness::{BATCH, Round, nanos_per};
+use crate::labels;
+
+/// Ends the iteration, and checks that it has `calls`.
+fn read(calls: u64) {
+    let summaries = devspan::end_iteration();
+    assert_eq!(summaries.iter().flat_map(|summary| summary.rows()).map(Row::count).sum::<u64>(), calls);
+}
+
+/// A round of `BATCH` calls of `work` and a read-out, on a profiler of its own.
+fn batches(recorded: u64, mut work: impl FnMut(u64) + 'static) -> Round {
+    let entered = Profiler::new("bench").enter();
+    Box::new(move || {
+        let _keep = &entered;
+        nanos_per(BATCH, || {
+            (0..BATCH).for_each(&mut work);
+            read(recorded);
+        })
+    })
+}
+
+pub fn empty_spans() -> Round {
+    batches(BATCH, |_| span!("empty", {}))
+}
+
+pub fn nested_spans() -> Round {
+    batches(BATCH, |call| {
+        if call % 1_000 == 0 {
+            labels::visit_all();
+        }
+    })
+}
+
+pub fn nested_spans_unread() -> Round {
+    let entered = Profiler::new("bench").enter();
+    Box::new(move || {
+        let _keep = &entered;
+        let nanos = nanos_per(10 * BATCH, || (0..10 * BATCH / 1_000).for_each(|_| labels::visit_all()));
+        read(10 * BATCH);
+        nanos
+    })
+}
+
+/// All threads record into one profiler, and each reads it after each of its batches.
+pub fn spans_on_every_core() -> Round {
+    const BATCHES: u64 = 10;
+    let profiler = Profiler::new("bench");
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    Box::new(move || {
+        let start = Barrier::new(cores);
+        let work = || {
+            let (_entered, mut seen) = (profiler.enter(), 0);
+            start.wait();
+            let nanos = nanos_per(BATCHES * BATCH, || {
+                for _ in 0..BATCHES {
+                    (0..BATCH).for_each(|_| span!("empty", {}));
+                    seen += devspan::end_iteration().iter().flat_map(|s| s.rows()).map(Row::count).sum::<u64>();
+                }
+            });
+            (nanos, seen)
+        };
+        let (nanos, seen): (Vec<f64>, Vec<u64>) = thread::scope(|threads| {
+            let running: Vec<_> = (0..cores).map(|_| threads.spawn(work)).collect();
+            running.into_iter().map(|thread| thread.join().unwrap()).unzip()
+        });
+        assert_eq!(seen.iter().sum::<u64>(), cores as u64 * BATCHES * BATCH);
+        nanos.iter().sum::<f64>() / cores as f64
+    })
+}
+
+pub fn sampled_spans() -> Round {
+    batches(BATCH, |_| span!("sampled", every = 64, {}))
+}
+
+pub fn keyed_spans() -> Round {
+    batches(BATCH, |call| span!("layer", key = call % 32, {}))
+}
+
+pub fn futures() -> Round {
+    batches(BATCH, |_| {
+        let future = pin!(devspan::future!("ready", async {}));
+        assert!(future.poll(&mut Context::from_waker(Waker::noop())).is_ready());
+    })
+}
+
+#[inline(never)]
+fn plain_call(value: u64) {
+    black_box(value);
+}
+
+#[inline(never)]
+fn annotated_call(value: u64) {
+    span!("annotated");
+    black_box(value);
+}
+
+pub fn empty_calls() -> Round {
+    Box::new(|| nanos_per(BATCH, || (0..BATCH).for_each(plain_call)))
+}
+
+/// Runs `annotated_call` on the global profiler, between `hide(true)` and `hide(false)`.
+fn hidden_calls(hide: fn(bool)) -> Round {
+    Box::new(move || {
+        hide(true);
+        annotated_call(0);
+        let nanos = nanos_per(BATCH, || (0..BATCH).for_each(annotated_call));
+        hide(false);
+        read(0);
+        nanos
+    })
+}
+
+pub fn switched_off_spans() -> Round {
+    hidden_calls(|hide| devspan::set_enabled(!hide))
+}
+
+pub fn filtered_spans() -> Round {
+    hidden_calls(|hide| devspan::set_filter(if hide { "-annotated" } else { "" }).unwrap())
+}
+
+/// Spans on a device whose calls cost nothing, read after every 200.
+#[cfg(feature = "timers")]
+pub fn device_spans() -> Round {
+    use std::time::Duration;
+
+    use devspan::{Error, Stream, device::Device};
+
+    struct Free;
+    impl Device for Free {
+        type Event = ();
+        fn name(&self) -> String {
+            "free".into()
+        }
+        fn create_event(&self) -> Result<(), Error> {
+            Ok(())
+        }
+        fn record(&self, (): &()) -> Result<(), Error> {
+            Ok(())
+        }
+        fn record_now(&self, (): &()) -> Result<(), Error> {
+            Ok(())
+        }
+        fn is_finished(&self, (): &()) -> Result<bool, Error> {
+            Ok(true)
+        }
+        fn wait(&self, (): &()) -> Result<(), Error> {
+            Ok(())
+        }
+        fn elapsed(&self, (): &(), (): &()) -> Result<Duration, Error> {
+            Ok(Duration::from_micros(5))
+        }
+    }
+
+    const PER_ITERATION: u64 = 200;
+    let guards = (Profiler::new("bench").enter(), Stream::from_device(Free).unwrap().make_current());
+    Box::new(move || {
+        let _keep = &guards;
+        nanos_per(BATCH, || {
+            for _ in 0..BATCH / PER_ITERATION {
+                (0..PER_ITERATION).for_each(|_| span!("kernel", {}));
+                let summary = devspan::take_summary();
+                assert_eq!(summary.rows()[0].device().unwrap().count(), PER_ITERATION);
+            }
+        })
+    })
+}
+
+/// Times only the end of an iteration in which two threads called 20 labels 10 times each.
+pub fn iterations<const IDLE: u64>() -> Round {
+    fn record(is_first: bool, idle: u64) {
+        if is_first {
+            // Each key is a row, a node and a cell of its own, as a label is.
+            macro_rules! idle {
+                ($($label:literal)*) => { $((0..idle / 10).for_each(|key| span!($label, key = key, {}));)* };
+            }
+            idle!("a" "b" "c" "d" "e" "f" "g" "h" "i" "j");
+        }
+        (0..10).for_each(|_| labels::visit_twenty());
+    }
+    let profiler = Profiler::new("bench");
+    let entered = profiler.enter();
+    let (order, orders) = mpsc::channel();
+    let done = Arc::new(Barrier::new(2));
+    let other_done = Arc::clone(&done);
+    let other = thread::spawn(move || {
+        let _entered = profiler.enter();
+        for is_first in orders {
+            record(is_first, IDLE);
+            other_done.wait();
+        }
+    });
+    // The other thread's hold on the profiler must end with the case.
+    struct Stop(Option<(mpsc::Sender<bool>, thread::JoinHandle<()>)>);
+    impl Drop for Stop {
+        fn drop(&mut self) {
+            let (order, other) = self.0.take().unwrap();
+            drop(order);
+            other.join().unwrap();
+        }
+    }
+    let (stop, mut is_first) = (Stop(Some((order, other))), true);
+    Box::new(move || {
+        let _keep = &entered;
+        stop.0.as_ref().unwrap().0.send(is_first).unwrap();
+        record(is_first, IDLE);
+        done.wait();
+        let idle = if std::mem::take(&mut is_first) { IDLE } else { 0 };
+        nanos_per(1, || read(2 * (200 + idle)))
+    })
+}
