@@ -69,9 +69,9 @@ pub fn any(topic: Topic) -> bool {
 }
 
 pub fn tell(topic: Topic, message: Message<'_>) {
-    let listeners = ALL.lock().unwrap_or_else(PoisonError::into_inner).clone();
     let outer = RUNNING.get();
     let Some(depth) = outer.iter().position(Option::is_none) else { return };
+    let listeners = ALL.lock().unwrap_or_else(PoisonError::into_inner).clone();
     for listener in
         listeners.iter().flat_map(|all| all.iter()).filter(|listener| listener.topic == topic)
     {
@@ -93,11 +93,15 @@ pub fn tell(topic: Topic, message: Message<'_>) {
 }
 
 fn edit<R>(edit: impl FnOnce(&mut Vec<Arc<Listener>>) -> R) -> R {
+    // A record from inside the global allocator must not come back for the lock.
+    let outer = RUNNING.replace([Some(0); MOST_NESTING]);
     let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
     let mut listeners = all.as_deref().unwrap_or_default().to_vec();
     let result = edit(&mut listeners);
     TOPICS
         .store(listeners.iter().fold(0, |topics, listener| topics | listener.topic as u8), Relaxed);
     *all = Some(listeners.into());
+    drop(all);
+    RUNNING.set(outer);
     result
 }

@@ -22,7 +22,7 @@ impl Summary {
             line += &format!("{}={host}{} ", text::name(&row.name), device(row));
         }
         for (name, event) in self.events() {
-            line += &format!("{}:{} ", text::printable(name), units::event(event));
+            line += &format!("{}:{} ", text::label(name), units::event(event));
         }
         line + &format!("#{}", self.iteration())
     }

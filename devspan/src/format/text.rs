@@ -22,9 +22,14 @@ pub fn steers_a_terminal(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// A label or an event's name, which can be seen even if it is empty.
+pub fn label(text: &str) -> String {
+    if text.is_empty() { "\"\"".into() } else { printable(text) }
+}
+
 /// `label`, or `label[key]`.
 pub fn name(name: &Name) -> String {
-    let label = if name.label.is_empty() { "\"\"".into() } else { printable(&name.label) };
+    let label = label(&name.label);
     match &name.key {
         Some(key) => alloc::format!("{label}[{}]", printable(key)),
         None => label,

@@ -9,7 +9,7 @@ use super::stats::{Sample, Stats};
 
 const MOST_NAMES: usize = 1_024;
 /// In bytes.
-const LONGEST_NAME: usize = 256;
+pub const LONGEST_NAME: usize = 256;
 
 /// All records of one name made through [`monitoring`](crate::monitoring).
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -136,7 +136,8 @@ impl Events {
         if let Some(event) = self.0.get_mut(name) {
             return update(&mut event.0);
         }
-        let fits = self.0.len() < MOST_NAMES && name.len() <= LONGEST_NAME;
+        let names = self.0.len() - usize::from(self.0.contains_key(OVERFLOW));
+        let fits = names < MOST_NAMES && name.len() <= LONGEST_NAME;
         update(&mut self.0.entry(if fits { name } else { OVERFLOW }.into()).or_default().0);
     }
 }
