@@ -115,7 +115,13 @@ impl Value for bool {
 
 impl Value for u64 {
     fn write(&self, out: &mut String) {
-        let _ = write!(out, "{self}");
+        // Half of a trace is numbers, and `write!` takes several times as long.
+        let (mut digits, mut first, mut rest) = ([0u8; 20], 20, *self);
+        while rest > 0 || first == digits.len() {
+            first -= 1;
+            (digits[first], rest) = (b'0' + (rest % 10) as u8, rest / 10);
+        }
+        out.extend(digits[first..].iter().map(|&digit| char::from(digit)));
     }
 }
 
@@ -149,7 +155,7 @@ impl Value for f64 {
 
 impl Value for (u16, u64) {
     fn write(&self, out: &mut String) {
-        let _ = write!(out, "[{},{}]", self.0, self.1);
+        [u64::from(self.0), self.1][..].write(out);
     }
 }
 

@@ -1,0 +1,210 @@
+//! Hands items to a thread that writes them, so that no loop ever waits for a disk.
+
+use std::prelude::rust_2024::*;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+use std::{io, mem};
+
+use super::destination::Destination;
+use super::file::OutFile;
+use super::os;
+use crate::recorder::thread;
+use crate::sys::{lock, stderr};
+
+/// The bytes that may wait for the writer. As many again may be in its hands.
+const MOST_QUEUED: usize = 32 << 20;
+/// The writer rests this long between rounds, so that a quick loop need not wake it each time.
+const REST: Duration = Duration::from_millis(2);
+/// A flush or an exit gives up on a file that has taken nothing for this long.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Turns items into the text of one kind of file. It runs on the sink's thread.
+pub trait Writer: Send + 'static {
+    type Item: Item;
+    /// What messages call the file.
+    const FILE: &'static str;
+
+    fn begin(&mut self, file: &mut OutFile) -> io::Result<()>;
+    fn write(&mut self, item: Self::Item, file: &mut OutFile) -> io::Result<()>;
+    /// Ends a round. After its items, `dropped` records found no room in the queue.
+    fn pause(&mut self, why: Pause, dropped: u64, file: &mut OutFile) -> io::Result<()>;
+}
+
+pub trait Item: Send + 'static {
+    /// About how much memory it holds.
+    fn bytes(&self) -> usize;
+    /// How many records are lost if it is dropped.
+    fn records(&self) -> u64;
+    /// Whether it may use a reserve when the queue is full.
+    fn is_vital(&self) -> bool;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pause {
+    CaughtUp,
+    Flush,
+    Close,
+}
+
+pub struct Sink<T> {
+    /// Such as `the run file /data/run.jsonl`.
+    title: String,
+    queue: Mutex<Queue<T>>,
+    work: Condvar,
+    done: Condvar,
+    writes: Arc<AtomicU64>,
+}
+
+struct Queue<T> {
+    items: Vec<T>,
+    bytes: usize,
+    dropped: u64,
+    flushes_asked: u64,
+    flushes_done: u64,
+    is_asleep: bool,
+    is_closing: bool,
+    has_ended: bool,
+    /// The count of writes at which a flush gave up.
+    stuck_at: Option<u64>,
+}
+
+impl<T: Item> Sink<T> {
+    /// Opens the file on the new thread, because that can block too.
+    pub fn start<W: Writer<Item = T>>(destination: Destination, writer: W) -> Arc<Self> {
+        let sink = Arc::new(Self {
+            title: format!("the {} {}", W::FILE, destination.path().display()),
+            queue: Mutex::new(Queue {
+                items: Vec::new(),
+                bytes: 0,
+                dropped: 0,
+                flushes_asked: 0,
+                flushes_done: 0,
+                is_asleep: false,
+                is_closing: false,
+                has_ended: false,
+                stuck_at: None,
+            }),
+            work: Condvar::new(),
+            done: Condvar::new(),
+            writes: Arc::default(),
+        });
+        let own = Arc::clone(&sink);
+        // Inside `thread::with`, a span in the global allocator records nothing.
+        let run = move || _ = thread::with(|_| own.end(own.serve(&destination, writer)));
+        if let Err(error) = os::spawn_without_signals("devspan-writer", run) {
+            sink.end(Err(error));
+        }
+        sink
+    }
+
+    /// Never waits for the file. Without room, `item` is dropped and counted.
+    pub fn send(&self, item: T) {
+        let bytes = size_of::<T>() + item.bytes();
+        let room = if item.is_vital() { 2 * MOST_QUEUED } else { MOST_QUEUED };
+        let mut queue = lock(&self.queue);
+        if queue.has_ended {
+            return;
+        }
+        if queue.bytes >= room {
+            queue.dropped += item.records();
+            return;
+        }
+        queue.bytes += bytes;
+        queue.items.push(item);
+        if mem::take(&mut queue.is_asleep) {
+            drop(queue);
+            self.work.notify_one();
+        }
+    }
+
+    /// Waits until all that was sent is in the file, for as long as the file takes data.
+    pub fn complete(&self, and_close: bool) {
+        let mut queue = lock(&self.queue);
+        queue.is_closing |= and_close;
+        queue.flushes_asked += 1;
+        let own = queue.flushes_asked;
+        self.work.notify_one();
+
+        let (mut writes, mut since) = (self.writes.load(Relaxed), Instant::now());
+        while queue.flushes_done < own && !queue.has_ended && queue.stuck_at != Some(writes) {
+            queue = wait(&self.done, queue, PATIENCE / 10);
+            if writes != self.writes.load(Relaxed) {
+                (writes, since) = (self.writes.load(Relaxed), Instant::now());
+            } else if since.elapsed() >= PATIENCE && queue.flushes_done < own {
+                queue.stuck_at = Some(writes);
+                drop(queue);
+                let title = &self.title;
+                return stderr::warn_once(format!(
+                    "{title} has taken nothing for {PATIENCE:?}, so it may be left incomplete."
+                ));
+            }
+        }
+    }
+
+    fn serve(
+        &self,
+        destination: &Destination,
+        mut writer: impl Writer<Item = T>,
+    ) -> io::Result<()> {
+        let mut file = OutFile::new(destination.open()?, Arc::clone(&self.writes));
+        writer.begin(&mut file)?;
+        let mut items = Vec::new();
+        loop {
+            let mut queue = self.wait_for_work();
+            mem::swap(&mut items, &mut queue.items);
+            queue.bytes = 0;
+            let (dropped, flushes) = (mem::take(&mut queue.dropped), queue.flushes_asked);
+            let why = match flushes > queue.flushes_done {
+                _ if queue.is_closing => Pause::Close,
+                true => Pause::Flush,
+                false => Pause::CaughtUp,
+            };
+            drop(queue);
+
+            if dropped > 0 {
+                let title = &self.title;
+                stderr::warn_once(format!(
+                    "{title} cannot keep up, so some records are left out. The file counts them."
+                ));
+            }
+            items.drain(..).try_for_each(|item| writer.write(item, &mut file))?;
+            writer.pause(why, dropped, &mut file)?;
+            match why {
+                Pause::Close => return Ok(()),
+                Pause::Flush => {
+                    lock(&self.queue).flushes_done = flushes;
+                    self.done.notify_all();
+                }
+                Pause::CaughtUp => {}
+            }
+        }
+    }
+
+    fn wait_for_work(&self) -> MutexGuard<'_, Queue<T>> {
+        let mut queue = lock(&self.queue);
+        if queue.flushes_asked == queue.flushes_done {
+            queue = wait(&self.work, queue, REST);
+        }
+        while queue.items.is_empty() && queue.flushes_asked == queue.flushes_done {
+            queue.is_asleep = true;
+            queue = self.work.wait(queue).unwrap_or_else(PoisonError::into_inner);
+        }
+        queue.is_asleep = false;
+        queue
+    }
+
+    fn end(&self, result: io::Result<()>) {
+        if let Err(error) = result {
+            let title = &self.title;
+            stderr::warn_once(format!("cannot write {title}: {error}. Going on without it."));
+        }
+        let mut queue = lock(&self.queue);
+        (queue.has_ended, queue.items) = (true, Vec::new());
+        self.done.notify_all();
+    }
+}
+
+fn wait<'a, T>(signal: &Condvar, guard: MutexGuard<'a, T>, most: Duration) -> MutexGuard<'a, T> {
+    signal.wait_timeout(guard, most).unwrap_or_else(PoisonError::into_inner).0
+}
