@@ -22,7 +22,11 @@ fn main() {
         Case::new("empty span", Goal::Floors(1.2), work::empty_spans),
         Case::new("nested 8 deep among 1,000 labels", Goal::Floors(1.5), work::nested_spans),
         Case::new("  the same without its read-out", Goal::None, work::nested_spans_unread),
-        Case::new("empty span on every core", Goal::OfCase("empty span", 1.15), work::spans_on_every_core),
+        Case::new(
+            "empty span on every core",
+            Goal::OfCase("empty span", 1.15),
+            work::spans_on_every_core,
+        ),
         Case::new("every = 64", Goal::Floors(0.2), work::sampled_spans),
         Case::new("empty call", Goal::None, work::empty_calls),
         Case::new("switched off", Goal::FloorsOver("empty call", 0.05), work::switched_off_spans),
@@ -31,7 +35,11 @@ fn main() {
         Case::new("future, one poll", Goal::None, work::futures),
         #[cfg(feature = "timers")]
         Case::new("device span, device calls aside", Goal::Floors(5.0), work::device_spans),
-        Case::new("end iteration: 20 labels, 10,000 idle", Goal::Floors(500.0), work::iterations::<10_000>),
+        Case::new(
+            "end iteration: 20 labels, 10,000 idle",
+            Goal::Floors(500.0),
+            work::iterations::<10_000>,
+        ),
         Case::new("end iteration: 20 labels, none idle", Goal::None, work::iterations::<0>),
     ]);
 }

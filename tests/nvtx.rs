@@ -60,7 +60,8 @@ fn calls_that_are_not_sampled_are_ranges_too() {
 
 #[test]
 fn iterations_and_events_are_marks() {
-    let marks = [r#"mark "miss""#, r#"mark "end of iteration 0""#, r#"mark "end of iteration 0 (decode)""#];
+    let marks =
+        [r#"mark "miss""#, r#"mark "end of iteration 0""#, r#"mark "end of iteration 0 (decode)""#];
     assert_calls(&marks, || {
         monitoring::record_event("miss");
         devspan::end_iteration();

@@ -45,7 +45,8 @@ impl Case {
 }
 
 pub fn run(cases: &[Case]) {
-    let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
+    let wanted =
+        std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
     let start = Instant::now();
     let first = devspan::Profiler::new("first");
     {
@@ -58,7 +59,9 @@ pub fn run(cases: &[Case]) {
     drop(first);
 
     println!("{:<40}{:>10}{:>9}  goal", "", "ns", "× floor");
-    let ratio_of = |name| cases.iter().find(|case| case.name == name).map_or(f64::NAN, |case| case.measure().1);
+    let ratio_of = |name| {
+        cases.iter().find(|case| case.name == name).map_or(f64::NAN, |case| case.measure().1)
+    };
     for case in cases.iter().filter(|case| case.name.contains(&wanted)) {
         let (nanos, ratio) = case.measure();
         let judge = |text: String, value: f64, most: f64| {

@@ -14,7 +14,10 @@ use crate::labels;
 /// Ends the iteration, and checks that it has `calls`.
 fn read(calls: u64) {
     let summaries = devspan::end_iteration();
-    assert_eq!(summaries.iter().flat_map(|summary| summary.rows()).map(Row::count).sum::<u64>(), calls);
+    assert_eq!(
+        summaries.iter().flat_map(|summary| summary.rows()).map(Row::count).sum::<u64>(),
+        calls
+    );
 }
 
 /// A round of `BATCH` calls of `work` and a read-out, on a profiler of its own.
@@ -45,7 +48,8 @@ pub fn nested_spans_unread() -> Round {
     let entered = Profiler::new("bench").enter();
     Box::new(move || {
         let _keep = &entered;
-        let nanos = nanos_per(10 * BATCH, || (0..10 * BATCH / 1_000).for_each(|_| labels::visit_all()));
+        let nanos =
+            nanos_per(10 * BATCH, || (0..10 * BATCH / 1_000).for_each(|_| labels::visit_all()));
         read(10 * BATCH);
         nanos
     })
@@ -64,7 +68,11 @@ pub fn spans_on_every_core() -> Round {
             let nanos = nanos_per(BATCHES * BATCH, || {
                 for _ in 0..BATCHES {
                     (0..BATCH).for_each(|_| span!("empty", {}));
-                    seen += devspan::end_iteration().iter().flat_map(|s| s.rows()).map(Row::count).sum::<u64>();
+                    seen += devspan::end_iteration()
+                        .iter()
+                        .flat_map(|s| s.rows())
+                        .map(Row::count)
+                        .sum::<u64>();
                 }
             });
             (nanos, seen)
@@ -162,7 +170,8 @@ pub fn device_spans() -> Round {
     }
 
     const PER_ITERATION: u64 = 200;
-    let guards = (Profiler::new("bench").enter(), Stream::from_device(Free).unwrap().make_current());
+    let guards =
+        (Profiler::new("bench").enter(), Stream::from_device(Free).unwrap().make_current());
     Box::new(move || {
         let _keep = &guards;
         nanos_per(BATCH, || {

@@ -11,6 +11,8 @@ pub struct Clock {
     source: Option<fn() -> u64>,
     /// Nanoseconds per tick, times 2³². It never changes, so a total reads the same every time.
     scale: u64,
+    /// Fewer ticks than this fit a `u64` when scaled. It is 0 unless they are the counter's.
+    short_ticks: u64,
     /// About how many nanoseconds a span costs on this clock.
     pub span_cost: u64,
 }
@@ -21,14 +23,36 @@ impl Clock {
         static SYSTEM: OnceLock<Clock> = OnceLock::new();
         *SYSTEM.get_or_init(|| {
             let scale = counter::is_steady().then(|| calibrate(counter::read, monotonic)).flatten();
-            let counter = scale.map(|scale| Self { source: None, scale, span_cost: 0 });
+            let counter = scale.map(Self::of_counter);
             let clock = counter.unwrap_or(Self::of_nanos(monotonic));
             Self { span_cost: clock.two_reads() * 6 / 5, ..clock }
         })
     }
 
     pub fn of_nanos(now: fn() -> u64) -> Self {
-        Self { source: Some(now), scale: 1 << 32, span_cost: 0 }
+        Self { source: Some(now), scale: 1 << 32, short_ticks: 0, span_cost: 0 }
+    }
+
+    fn of_counter(scale: u64) -> Self {
+        Self { source: None, scale, short_ticks: u64::MAX / scale.max(1), span_cost: 0 }
+    }
+
+    pub fn is_counter(&self) -> bool {
+        self.source.is_none()
+    }
+
+    /// `now`, for a clock that `is_counter`.
+    #[inline(always)]
+    pub fn counter(&self) -> u64 {
+        counter::read()
+    }
+
+    /// `between`, in the fewest instructions. It declines a time of over 4 s, a step back, and any
+    /// clock but the counter.
+    #[inline(always)]
+    pub fn short_time_between(&self, start: u64, end: u64) -> Option<u64> {
+        let ticks = end.wrapping_sub(start);
+        (ticks < self.short_ticks).then(|| ticks.wrapping_mul(self.scale) >> 32)
     }
 
     #[inline(always)]
@@ -140,7 +164,7 @@ mod counter {
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod counter {
     pub fn read() -> u64 {
-        super::monotonic()
+        0
     }
 
     pub fn is_steady() -> bool {
@@ -166,7 +190,7 @@ mod tests {
         for megahertz in [24, 1_000, 2_445, 5_200] {
             let step = |reading| if reading % 7 == 1 { 9_000 } else { 20 };
             let (scale, took) = calibrated(|nanos| nanos * megahertz / 1_000, step);
-            let clock = Clock { source: None, scale: scale.unwrap(), span_cost: 0 };
+            let clock = Clock::of_counter(scale.unwrap());
             let second = clock.between(0, megahertz * 1_000_000);
             assert!(second.abs_diff(1_000_000_000) < 300_000, "{megahertz} MHz: {second}");
             assert!(took < 1_000_000);

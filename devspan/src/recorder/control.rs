@@ -4,8 +4,8 @@ use std::prelude::rust_2024::*;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*};
 use std::sync::{LazyLock, Mutex};
 
-use super::filter::Filter;
 use crate::error::{Error, ErrorKind};
+use crate::filter::Filter;
 use crate::site::{Mute, Site};
 use crate::sys::{environment, lock};
 
@@ -16,7 +16,9 @@ static PROFILERS_ON: AtomicUsize = AtomicUsize::new(1);
 static VERSION: AtomicU64 = AtomicU64::new(1);
 
 static FILTERING: LazyLock<Mutex<Filtering>> = LazyLock::new(|| {
-    let filter = environment::read("DEVSPAN_FILTER", Filter::ACCEPTED, Filter::parse);
+    let filter = environment::read("DEVSPAN_FILTER", Filter::ACCEPTED, |value| {
+        Filter::parse(if environment::switch(value) == Some(false) { "" } else { value })
+    });
     Mutex::new(Filtering { filter: filter.unwrap_or_default(), muted: Vec::new() })
 });
 

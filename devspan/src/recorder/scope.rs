@@ -33,7 +33,7 @@ pub struct Context {
 impl Context {
     pub fn current() -> Self {
         let place = thread::with_locks(|thread| {
-            (thread.recorder().clone(), thread.current_lane().position)
+            (thread.recorder().clone(), thread.current_lane().position())
         });
         Self { place, stream: current::choice() }
     }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::lane::Token;
+use super::lane::{Exit, Token};
 use super::{control, thread};
 use crate::backend::current;
 use crate::site::{Mute, Options, Site};
@@ -17,7 +17,11 @@ pub struct Span {
 impl Span {
     #[inline(always)]
     pub fn enter(site: &'static Site, mute: &'static Mute) -> Self {
-        Self::of(if control::rules_out(site, mute) { 0 } else { enter(site, mute) })
+        Self::of(match site.every {
+            _ if control::rules_out(site, mute) => 0,
+            1 => enter(site, mute),
+            _ => enter_untimed(site, mute),
+        })
     }
 
     #[inline(always)]
@@ -47,14 +51,30 @@ impl Drop for Span {
     }
 }
 
+// Each step below does what it can without a call, and otherwise jumps to the next.
+
 #[inline(never)]
 fn enter(site: &'static Site, mute: &'static Mute) -> Token {
-    let quickly = |thread: &mut thread::Thread| {
-        let token = thread.new_token();
-        let lane = thread.lane.as_mut().filter(|_| site.host_only || !current::is_chosen())?;
-        lane.try_enter(site, token).then_some(token)
-    };
-    thread::with(quickly).flatten().unwrap_or_else(|| enter_plain_slowly(site, mute))
+    try_enter::<false>(site).unwrap_or_else(|| enter_untimed(site, mute))
+}
+
+#[inline(never)]
+fn enter_untimed(site: &'static Site, mute: &'static Mute) -> Token {
+    try_enter::<true>(site).unwrap_or_else(|| enter_plain_slowly(site, mute))
+}
+
+#[inline(always)]
+fn try_enter<const UNTIMED: bool>(site: &'static Site) -> Option<Token> {
+    if current::is_chosen() && !site.host_only {
+        return None;
+    }
+    thread::with(
+        #[inline(always)]
+        |thread| {
+            let token = thread.new_token();
+            thread.lane.as_mut()?.try_enter::<UNTIMED>(site, token).map(|()| token)
+        },
+    )?
 }
 
 #[cold]
@@ -79,11 +99,32 @@ fn enter_on_stream(site: &'static Site, mute: &'static Mute, options: &Options<'
 
 #[inline(never)]
 fn exit(token: Token) {
-    let quickly =
-        |thread: &mut thread::Thread| thread.lane.as_mut().is_some_and(|lane| lane.try_exit(token));
-    if thread::with(quickly) == Some(false) {
-        exit_slowly(token);
+    let exit = thread::with(
+        #[inline(always)]
+        |thread| {
+            let Some(lane) = &mut thread.lane else { return Exit::Declined };
+            lane.try_exit(token)
+        },
+    );
+    match exit {
+        Some(Exit::Uncounted { length }) => count_popped(length),
+        Some(Exit::Traced { length, end }) => trace_popped(length, end),
+        Some(Exit::Declined) => exit_slowly(token),
+        Some(Exit::Done) | None => {}
     }
+}
+
+#[cold]
+#[inline(never)]
+fn count_popped(length: u64) {
+    thread::with(|thread| thread.lane.as_mut().map(|lane| lane.count_popped(length)));
+}
+
+#[inline(never)]
+fn trace_popped(length: u64, end: u64) {
+    thread::with(|thread| {
+        thread.lane.as_mut().map(|lane| lane.count_and_trace_popped(length, end))
+    });
 }
 
 #[cold]

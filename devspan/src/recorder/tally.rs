@@ -24,6 +24,8 @@ pub struct Entry {
     pub measures: Measures,
     /// The calls that their own `every` left untimed.
     pub passed_over: u64,
+    /// The timed calls that were recursive, and so had no say in sampling.
+    pub recursive: u64,
 }
 
 impl Tally {
@@ -37,7 +39,12 @@ impl Tally {
     pub fn at(&mut self, place: Place) -> &mut Entry {
         let at = *self.index.entry(place).or_insert(self.entries.len());
         if at == self.entries.len() {
-            self.entries.push(Entry { place, measures: Measures::default(), passed_over: 0 });
+            self.entries.push(Entry {
+                place,
+                measures: Measures::default(),
+                passed_over: 0,
+                recursive: 0,
+            });
         }
         &mut self.entries[at]
     }
@@ -48,6 +55,7 @@ impl Tally {
             let entry = self.at(more.place);
             entry.measures.merge(&more.measures);
             entry.passed_over += more.passed_over;
+            entry.recursive += more.recursive;
         }
     }
 

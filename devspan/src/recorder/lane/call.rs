@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
-use super::edges::Position;
-use super::{Frame, Kind, Lane, MOST_OPEN_SPANS, Token};
+use super::Lane;
+use super::edges::{Position, Rule};
+use super::stack::{Frame, Kind, Token};
+use crate::backend::cuda::ambient;
 use crate::backend::current::{self, Choice, Scope};
+use crate::backend::{Handle, teardown};
 use crate::recorder::device::{Capture, OpenPair, Pending, Replay};
 use crate::recorder::nvtx::{self, Title};
+use crate::recorder::output::timeline::{Launch, Shape, Slice};
 use crate::recorder::tree::{NodeId, Place};
-use crate::site::{Mute, Options, Site};
+use crate::site::{Key, Mute, Options, Site};
 use crate::summary::measures::add_work;
 use crate::summary::stats::Sample;
 use crate::summary::untimed::Reason;
@@ -31,6 +35,14 @@ pub struct Call {
     entered: u64,
 }
 
+#[derive(Clone, Copy)]
+struct Route {
+    slot: u32,
+    kind: Kind,
+    to: Position,
+    is_recursive: bool,
+}
+
 /// A call, or one poll of it, on a lane's stack.
 pub struct OpenCall {
     pub call: Call,
@@ -43,7 +55,7 @@ pub struct Ending {
     pub ticks: [u64; 2],
     pub host: Sample,
     pub busy: Option<Sample>,
-    pub is_cancelled: bool,
+    pub shape: Shape,
 }
 
 impl OpenCall {
@@ -67,23 +79,27 @@ impl Lane {
         options: &Options<'_>,
         token: Token,
     ) -> bool {
-        let stream = options.stream.map(|stream| Scope::enter(Choice::of(stream.cloned())));
-        match self.begin(site, mute, self.position, options) {
-            Some((call, slot)) => {
-                self.open(
-                    token,
-                    OpenCall::new(call, Title(site.label, options.key), stream),
-                    Some(slot),
-                );
-            }
+        let scope = options.stream.map(|stream| Scope::enter(Choice::of(stream.cloned())));
+        let from = self.position();
+        let Some(route) = self.route(site, mute, from, options.key) else {
             // The children of a span that is filtered out still belong on its stream.
-            None if stream.is_some() => self.visit(token, self.position, stream),
-            None => return false,
+            return scope.map(|scope| self.visit(token, from, Some(scope))).is_some();
+        };
+        let stream = self.stream_of(site, options);
+        if stream.is_none() && scope.is_none() && options.work == [0; 3] && !nvtx::is_attached() {
+            self.push(token, route.kind, route.slot, route.to, route.is_recursive);
+        } else {
+            let call = self.begin_on(route, stream, options.work, from);
+            self.open(
+                token,
+                OpenCall::new(call, Title(site.label, options.key), scope),
+                Some(route.slot),
+            );
         }
         true
     }
 
-    /// Decides where a call is counted, and records its start event. Returns its slot too.
+    /// Begins a call that is on no stack yet.
     pub fn begin(
         &mut self,
         site: &'static Site,
@@ -91,28 +107,59 @@ impl Lane {
         from: Position,
         options: &Options<'_>,
     ) -> Option<(Call, u32)> {
+        let route = self.route(site, mute, from, options.key)?;
+        let stream = self.stream_of(site, options);
+        Some((self.begin_on(route, stream, options.work, from), route.slot))
+    }
+
+    /// Decides where a call is counted, if at all, and whether it is timed.
+    #[inline]
+    fn route(
+        &mut self,
+        site: &'static Site,
+        mute: &'static Mute,
+        from: Position,
+        key: Option<Key<'_>>,
+    ) -> Option<Route> {
         if !self.refresh() {
             return None;
         }
-        let edge = self.edge(site, mute, from, options.key);
+        let edge = self.edge(site, mute, from, key);
         let (kind, to) = self.choose(&edge)?;
-        if self.frames.len() >= MOST_OPEN_SPANS {
+        if self.stack.is_full() {
             let slot = self.slot(Place::host(NodeId::OVERFLOW), false) as usize;
             self.mailbox
                 .bank
-                .write(|bank| bank.extras(&mut self.slots[slot].account).untimed_calls += 1);
+                .write(|bank| bank.extras(&self.slots[slot].account).untimed_calls += 1);
             return None;
         }
-        let place = self.slots[edge.slot as usize].account.place;
-        let is_recursive = edge.is_recursive;
-        let mut call =
-            Call { place, kind, to, is_recursive, work: options.work, device: None, entered: 0 };
+        Some(Route { slot: edge.slot, kind, to, is_recursive: edge.rule == Rule::Recursive })
+    }
 
-        let stream = match options.stream {
+    #[inline]
+    fn stream_of(&self, site: &Site, options: &Options<'_>) -> Option<Handle> {
+        if self.stack.is_empty() && (Handle::any_made() || ambient::is_set()) {
+            teardown::glance();
+        }
+        match options.stream {
             _ if site.host_only => None,
             Some(stream) => stream.cloned(),
             None => current::stream(),
-        };
+        }
+    }
+
+    /// Records the call's start event.
+    #[inline]
+    fn begin_on(
+        &mut self,
+        route: Route,
+        stream: Option<Handle>,
+        work: [u64; 3],
+        from: Position,
+    ) -> Call {
+        let Route { slot, kind, to, is_recursive } = route;
+        let place = self.slots[slot as usize].account.place;
+        let mut call = Call { place, kind, to, is_recursive, work, device: None, entered: 0 };
         if let Some(stream) = stream {
             call.place.stream = Some(self.names.stream(&self.shared.tree, stream.name()));
             call.device = Some(Err(Reason::Skipped));
@@ -123,7 +170,7 @@ impl Lane {
                 call.device = Some(pair);
             }
         }
-        Some((call, edge.slot))
+        call
     }
 
     /// Finds the enclosing spans on the same stream, whose self time and total depend on this one.
@@ -145,65 +192,73 @@ impl Lane {
     /// Puts a call on the stack, and returns the tick at which it starts.
     pub fn open(&mut self, token: Token, open: OpenCall, slot: Option<u32>) -> u64 {
         let slot = slot.unwrap_or_else(|| self.slot(Place::host(open.call.place.node), false));
-        self.push(token, Kind::Call, slot, open.call.to);
+        let Call { to, is_recursive, .. } = open.call;
         self.calls.push((token, open));
-        self.start_clock()
+        self.push(token, Kind::Call, slot, to, is_recursive)
     }
 
     /// Takes a poll off the stack. Returns the call, the poll's times and the tick of its end.
     pub fn suspend(&mut self, token: Token) -> Option<(Call, Sample, u64)> {
-        let frame = self.remove(token)?;
-        self.close(frame)
+        let end = self.clock.now();
+        let (frame, sample) = self.pop(token, end)?;
+        self.trace_popped(&frame, end, Shape::Poll);
+        Some((self.take_call(token)?, sample, end))
     }
 
-    pub(super) fn exit_call(&mut self, frame: Frame) {
-        if let Some((call, host, end)) = self.close(frame) {
-            self.finish(
-                call,
-                &Ending { ticks: [frame.start, end], host, busy: None, is_cancelled: false },
-            );
+    pub(super) fn exit_call(&mut self, frame: &Frame, host: Sample, end: u64) {
+        if let Some(call) = self.take_call(frame.token) {
+            let shape = self.shape_of_popped(frame, Shape::Span);
+            self.finish(call, &Ending { ticks: [frame.start, end], host, busy: None, shape });
         }
     }
 
-    fn close(&mut self, frame: Frame) -> Option<(Call, Sample, u64)> {
-        let end = self.clock.now();
-        let at = self.calls.iter().rposition(|&(token, _)| token == frame.token)?;
-        let call = self.calls.remove(at).1.call;
-        let length =
-            if call.kind == Kind::Timed { self.clock.between(frame.start, end) } else { 0 };
-        let sample =
-            frame.claim(length, &mut self.claimed, &mut self.slots[frame.slot as usize].claimed);
-        Some((call, sample, end))
+    fn take_call(&mut self, token: Token) -> Option<Call> {
+        let at = self.calls.iter().rposition(|&(own, _)| own == token)?;
+        Some(self.calls.remove(at).1.call)
     }
 
     /// Records the call's end event, and counts it.
     pub fn finish(&mut self, call: Call, ending: &Ending) {
-        let Call { place, kind, work, .. } = call;
+        let Call { place, kind, work, is_recursive, .. } = call;
         let [start, end] = ending.ticks;
         let mut overhead = 0;
+        let is_traced = kind == Kind::Timed && self.is_tracing();
+        let mut slice =
+            Slice { ticks: ending.ticks, node: place.node, shape: ending.shape, flow: 0 };
         let device = call.device.map(|open| {
             let (pair, left) = self.tracks.end(open?, &self.clock)?;
             overhead = self.clock.between(call.entered, start) + self.clock.between(end, left);
             if pair.open.is_in_graph {
-                self.tracks.capture.get_or_insert_default().spans.push((place, work, pair));
+                if let Some(capture) = &mut self.tracks.capture {
+                    capture.spans.push((place, work, pair));
+                }
                 return Err(Reason::Captured);
             }
-            Ok(Pending::of_pair(place, work, pair, [start, left], &self.clock))
+            let mut pending = Pending::of_pair(place, work, pair, [start, left], &self.clock);
+            if is_traced {
+                slice.flow = Launch::new_flow();
+                pending.launch =
+                    Some(self.launch(place.node, start, [call.entered, left], slice.flow));
+            }
+            Ok(pending)
         });
+        if is_traced {
+            self.trace(slice);
+        }
 
         let slot = self.slot(place, false) as usize;
         let busy = ending.busy.map(|busy| (self.slot(place, true) as usize, busy));
         let asked = device.is_some();
         self.mailbox.bank.write(|bank| {
             if kind == Kind::Timed {
-                bank.add(&mut self.slots[slot].account, ending.host);
-                busy.into_iter()
-                    .for_each(|(slot, busy)| bank.add(&mut self.slots[slot].account, busy));
+                bank.add(&self.slots[slot].account, ending.host);
+                busy.into_iter().for_each(|(slot, busy)| bank.add(&self.slots[slot].account, busy));
             }
-            let extras = bank.extras(&mut self.slots[slot].account);
+            let extras = bank.extras(&self.slots[slot].account);
             extras.untimed_calls += u64::from(kind != Kind::Timed);
             extras.passed_over += u64::from(kind == Kind::PassedOver);
-            extras.cancelled += u64::from(ending.is_cancelled);
+            extras.recursive += u64::from(kind == Kind::Timed && is_recursive);
+            extras.cancelled += u64::from(ending.shape == Shape::CancelledFuture);
             extras.asked += u64::from(asked);
             extras.overhead += overhead;
             add_work(&mut extras.work, work);
@@ -221,22 +276,29 @@ impl Lane {
         }
     }
 
-    /// Counts a call of each span in a graph that has just been launched.
-    pub fn count_replay(&mut self, capture: &Capture, replay: &Result<Arc<Replay>, Reason>) {
+    /// Counts a call of each span in a graph that has just been launched, after tick `began`.
+    pub fn count_replay(
+        &mut self,
+        capture: &Capture,
+        replay: &Result<Arc<Replay>, Reason>,
+        began: u64,
+    ) {
+        let is_traced = self.is_tracing();
         for (index, &(place, work, _)) in capture.spans.iter().enumerate() {
             let slot = self.slot(place, false) as usize;
             self.mailbox.bank.write(|bank| {
-                let extras = bank.extras(&mut self.slots[slot].account);
+                let extras = bank.extras(&self.slots[slot].account);
                 extras.untimed_calls += 1;
                 extras.asked += 1;
                 add_work(&mut extras.work, work);
                 match replay {
-                    Ok(replay) => bank.pending.push(Pending::of_replay(
-                        place,
-                        work,
-                        Arc::clone(replay),
-                        index,
-                    )),
+                    Ok(replay) => {
+                        let mut pending =
+                            Pending::of_replay(place, work, Arc::clone(replay), index);
+                        pending.launch =
+                            is_traced.then(|| self.launch(place.node, began, [began; 2], 0));
+                        bank.pending.push(pending);
+                    }
                     Err(reason) => extras.lost[*reason as usize] += 1,
                 }
             });

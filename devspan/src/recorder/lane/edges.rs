@@ -35,6 +35,7 @@ impl Position {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
 pub struct EdgeKey {
     /// Never 0, which marks a free entry.
     pub site: usize,
@@ -44,19 +45,21 @@ pub struct EdgeKey {
 }
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Edge {
     pub key: EdgeKey,
+    pub slot: u32,
     /// The position of the call's children.
     pub to: Position,
-    pub slot: u32,
     pub rule: Rule,
-    pub is_recursive: bool,
 }
 
 /// Which calls along an edge are timed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
     All,
+    /// All, since the call of the same label around them is timed.
+    Recursive,
     Sampled,
     /// A span above was not sampled.
     None,
@@ -72,7 +75,7 @@ pub struct Edges {
 
 impl Edge {
     pub fn filtered(key: EdgeKey) -> Self {
-        Self { key, to: key.from, slot: 0, rule: Rule::Filtered, is_recursive: false }
+        Self { key, to: key.from, slot: 0, rule: Rule::Filtered }
     }
 }
 
@@ -90,7 +93,7 @@ impl Edges {
     pub fn find(&self, key: EdgeKey) -> Option<&Edge> {
         let mut at = hash(key);
         loop {
-            let edge = self.table.get(at & (self.table.len() - 1))?;
+            let edge = self.table.get(at & self.table.len().wrapping_sub(1))?;
             if edge.key == key {
                 return Some(edge);
             }
@@ -123,6 +126,7 @@ impl Edges {
 
 #[inline(always)]
 fn hash(key: EdgeKey) -> usize {
-    let mixed = key.site as u64 ^ u64::from(key.from.0) << 20 ^ u64::from(key.name.0) << 8;
-    (mixed.wrapping_mul(SPREAD) >> 40) as usize
+    // `NONE` adds nothing, so a site without a key does not pay for keys.
+    let mixed = key.site as u32 ^ key.from.0.rotate_left(16) ^ (!key.name.0).rotate_left(6);
+    (mixed.wrapping_mul((SPREAD >> 32) as u32) >> 12) as usize
 }

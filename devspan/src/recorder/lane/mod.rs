@@ -1,10 +1,13 @@
-//! One thread's recorder for one profiler. This file is the path of a plain span.
+//! One thread's recorder for one profiler. `quick` is its fast path, and this is the general one.
 
 mod call;
 pub mod edges;
 mod names;
+mod quick;
 mod routes;
 mod slot;
+mod stack;
+mod trace;
 
 use std::prelude::rust_2024::*;
 use std::sync::Arc;
@@ -14,37 +17,33 @@ use super::control;
 use super::device::Tracks;
 use super::mailbox::Mailbox;
 use super::nvtx;
+use super::output::timeline::{Author, Shape};
 use super::session::Shared;
-use super::tree::{NameId, Place};
+use super::tree::Place;
 use crate::backend::cuda::ambient;
 use crate::backend::current::Scope;
-use crate::site::Site;
 use crate::summary::stats::Sample;
 use crate::sys::hash::QuickMap;
 use crate::sys::process;
 pub use call::{Call, Ending, OpenCall};
-use edges::{Edge, EdgeKey, Edges, Position, Rule};
+use edges::{Edge, Edges, Position, Rule};
 use names::Names;
+pub use quick::Exit;
 use slot::Slot;
-
-/// The most spans open on one thread. Deeper calls are counted in the overflow row, untimed.
-const MOST_OPEN_SPANS: usize = 65_536;
-
-/// Identifies an open span on its thread. It is never 0.
-pub type Token = u64;
+pub use stack::Token;
+use stack::{Frame, Kind, Stack};
 
 #[repr(C, align(128))] // What every span touches comes first, and shares no cache line.
 pub struct Lane {
-    /// The version of the settings under which spans are plain, or 0 while they are not.
-    plain_under: u64,
-    pub position: Position,
-    /// A running sum of self times. What it grows by during a call is the time of the children.
-    claimed: u64,
-    pub clock: Clock,
-    frames: Vec<Frame>,
+    /// The version of the settings under which the fast path may be taken, or 0 while it may not.
+    quick_under: u64,
+    stack: Stack,
     edges: Edges,
-    slots: Vec<Slot>,
     mailbox: Arc<Mailbox>,
+    pub clock: Clock,
+    slots: Vec<Slot>,
+    /// Present while a timeline is being written.
+    author: Option<Arc<Author>>,
 
     pub shared: Arc<Shared>,
     version: u64,
@@ -60,43 +59,16 @@ pub struct Lane {
     pub awaited: u64,
 }
 
-/// An open span.
-#[derive(Clone, Copy)]
-pub struct Frame {
-    token: Token,
-    pub start: u64,
-    /// The two running sums as they were at the start.
-    lane_claimed: u64,
-    slot_claimed: u64,
-    slot: u32,
-    from: Position,
-    kind: Kind,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// Sampling passed it over.
-    PassedOver = 0,
-    /// Sampling passed over a span above it.
-    Untimed = 1,
-    Timed,
-    /// It has options, a stream or an NVTX range.
-    Call,
-    /// No span: it only sets the position.
-    Visit,
-}
-
 impl Lane {
     pub fn new(shared: Arc<Shared>) -> Self {
         Self {
-            plain_under: 0,
-            position: Position::ROOT,
-            claimed: 0,
-            clock: shared.clock,
-            frames: Vec::with_capacity(64),
+            quick_under: 0,
+            stack: Stack::new(),
             edges: Edges::new(),
-            slots: Vec::new(),
             mailbox: shared.add_mailbox(),
+            clock: shared.clock,
+            slots: Vec::new(),
+            author: None,
             shared,
             version: 0,
             filter_version: 0,
@@ -110,61 +82,48 @@ impl Lane {
         }
     }
 
-    /// Opens a span without options, unless that needs anything but warm caches.
-    #[inline(always)]
-    pub fn try_enter(&mut self, site: &'static Site, token: Token) -> bool {
-        if self.plain_under != control::version() || self.frames.len() >= MOST_OPEN_SPANS {
-            return false;
-        }
-        let key = EdgeKey { site: site.address(), from: self.position, name: NameId::NONE };
-        let Some(&edge) = self.edges.find(key) else { return false };
-        let Some((kind, to)) = self.choose(&edge) else { return false };
-        self.push(token, kind, edge.slot, to);
-        if kind == Kind::Timed {
-            self.start_clock();
-        }
-        true
-    }
-
-    /// Closes the innermost span, if that is the plain one that `token` stands for.
-    #[inline(always)]
-    pub fn try_exit(&mut self, token: Token) -> bool {
-        match self.frames.last() {
-            Some(&frame) if frame.token == token && (frame.kind as u8) <= Kind::Timed as u8 => {
-                self.frames.pop();
-                self.position = frame.from;
-                self.count(frame);
-                true
-            }
-            _ => false,
-        }
+    /// Where the next span's parent is.
+    pub fn position(&mut self) -> Position {
+        self.stack.top().position
     }
 
     /// Closes a span of any kind, wherever it is on the stack. False if it is not on this lane.
     pub fn exit(&mut self, token: Token) -> bool {
-        let Some(frame) = self.remove(token) else { return false };
+        let end = self.clock.now();
+        let Some((frame, sample)) = self.pop(token, end) else { return false };
         match frame.kind {
-            Kind::Call => self.exit_call(frame),
-            Kind::Visit => {
-                drop(self.visited_streams.extract_if(.., |&mut (own, _)| own == token).next())
+            Kind::Timed | Kind::Watched => {
+                self.count(frame.slot, sample, frame.kind == Kind::Watched && frame.is_recursive);
+                self.trace_popped(&frame, end, Shape::Span);
             }
-            _ => self.count(frame),
+            Kind::PassedOver | Kind::Untimed => {
+                let counter = self.slots[frame.slot as usize].counter.as_ref();
+                counter.and_then(|counter| counter.add_one(frame.kind as usize));
+            }
+            Kind::Call => self.exit_call(&frame, sample, end),
+            Kind::Visit => self.visited_streams.retain(|&(own, _)| own != token),
         }
         true
+    }
+
+    /// Completes [`Exit::Uncounted`].
+    pub fn count_popped(&mut self, length: u64) {
+        let &Frame { slot, children, .. } = self.stack.popped();
+        self.count(slot, Sample { length, total: length, self_time: length - children }, false);
     }
 
     /// Makes `position` the parent of the spans that follow, and keeps `stream`, until `token` exits.
     pub fn visit(&mut self, token: Token, position: Position, stream: Option<Scope>) {
         self.visited_streams.extend(stream.map(|stream| (token, stream)));
-        self.push(token, Kind::Visit, 0, position);
+        self.stack.push(token, Kind::Visit, 0, position);
     }
 
     pub fn is_idle(&self) -> bool {
-        self.frames.is_empty() && self.tracks.capture.is_none()
+        self.stack.is_empty() && self.tracks.capture.is_none()
     }
 
     /// Catches up with the settings, and says whether the profiler is switched on.
-    pub fn refresh(&mut self) -> bool {
+    fn refresh(&mut self) -> bool {
         let version = control::version();
         let is_on = self.shared.is_on();
         if self.version != version {
@@ -172,91 +131,86 @@ impl Lane {
             if std::mem::replace(&mut self.filter_version, filter_version) != filter_version {
                 self.edges = Edges::new();
             }
-            let is_plain =
-                is_on && !(nvtx::is_attached() || ambient::is_set() || process::thread_is_ending());
-            (self.version, self.plain_under) = (version, if is_plain { version } else { 0 });
+            self.refresh_author();
+            let needs_more =
+                nvtx::is_attached() || ambient::is_set() || process::thread_is_ending();
+            let is_quick = is_on && self.clock.is_counter() && !needs_more;
+            (self.version, self.quick_under) = (version, if is_quick { version } else { 0 });
         }
         is_on
     }
 
-    /// Sends the next span down the slow path, which calls `refresh`.
+    /// Sends the next span down the general path, which calls `refresh`.
     pub fn forget_settings(&mut self) {
-        (self.version, self.plain_under) = (0, 0);
+        (self.version, self.quick_under) = (0, 0);
     }
 
-    /// How to treat this call, and the position of its children.
-    #[inline(always)]
+    /// Whether to time this call, and the position of its children.
     fn choose(&mut self, edge: &Edge) -> Option<(Kind, Position)> {
-        if edge.rule == Rule::All {
-            return Some((Kind::Timed, edge.to));
-        }
         match edge.rule {
             Rule::Filtered => None,
             Rule::None => Some((Kind::Untimed, edge.to)),
-            _ if self.slots[edge.slot as usize].sampler.picks() => Some((Kind::Timed, edge.to)),
-            _ => Some((Kind::PassedOver, edge.to.untimed())),
+            Rule::Sampled if !self.slots[edge.slot as usize].sampler.picks() => {
+                Some((Kind::PassedOver, edge.to.untimed()))
+            }
+            Rule::All | Rule::Recursive | Rule::Sampled => Some((Kind::Timed, edge.to)),
         }
     }
 
-    #[inline(always)]
-    fn push(&mut self, token: Token, kind: Kind, slot: u32, to: Position) {
-        self.frames.push(Frame {
-            token,
-            start: 0,
-            lane_claimed: self.claimed,
-            slot_claimed: self.slots.get(slot as usize).map_or(0, |slot| slot.claimed),
-            slot,
-            from: std::mem::replace(&mut self.position, to),
-            kind,
-        });
-    }
-
-    /// Last of all, so that a span is not charged for its own set-up.
-    #[inline(always)]
-    fn start_clock(&mut self) -> u64 {
-        let now = self.clock.now();
-        if let Some(frame) = self.frames.last_mut() {
-            frame.start = now;
+    /// Opens a frame. The clock is read last, so that a span is not charged for its own set-up.
+    fn push(
+        &mut self,
+        token: Token,
+        kind: Kind,
+        slot: u32,
+        to: Position,
+        is_recursive: bool,
+    ) -> u64 {
+        let state = &mut self.slots[slot as usize];
+        let kind = if kind == Kind::Timed && is_recursive { Kind::Watched } else { kind };
+        // The outermost call took the fast path, since it could not know of the recursion.
+        if is_recursive
+            && state.watching == 0
+            && let Some(outer) = self.stack.innermost_timed(slot)
+        {
+            (outer.kind, outer.claimed_before) = (Kind::Watched, state.claimed);
+            outer.is_recursive = false;
+            state.watching += 1;
         }
-        now
+        state.watching += u32::from(matches!(kind, Kind::Watched | Kind::Call));
+        let frame = self.stack.push(token, kind, slot, to);
+        (frame.claimed_before, frame.is_recursive) = (state.claimed, is_recursive);
+        frame.start = self.clock.now();
+        frame.start
     }
 
-    /// Spans end out of order when futures that hold them interleave.
-    fn remove(&mut self, token: Token) -> Option<Frame> {
-        let at = self.frames.iter().rposition(|frame| frame.token == token)?;
-        let frame = self.frames.remove(at);
-        *self.frames.get_mut(at).map_or(&mut self.position, |above| &mut above.from) = frame.from;
-        Some(frame)
-    }
-
-    #[inline(always)]
-    fn count(&mut self, frame: Frame) {
-        let slot = &mut self.slots[frame.slot as usize];
-        if frame.kind != Kind::Timed {
-            return slot
-                .counter
-                .iter()
-                .for_each(|counter| counter.add_one(frame.kind as usize & 1));
-        }
-        let length = self.clock.since(frame.start);
-        let sample = frame.claim(length, &mut self.claimed, &mut slot.claimed);
-        self.mailbox.bank.write(|bank| bank.add(&mut slot.account, sample));
-    }
-}
-
-impl Frame {
-    /// Splits a call's `length` by what the running sums have grown, and claims the rest.
-    #[inline(always)]
-    fn claim(&self, length: u64, lane_sum: &mut u64, slot_sum: &mut u64) -> Sample {
-        let rest = |sum: &mut u64, at_start: u64| {
-            let rest = length.saturating_sub(sum.wrapping_sub(at_start));
-            *sum = sum.wrapping_add(rest);
-            rest
+    /// Closes a frame at tick `end`, and splits its time with its children and recursive calls.
+    fn pop(&mut self, token: Token, end: u64) -> Option<(Frame, Sample)> {
+        let (frame, parent) = self.stack.remove(token)?;
+        let length = match frame.kind {
+            Kind::Visit => frame.children,
+            _ if frame.position.is_untimed() => 0,
+            _ => self.clock.between(frame.start, end),
         };
-        Sample {
-            length,
-            total: rest(slot_sum, self.slot_claimed),
-            self_time: rest(lane_sum, self.lane_claimed),
+        parent.children = parent.children.wrapping_add(length);
+        let mut sample =
+            Sample { length, total: length, self_time: length.saturating_sub(frame.children) };
+        if matches!(frame.kind, Kind::Watched | Kind::Call) {
+            let slot = &mut self.slots[frame.slot as usize];
+            sample.total = length.saturating_sub(slot.claimed.wrapping_sub(frame.claimed_before));
+            slot.claimed = slot.claimed.wrapping_add(sample.total);
+            slot.watching -= 1;
         }
+        Some((frame, sample))
+    }
+
+    fn count(&mut self, slot: u32, sample: Sample, is_recursive: bool) {
+        let account = &self.slots[slot as usize].account;
+        self.mailbox.bank.write(|bank| {
+            bank.add(account, sample);
+            if is_recursive {
+                bank.extras(account).recursive += 1;
+            }
+        });
     }
 }

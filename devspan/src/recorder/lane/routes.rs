@@ -7,12 +7,13 @@ use super::Lane;
 use super::edges::{Edge, EdgeKey, Position, Rule};
 use super::slot::Slot;
 use crate::recorder::control;
-use crate::recorder::mailbox::bank::Counter;
+use crate::recorder::mailbox::bank::{Account, Counter};
 use crate::recorder::tree::{NameId, Place};
 use crate::site::{Key, Mute, Site};
 use crate::sys::lock;
 
 impl Lane {
+    #[inline]
     pub(super) fn edge(
         &mut self,
         site: &'static Site,
@@ -45,25 +46,29 @@ impl Lane {
         let place = Place::host(step.node);
         let slot = self.slot(place, false);
         let to = if step.is_recursive { key.from } else { Position::at(step.node) };
-        // A recursive call is timed whenever the call around it is.
         let (rule, to) = match every {
             _ if key.from.is_untimed() => (Rule::None, to.untimed()),
-            2.. if !step.is_recursive => (Rule::Sampled, to),
+            _ if step.is_recursive => (Rule::Recursive, to),
+            2.. => (Rule::Sampled, to),
             _ => (Rule::All, to),
         };
         let state = &mut self.slots[slot as usize];
-        if rule != Rule::All && state.counter.is_none() {
+        if matches!(rule, Rule::Sampled | Rule::None) && state.counter.is_none() {
             state.sampler.set_every(every);
             let counter =
                 state.counter.insert(Arc::new(Counter { place, counts: Default::default() }));
             self.mailbox.bank.write(|bank| bank.new_counters.push(Arc::clone(counter)));
         }
-        Edge { key, to, slot, rule, is_recursive: step.is_recursive }
+        Edge { key, to, slot, rule }
     }
 
     pub(super) fn slot(&mut self, place: Place, is_busy_time: bool) -> u32 {
         *self.slot_ids.entry((place, is_busy_time)).or_insert_with(|| {
-            self.slots.push(Slot::new(place, is_busy_time));
+            self.slots.push(Slot::new(Account {
+                number: self.slots.len() as u32,
+                place,
+                is_busy_time,
+            }));
             self.mailbox.accounts.store(self.slots.len(), Relaxed);
             self.mailbox.bank.write(|bank| bank.reserve(self.slots.len()));
             self.slots.len() as u32 - 1

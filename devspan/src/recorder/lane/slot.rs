@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use crate::recorder::mailbox::bank::{Account, Counter};
-use crate::recorder::tree::Place;
 use crate::sys::hash::SPREAD;
 
+#[repr(align(64))] // Indexing is then one shift.
 pub struct Slot {
     pub account: Account,
     /// A running sum of the time that calls have added to this node's total. What it grows by
     /// during a call was claimed by recursive calls.
     pub claimed: u64,
+    /// How many open frames keep track of `claimed`.
+    pub watching: u32,
     pub counter: Option<Arc<Counter>>,
     pub sampler: Sampler,
 }
@@ -23,11 +25,11 @@ pub struct Sampler {
 }
 
 impl Slot {
-    pub fn new(place: Place, is_busy_time: bool) -> Self {
+    pub fn new(account: Account) -> Self {
         // The first call is often slow, and must not stand for many. The second is timed at once,
         // so that a short run has an estimate too.
-        let sampler = Sampler { every: 1, to_pass_over: 1, random: u64::from(place.node.0) };
-        Self { account: Account::new(place, is_busy_time), claimed: 0, counter: None, sampler }
+        let sampler = Sampler { every: 1, to_pass_over: 1, random: account.number.into() };
+        Self { account, claimed: 0, watching: 0, counter: None, sampler }
     }
 }
 
@@ -36,16 +38,15 @@ impl Sampler {
         self.every = every;
     }
 
+    /// Passes this call over, unless it is the one to time.
     #[inline(always)]
+    pub fn pass_over(&mut self) -> Option<()> {
+        self.to_pass_over = self.to_pass_over.checked_sub(1)?;
+        Some(())
+    }
+
     pub fn picks(&mut self) -> bool {
-        match self.to_pass_over.checked_sub(1) {
-            Some(left) => self.to_pass_over = left,
-            None => {
-                self.draw();
-                return true;
-            }
-        }
-        false
+        self.pass_over().ok_or_else(|| self.draw()).is_err()
     }
 
     /// The stride is anything from 1 to 2 × `every` − 1, so that no period of the work fits it.

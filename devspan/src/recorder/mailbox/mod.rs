@@ -31,7 +31,6 @@ pub struct Books {
     /// The iteration that the lane's present bank belongs to.
     iteration: u64,
     spare: Option<Box<Bank>>,
-    banks_issued: u64,
     counters: Vec<(Arc<Counter>, [u64; 2])>,
     pub backlog: Backlog,
     /// Device times that the lane collected itself, by iteration, and how many calls each settles.
@@ -41,14 +40,13 @@ pub struct Books {
 impl Mailbox {
     pub fn new(iteration: u64) -> Self {
         let mut bank = Box::<Bank>::default();
-        bank.serial = 1;
+        bank.log.iteration = iteration;
         Self {
             bank: Exchange::new(bank),
             accounts: AtomicUsize::new(0),
             books: Mutex::new(Books {
                 iteration,
                 spare: None,
-                banks_issued: 1,
                 counters: Vec::new(),
                 backlog: Backlog::default(),
                 collected: Vec::new(),
@@ -69,12 +67,12 @@ impl Mailbox {
         span_cost: u64,
     ) {
         let mut fresh = books.spare.take().unwrap_or_default();
-        books.banks_issued += 1;
-        fresh.serial = books.banks_issued;
         fresh.reserve(self.accounts.load(Relaxed));
+        fresh.log.iteration = next_iteration;
 
         let mut full = self.bank.replace(fresh);
         full.empty_into(tally, span_cost);
+        full.log.send();
         books.backlog.extend(books.iteration, full.pending.drain(..));
         tally.pending += books.backlog.take_newly_added();
 

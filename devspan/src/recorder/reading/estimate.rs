@@ -38,7 +38,7 @@ pub fn scale_up(entries: &mut [Entry], paths: &[Path], path_of: impl Fn(&Entry) 
         let mut sums = vec![Sums::default(); paths.len()];
         for entry in entries.iter_mut() {
             let sums = &mut sums[path_of(entry)];
-            sums.timed += entry.measures.host.as_ref().map_or(0, Stats::count);
+            sums.timed += entry.measures.host.as_ref().map_or(0, Stats::count) - entry.recursive;
             sums.passed_over += entry.passed_over;
             if let Some(Stats(raw)) = clock(&mut entry.measures) {
                 sums.total += raw.total as f64;

@@ -1,0 +1,111 @@
+//! The start and end of threads and processes.
+
+use std::os::fd::AsRawFd;
+
+use devspan::span;
+
+use crate::clock::{profiler, shape, stderr_of, summary_of, sums, work};
+
+#[test]
+fn a_program_that_never_reads_gets_its_totals_at_exit() {
+    let stderr = stderr_of(&[], || {
+        let _flush = devspan::flush_on_drop();
+        (0..3).for_each(|_| {
+            span!("step", { std::thread::sleep(std::time::Duration::from_millis(1)) })
+        });
+    });
+    let lines: Vec<Vec<_>> =
+        stderr.lines().map(|line| line.split_whitespace().take(2).collect()).collect();
+    assert_eq!(lines, [["[PROFILE]", "Totals:"], ["label", "calls"], ["step", "3"]]);
+}
+
+#[test]
+fn a_program_that_reads_or_has_no_spans_gets_nothing_at_exit() {
+    assert_eq!(stderr_of(&[], || span!("step", { _ = devspan::totals() })), "");
+    assert_eq!(stderr_of(&[], devspan::flush), "");
+}
+
+#[test]
+fn a_profiler_that_was_never_read_prints_its_totals_when_dropped() {
+    let stderr = stderr_of(&[], || {
+        {
+            let _entered = profiler().enter();
+            span!("step", { work(5) });
+        }
+        eprintln!("dropped");
+    });
+    assert!(
+        stderr.starts_with("[PROFILE] Totals (test): 5ns\n") && stderr.ends_with("5ns\ndropped\n"),
+        "{stderr}"
+    );
+}
+
+#[test]
+fn spans_in_thread_local_destructors_are_recorded() {
+    struct Noisy;
+    impl Drop for Noisy {
+        fn drop(&mut self) {
+            span!("destructor", { span!("child", {}) });
+            devspan::totals();
+        }
+    }
+    thread_local! {
+        static BEFORE: Noisy = const { Noisy };
+        static AFTER: Noisy = const { Noisy };
+    }
+    let stderr = stderr_of(&[], || {
+        let job = || {
+            BEFORE.with(|_| ());
+            span!("job", {});
+            AFTER.with(|_| ());
+        };
+        (0..3).for_each(|_| std::thread::spawn(job).join().unwrap());
+        eprintln!("{}", shape(&devspan::take_summary()));
+    });
+    assert_eq!(stderr, "destructor×6(child×6) job×3\n");
+}
+
+#[test]
+fn setting_up_is_charged_to_no_span() {
+    // Each reading of this clock takes a microsecond, so a span that holds any but its own shows.
+    let reading_takes_time = || {
+        thread_local!(static READINGS: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
+        READINGS.replace(READINGS.get() + 1) * 1_000
+    };
+    let summary = summary_of(|| {
+        let _entered = devspan::Profiler::with_clock("first", reading_takes_time).enter();
+        span!("first", {});
+        assert_eq!(sums(&devspan::take_summary(), "first"), (1, 1_000, 1_000));
+    });
+    assert!(summary.is_empty());
+}
+
+#[test]
+fn a_closed_stderr_is_no_panic() {
+    stderr_of(&[], || {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        // SAFETY: both descriptors are open.
+        assert_eq!(unsafe { libc::dup2(writer.as_raw_fd(), 2) }, 2);
+        span!("step", {});
+        devspan::log_summary();
+    });
+}
+
+#[test]
+fn a_forked_child_records_and_prints_nothing() {
+    let stderr = stderr_of(&[], || {
+        span!("before", {});
+        // SAFETY: the child only uses devspan, and exits.
+        let child = span!("fork", { unsafe { libc::fork() } });
+        span!("after", {});
+        if child == 0 {
+            std::process::exit(i32::from(!devspan::take_summary().is_empty()));
+        }
+        let mut status = -1;
+        // SAFETY: `status` is a valid place.
+        unsafe { libc::waitpid(child, &mut status, 0) };
+        eprintln!("{status} {}", shape(&devspan::take_summary()));
+    });
+    assert_eq!(stderr, "0 after×1 before×1 fork×1\n");
+}

@@ -1,0 +1,103 @@
+//! `every = N`
+
+use devspan::{Profiler, span};
+
+use crate::clock::{host, shape, summary_of, sums, work};
+
+#[track_caller]
+fn assert_within_5_percent(estimate: u64, exact: u64) {
+    assert!(estimate.abs_diff(exact) <= exact / 20, "{estimate} for {exact}");
+}
+
+#[test]
+fn counts_are_exact_and_a_subtree_is_timed_as_a_whole() {
+    let program = || {
+        for _ in 0..20_000 {
+            span!("sampled", every = 64);
+            work(600);
+            (0..2).for_each(|_| span!("child", { work(200) }));
+        }
+    };
+    let summary = summary_of(program);
+    assert_eq!(sums(&summary, "sampled"), (20_000, 20_000_000, 12_000_000));
+    assert_eq!(sums(&summary, "child"), (40_000, 8_000_000, 8_000_000));
+
+    let _entered = Profiler::new("fast path").enter();
+    program();
+    for summary in [summary, devspan::take_summary()] {
+        assert_eq!(shape(&summary), "sampled×20000(child×40000)");
+        let (sampled, child) = (host(&summary, "sampled"), host(&summary, "child"));
+        assert!((260..370).contains(&sampled.count()), "{}", sampled.count());
+        assert_eq!(child.count(), 2 * sampled.count());
+        assert!(sampled.is_estimate() && child.is_estimate() && child.total() <= sampled.total());
+        assert!(summary.line("").starts_with("sampled=~"));
+    }
+}
+
+#[test]
+fn periodic_work_does_not_alias() {
+    for period in [2, 3, 8, 16, 64] {
+        let length = |call: u64| if call % period < period / 2 { 1_500 } else { 500 };
+        let summary = summary_of(|| {
+            (0..100_000).for_each(|call| span!("call", every = 64, { work(length(call)) }))
+        });
+        assert_within_5_percent(sums(&summary, "call").1, (0..100_000).map(length).sum());
+    }
+}
+
+#[test]
+fn a_parents_self_time_leaves_out_its_untimed_children() {
+    let summary = summary_of(|| {
+        span!("parent");
+        work(5_000_000);
+        (0..10_000).for_each(|_| span!("sampled", every = 16, { work(1_000) }));
+    });
+    assert!(!host(&summary, "parent").is_estimate());
+    assert_eq!(sums(&summary, "parent"), (1, 15_000_000, 5_000_000));
+}
+
+#[test]
+fn an_estimate_fits_into_its_parent() {
+    for seed in 0..20 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let summary = summary_of(|| {
+            span!("parent");
+            (0..5_000).for_each(|_| span!("sampled", every = 16, { work(random.u64(500..1_500)) }));
+        });
+        assert!(sums(&summary, "sampled").1 <= sums(&summary, "parent").1);
+    }
+}
+
+#[test]
+fn sites_that_share_a_label_are_scaled_apart() {
+    let summary = summary_of(|| {
+        (0..10_000).for_each(|_| span!("step", every = 64, { work(100) }));
+        (0..10).for_each(|_| span!("step", { work(1_000_000) }));
+    });
+    assert_eq!(sums(&summary, "step"), (10_010, 11_000_000, 11_000_000));
+    assert_eq!(shape(&summary), "step×10010");
+}
+
+#[test]
+fn sampling_nests_and_recurses() {
+    fn descend(levels: u32) {
+        span!("descend", every = 4);
+        work(10);
+        match levels {
+            1 => (0..8).for_each(|_| span!("leaf", every = 4, { work(5) })),
+            _ => descend(levels - 1),
+        }
+    }
+    let summary = summary_of(|| (0..4_000).for_each(|_| descend(3)));
+    assert_eq!(sums(&summary, "descend"), (12_000, 280_000, 120_000));
+    assert_eq!(sums(&summary, "leaf"), (32_000, 160_000, 160_000));
+}
+
+#[test]
+fn a_slow_first_call_does_not_stand_for_others_and_alone_has_no_time() {
+    let call = |length| span!("call", every = 1_000, { work(length) });
+    let alone = summary_of(|| call(5));
+    assert_eq!((alone.rows()[0].count(), alone.rows()[0].host()), (1, None));
+    let summary = summary_of(|| [1_000_000, 10, 10, 10].into_iter().for_each(call));
+    assert_eq!(sums(&summary, "call").1, 40);
+}
