@@ -48,10 +48,19 @@ npm_install() {
     install_once "$1" npm install --silent --no-audit --no-fund --prefix "$CI_CACHE/$1" "${@:2}"
 }
 
-# Sets NSYS and PTXAS, which the tests look for.
+# Sets NSYS, PTXAS and CUDA_HEADER, which the tests look for.
 use_nvidia_tools() {
     conda_install nsight nsight-compute=2026.1
     pip_install cuda nvidia-cuda-nvcc-cu12==12.9.86 nvidia-cuda-runtime-cu12==12.9.79
     NSYS=$(echo "$CI_CACHE"/nsight/nsight-compute-*/host/target-linux-x64/nsys)
     export NSYS PTXAS=$CI_CACHE/cuda/nvidia/cuda_nvcc/bin/ptxas
+    export CUDA_HEADER=$CI_CACHE/cuda/nvidia/cuda_runtime/include/cuda.h
+}
+
+# Puts first on PATH a Rust that has its own source and the standard libraries of other targets.
+use_cross_rust() {
+    conda_install rust-cross rust=1.94 rust-src rust-std-aarch64-unknown-linux-gnu \
+        rust-std-aarch64-apple-darwin rust-std-x86_64-pc-windows-msvc \
+        rust-std-wasm32-unknown-unknown
+    export PATH=$CI_CACHE/rust-cross/bin:$PATH
 }

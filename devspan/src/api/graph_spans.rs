@@ -33,8 +33,9 @@ impl GraphSpans {
         Self(recorder::GraphSpans::new(&stream.0))
     }
 
-    /// Runs `capture` with the stream current. This thread's spans that begin and end during a
-    /// graph capture in it become part of the graph. A second call replaces the first.
+    /// Runs `capture`, which captures one graph, with the stream current. This thread's spans on
+    /// that stream that begin and end during the capture become part of the graph. A second call
+    /// replaces the first.
     pub fn capture<R>(&mut self, capture: impl FnOnce() -> R) -> R {
         self.0.capture(capture)
     }

@@ -27,6 +27,9 @@ pub trait Device: Send + Sync + 'static {
     fn record(&self, event: &Self::Event) -> Result<(), Error>;
 
     /// Whether the device has reached the latest record of `event`.
+    ///
+    /// This and [`elapsed`](Self::elapsed) are called under devspan's locks, on whichever thread
+    /// reads a summary. They must not run the application's code: see [`poll`](Self::poll).
     fn is_finished(&self, event: &Self::Event) -> Result<bool, Error>;
 
     /// Waits until the device has reached the latest record of `event`, and for nothing later.
@@ -38,6 +41,14 @@ pub trait Device: Send + Sync + 'static {
     /// What is unusual about this queue.
     fn quirks(&self) -> Quirks {
         Quirks::default()
+    }
+
+    /// Takes note of finished work without waiting, for a device that does so only when asked.
+    ///
+    /// [`try_get_time`](crate::StoppedTimer::try_get_time) calls it, outside devspan's locks, so it
+    /// may run the application's callbacks. Reading a summary does not call it.
+    fn poll(&self) -> Result<(), Error> {
+        Ok(())
     }
 
     /// Like [`record`](Self::record), but ahead of all queued work.
@@ -73,6 +84,9 @@ pub struct Quirks {
     pub per_thread: bool,
     /// Recording makes the host wait for the device.
     pub synchronises: bool,
+    /// Recording makes the host wait while this many calls are queued. Spans then count as dropped
+    /// before their own events would fill the queue.
+    pub launch_slots: Option<u32>,
 }
 
 fn unsupported(device: &(impl Device + ?Sized), what: &str) -> Error {

@@ -4,6 +4,9 @@ pub mod cuda;
 pub mod current;
 pub mod device;
 mod handle;
+pub mod headroom;
 pub mod queue;
+pub mod roll;
+pub mod teardown;
 
 pub use handle::Handle;

@@ -8,13 +8,16 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::device::{Device, Quirks};
+use super::headroom::Headroom;
 use crate::error::{Error, ErrorKind};
 use crate::sys::{lock, process};
 
 /// The most events alive at once, over all devices.
 pub const MOST_EVENTS: usize = 250_000;
-/// More idle events than this are let go, so that one burst does not starve other streams.
+/// A queue lets go of more idle events than this, so that one burst does not starve other streams,
 const MOST_IDLE_EVENTS: usize = 8_192;
+/// and of more than this while half of all events are alive.
+const MOST_IDLE_EVENTS_WHEN_SHORT: usize = 32;
 
 static LIVE_EVENTS: AtomicUsize = AtomicUsize::new(0);
 
@@ -27,6 +30,8 @@ pub struct Queue {
     /// What the user has been told of this queue.
     pub told_of_failure: AtomicBool,
     pub told_of_loss: AtomicBool,
+    /// Unused for a per-thread queue, where each thread has its own.
+    pub headroom: Headroom,
     device: Box<dyn AnyDevice>,
     lost: OnceLock<Error>,
     idle: Mutex<Vec<Mark>>,
@@ -49,12 +54,15 @@ impl Queue {
     pub fn new(device: impl Device) -> Arc<Self> {
         static QUEUES: AtomicU64 = AtomicU64::new(0);
         process::watch();
+        let name: Arc<str> = device.name().into();
+        super::roll::add(&name);
         Arc::new(Self {
             id: QUEUES.fetch_add(1, Relaxed),
-            name: device.name().into(),
+            name,
             quirks: device.quirks(),
             told_of_failure: AtomicBool::new(false),
             told_of_loss: AtomicBool::new(false),
+            headroom: Headroom::default(),
             device: Box::new(device),
             lost: OnceLock::new(),
             idle: Mutex::default(),
@@ -102,7 +110,9 @@ impl Queue {
     /// Returns to the pool those of `marks` that nothing else refers to.
     pub fn give_back(&self, marks: impl IntoIterator<Item = Mark>) {
         let mut idle = lock(&self.idle);
-        let room = MOST_IDLE_EVENTS.saturating_sub(idle.len());
+        let is_short = LIVE_EVENTS.load(Relaxed) > MOST_EVENTS / 2;
+        let most = if is_short { MOST_IDLE_EVENTS_WHEN_SHORT } else { MOST_IDLE_EVENTS };
+        let room = most.saturating_sub(idle.len());
         idle.extend(marks.into_iter().filter_map(Event::reclaim).take(room));
     }
 
@@ -110,10 +120,10 @@ impl Queue {
     pub fn record_new(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
         self.refuse_capture()?;
         let mark = self.take(spare, batch)?;
-        // Another thread may begin a capture in between. Asking such an event whether it has
-        // finished would destroy that capture.
-        match self.call(|device| device.record(&*mark.native)).and_then(|()| self.refuse_capture())
-        {
+        // Another thread may begin a capture of this stream in between. The record adds nothing to
+        // its graph, but asking the event whether it has finished would destroy the capture.
+        let check_again = |()| if self.quirks.per_thread { Ok(()) } else { self.refuse_capture() };
+        match self.call(|device| device.record(&*mark.native)).and_then(check_again) {
             Ok(()) => Ok(mark),
             Err(error) => {
                 spare.push(mark);
@@ -138,6 +148,10 @@ impl Queue {
         self.call(|device| device.record_in_graph(&*mark.native))
     }
 
+    pub fn poll(&self) -> Result<(), Error> {
+        self.call(|device| device.poll())
+    }
+
     pub fn is_finished(&self, mark: &Mark) -> Result<bool, Error> {
         self.call(|device| device.is_finished(&*mark.native))
     }
@@ -153,10 +167,6 @@ impl Queue {
     pub fn hold(&self, gate: Box<dyn FnOnce() + Send>) -> Result<(), Error> {
         self.refuse_capture()?;
         self.call(|device| device.hold(gate))
-    }
-
-    pub fn is_lost(&self) -> bool {
-        self.lost.get().is_some()
     }
 
     /// Every request to a device goes through here.
@@ -208,6 +218,7 @@ trait AnyDevice: Send + Sync {
     fn record_now(&self, event: &Native) -> Result<(), Error>;
     fn record_in_graph(&self, event: &Native) -> Result<(), Error>;
     fn is_capturing(&self) -> Result<bool, Error>;
+    fn poll(&self) -> Result<(), Error>;
     fn is_finished(&self, event: &Native) -> Result<bool, Error>;
     fn wait(&self, event: &Native) -> Result<(), Error>;
     fn elapsed(&self, start: &Native, end: &Native) -> Result<Duration, Error>;
@@ -233,6 +244,10 @@ impl<D: Device> AnyDevice for D {
 
     fn is_capturing(&self) -> Result<bool, Error> {
         Device::is_capturing(self)
+    }
+
+    fn poll(&self) -> Result<(), Error> {
+        Device::poll(self)
     }
 
     fn is_finished(&self, event: &Native) -> Result<bool, Error> {

@@ -1,6 +1,7 @@
 //! Collects the spans of a graph capture, and counts them again at each replay.
 
 use std::mem::{self, ManuallyDrop};
+use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
 use super::device::{Capture, Replay};
@@ -9,13 +10,15 @@ use super::session::Recorder;
 use super::thread;
 use crate::backend::Handle;
 use crate::backend::current::Scope;
+use crate::backend::headroom::Boundary;
+use crate::backend::queue::Mark;
 
 pub struct GraphSpans {
     stream: Handle,
     /// The spans belong to the profiler that was current during the capture.
     captured: Option<(Recorder, Arc<Capture>)>,
     /// A graph that outlives this writes to its events for ever, so a drop must not reuse them.
-    events: ManuallyDrop<std::vec::Vec<crate::backend::queue::Mark>>,
+    events: ManuallyDrop<Vec<Mark>>,
     previous: Option<Arc<Replay>>,
 }
 
@@ -37,7 +40,9 @@ impl GraphSpans {
                 let Self(spans, recorder, outer) = self;
                 let restore =
                     |lane: &mut Lane| mem::replace(&mut lane.tracks.capture, outer.take());
-                let mut capture = on_lane(recorder, restore).flatten().unwrap_or_default();
+                let mut capture = on_lane(recorder, restore)
+                    .flatten()
+                    .unwrap_or_else(|| Capture::new(&spans.stream));
                 spans.events.append(&mut capture.events);
                 spans.captured = Some((recorder.clone(), Arc::new(capture)));
             }
@@ -45,8 +50,8 @@ impl GraphSpans {
         self.close_previous();
         let _stream = Scope::of(&self.stream);
         let Some(recorder) = Recorder::current() else { return capture() };
-        let outer =
-            on_lane(&recorder, |lane| lane.tracks.capture.replace(Capture::default())).flatten();
+        let collect = |lane: &mut Lane| lane.tracks.capture.replace(Capture::new(&self.stream));
+        let outer = on_lane(&recorder, collect).flatten();
         let _collecting = Collecting(self, recorder, outer);
         capture()
     }
@@ -67,16 +72,18 @@ impl GraphSpans {
             return launch();
         };
         let queue = self.stream.queue();
-        let Some(before) = on_lane(recorder, |lane| lane.tracks.record(queue)) else {
+        let Some(before) = on_lane(recorder, |lane| lane.tracks.record(queue, Boundary::Start))
+        else {
             return launch();
         };
+        let began = recorder.shared().clock.now();
         let result = launch();
         self.previous = on_lane(recorder, |lane| {
             let replay = before.and_then(|before| {
-                let after = lane.tracks.record(queue)?;
+                let after = lane.tracks.record(queue, Boundary::End)?;
                 Ok(Arc::new(Replay::new(self.stream.clone(), Arc::clone(capture), before, after)))
             });
-            lane.count_replay(capture, &replay);
+            lane.count_replay(capture, &replay, began);
             replay.ok()
         })
         .flatten();

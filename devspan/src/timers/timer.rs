@@ -95,7 +95,10 @@ impl StoppedTimer {
     ///
     /// [`TryTimeError::NotReady`] gives the timer back.
     pub fn try_get_time(self) -> Result<Duration, TryTimeError> {
-        let is_finished = |end: &Recorded| end.stream.queue().is_finished(&end.mark);
+        let is_finished = |end: &Recorded| {
+            let queue = end.stream.queue();
+            queue.poll().and_then(|()| queue.is_finished(&end.mark))
+        };
         match self.end.as_ref().map_err(Error::clone).and_then(is_finished) {
             Ok(false) => Err(TryTimeError::NotReady(self)),
             finished => finished

@@ -2,24 +2,33 @@
 
 use std::prelude::rust_2024::*;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::sync::{Mutex, Once};
+use std::sync::{Arc, Once, PoisonError, RwLock};
 
+use super::context::Context;
 use super::driver::{Driver, Raw};
 use super::owner::Retained;
 use crate::backend::Handle;
 use crate::default_stream::DefaultStream;
-use crate::sys::{environment, lock, process, stderr};
+use crate::sys::{environment, process, stderr};
 
 /// 0 for none, or 1 more than a `DefaultStream`.
 static KIND: AtomicU8 = AtomicU8::new(0);
 
-/// The primary contexts met so far, each with its stream.
-static KNOWN: Mutex<Vec<(Raw, Handle)>> = Mutex::new(Vec::new());
+/// The primary contexts met so far. Spans only read it, so they do not wait for each other.
+static KNOWN: RwLock<Vec<Known>> = RwLock::new(Vec::new());
+
+struct Known {
+    address: Raw,
+    context: Arc<Context>,
+    stream: Handle,
+}
 
 pub fn set(kind: Option<DefaultStream>) {
     read_environment();
     store(kind);
-    release();
+    if !process::is_forked() {
+        release();
+    }
 }
 
 pub fn is_set() -> bool {
@@ -29,35 +38,44 @@ pub fn is_set() -> bool {
 
 /// The default stream of the thread's current context.
 pub fn stream() -> Option<Handle> {
-    if !is_set() || !process::may_call_drivers() {
+    if !is_set() {
         return None;
     }
     let driver = Driver::get().inspect_err(|error| {
-        store(None);
-        stderr::warn_once(format!("DEVSPAN_STREAM has no effect: {error}."));
+        if process::may_call_drivers() {
+            store(None);
+            stderr::warn_once(format!("DEVSPAN_STREAM has no effect: {error}."));
+        }
     });
     let driver = driver.ok()?;
-    let context = driver.current_context().ok().filter(|&context| context != Raw::NULL)?;
+    let address = driver.current_context().ok().filter(|&address| address != Raw::NULL)?;
 
-    let mut known = lock(&KNOWN);
     // A context that was reset is at its old address, and needs a new stream.
-    known.retain(|(_, stream)| !stream.queue().is_lost());
-    if let Some((_, stream)) = known.iter().find(|&&(raw, _)| raw == context) {
-        return Some(stream.clone());
+    let is_it = |known: &&Known| known.address == address && !known.context.was_reset();
+    if let Some(known) = KNOWN.read().unwrap_or_else(PoisonError::into_inner).iter().find(is_it) {
+        return Some(known.stream.clone());
     }
-    let stream = open(driver, context)?;
-    known.push((context, stream.clone()));
+    // Opening and dropping may wait for the device, so neither is done under the lock.
+    let (context, stream) = open(driver, address)?;
+    let _replaced: Vec<_> = change_known(|known| {
+        let replaced = known.extract_if(.., |known| known.address == address).collect();
+        known.push(Known { address, context, stream: stream.clone() });
+        replaced
+    });
     Some(stream)
 }
 
 /// Lets go of the contexts, so that the program's own last release frees them.
 pub fn release() {
-    let known = std::mem::take(&mut *lock(&KNOWN));
-    drop(known);
+    drop(change_known(std::mem::take));
+}
+
+fn change_known<T>(change: impl FnOnce(&mut Vec<Known>) -> T) -> T {
+    change(&mut KNOWN.write().unwrap_or_else(PoisonError::into_inner))
 }
 
 /// Compares addresses only: `context` may be current and yet destroyed.
-fn open(driver: &'static Driver, context: Raw) -> Option<Handle> {
+fn open(driver: &'static Driver, context: Raw) -> Option<(Arc<Context>, Handle)> {
     let mut devices = 0;
     // SAFETY: it takes no handle.
     unsafe { driver.cuDeviceGetCount(&mut devices) }.ok()?;

@@ -5,14 +5,15 @@
 
 use std::ffi::{c_int, c_uint};
 use std::prelude::rust_2024::*;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 
 use super::driver::{Driver, Raw};
 use super::status::{self, Failure};
 use super::stream::CudaStream;
 use crate::backend::queue::Queue;
 use crate::sys::hash::QuickMap;
-use crate::sys::lock;
+use crate::sys::{lock, process};
 
 pub struct Context {
     pub driver: &'static Driver,
@@ -23,6 +24,8 @@ pub struct Context {
     raw: Raw,
     /// A context that is reset comes back at the same address, but never with the same ID.
     id: u64,
+    /// It is a primary context that the program may reset without knowing that devspan uses it.
+    may_be_reset: AtomicBool,
     /// The first sticky error. No call is made after it.
     ruined: OnceLock<Failure>,
     streams: Mutex<Streams>,
@@ -41,7 +44,11 @@ impl Context {
     /// `raw` is alive.
     pub unsafe fn of(driver: &'static Driver, raw: Raw) -> Result<Arc<Self>, Failure> {
         static CONTEXTS: Mutex<Vec<Arc<Context>>> = Mutex::new(Vec::new());
+        static WATCHING: Once = Once::new();
         const NON_BLOCKING: c_uint = 1;
+
+        // Exit handlers run newest first, so this one comes before the driver's own.
+        WATCHING.call_once(|| process::at_exit(process::note_exiting));
 
         let mut id = 0;
         // SAFETY: the caller vouches for the context.
@@ -66,6 +73,7 @@ impl Context {
             parked_events: Mutex::default(),
             raw,
             id,
+            may_be_reset: AtomicBool::new(false),
             ruined: OnceLock::new(),
             streams: Mutex::default(),
         });
@@ -81,9 +89,9 @@ impl Context {
     ///
     /// # Safety
     ///
-    /// The stream and this context are alive whenever the queue is called, except that a primary
-    /// context may have been reset if `may_be_reset`.
-    pub unsafe fn queue(self: Arc<Self>, stream: Raw, may_be_reset: bool) -> Arc<Queue> {
+    /// The stream and this context are alive whenever the queue is called, except for a reset after
+    /// [`expect_reset`](Self::expect_reset).
+    pub unsafe fn queue(self: &Arc<Self>, stream: Raw) -> Arc<Queue> {
         let stream = if stream == Raw::NULL { Raw::LEGACY_STREAM } else { stream };
         let mut streams = lock(&self.streams);
         if let Some(queue) = streams.live.get(&stream).and_then(Weak::upgrade) {
@@ -99,8 +107,7 @@ impl Context {
         };
         let name = format!("cuda:{}/{kind}", self.ordinal);
         // SAFETY: the caller's promise is the one that `CudaStream` asks for.
-        let queue =
-            Queue::new(unsafe { CudaStream::new(Arc::clone(&self), stream, name, may_be_reset) });
+        let queue = Queue::new(unsafe { CudaStream::new(Arc::clone(self), stream, name) });
         if streams.live.len() == streams.live.capacity() {
             streams.live.retain(|_, queue| queue.strong_count() > 0);
         }
@@ -112,16 +119,15 @@ impl Context {
     ///
     /// # Safety
     ///
-    /// The context is alive, or is a primary one and `may_be_reset`.
+    /// The context is alive, except for a reset after [`expect_reset`](Self::expect_reset).
     pub unsafe fn call<T>(
         &self,
-        may_be_reset: bool,
         act: impl FnOnce(&Driver) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         if let Some(&failure) = self.ruined.get() {
             return Err(failure);
         }
-        let result = if may_be_reset && self.was_reset() {
+        let result = if self.was_reset() {
             Err(DESTROYED)
         } else {
             // SAFETY: the context is alive, by the caller's word or the check above.
@@ -133,8 +139,19 @@ impl Context {
         })
     }
 
-    /// For primary contexts only.
-    fn was_reset(&self) -> bool {
+    /// From now on, each call first checks that this context has not been reset.
+    ///
+    /// # Safety
+    ///
+    /// It is a primary context.
+    pub unsafe fn expect_reset(&self) {
+        self.may_be_reset.store(true, Relaxed);
+    }
+
+    pub fn was_reset(&self) -> bool {
+        if !self.may_be_reset.load(Relaxed) {
+            return false;
+        }
         let mut id = self.id;
         !self.driver.has_primary_context(self.ordinal) || {
             // SAFETY: an active primary context is alive, and is always at the same address.

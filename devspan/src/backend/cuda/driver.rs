@@ -11,6 +11,7 @@ use libloading::Library;
 
 use super::status::{self, Failure};
 use crate::error::{Error, ErrorKind};
+use crate::sys::process;
 
 /// The versioned name comes first: the bare one is often the toolkit's stub.
 const LIBRARY_NAMES: &[&str] =
@@ -81,7 +82,6 @@ functions! {
     cuDevicePrimaryCtxRetain(context: &mut Raw, device: c_int);
     cuDevicePrimaryCtxRelease_v2(device: c_int);
     cuCtxGetCurrent(context: &mut Raw);
-    cuCtxSetCurrent(context: Raw);
     cuCtxPushCurrent_v2(context: Raw);
     cuCtxPopCurrent_v2(context: &mut Raw);
     cuCtxGetDevice(device: &mut c_int);
@@ -103,7 +103,7 @@ impl Driver {
     /// The driver that the program has loaded already, or else the system's.
     pub fn get() -> Result<&'static Self, Error> {
         static DRIVER: OnceLock<Driver> = OnceLock::new();
-        if !crate::sys::process::may_call_drivers() {
+        if !process::may_call_drivers() {
             let message = "CUDA is left alone at exit, in thread-local destructors and after fork";
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
@@ -118,6 +118,11 @@ impl Driver {
         let mut context = Raw::NULL;
         // SAFETY: it takes no handle.
         unsafe { self.cuCtxGetCurrent(&mut context) }.map(|()| context)
+    }
+
+    pub fn pop_context(&self) -> Result<(), Failure> {
+        // SAFETY: it takes no handle.
+        unsafe { self.cuCtxPopCurrent_v2(&mut Raw(std::ptr::null_mut())) }
     }
 
     /// Whether the primary context of device `ordinal` exists. It does not make one.
@@ -157,8 +162,7 @@ impl Driver {
         // SAFETY: the caller vouches for the context.
         unsafe { self.cuCtxPushCurrent_v2(context) }?;
         let result = act();
-        // SAFETY: it takes no handle.
-        let popped = unsafe { self.cuCtxPopCurrent_v2(&mut Raw(std::ptr::null_mut())) };
+        let popped = self.pop_context();
         result.and_then(|value| popped.map(|()| value))
     }
 }

@@ -29,22 +29,23 @@ pub unsafe fn from_raw(stream: *mut c_void) -> Result<Handle, Error> {
     // SAFETY: the caller vouches for the stream.
     unsafe { driver.cuStreamGetCtx(Raw::new(stream), &mut context) }?;
     // SAFETY: the caller vouches for both.
-    let queue = unsafe { Context::of(driver, context)?.queue(Raw::new(stream), false) };
+    let queue = unsafe { Context::of(driver, context)?.queue(Raw::new(stream)) };
     Ok(Handle::new(queue, None))
 }
 
 /// # Safety
 ///
 /// `stream` belongs to `context`, and both live as long as `owner`.
+#[allow(dead_code)] // Only adapters, which have features of their own, call it.
 pub unsafe fn from_owned(
     context: *mut c_void,
     stream: *mut c_void,
     owner: impl Any + Send + Sync,
 ) -> Result<Handle, Error> {
-    let driver = Driver::get()?;
+    let (driver, context) = (Driver::get()?, Raw::new(context));
     // SAFETY: the handle holds `owner`.
-    let queue = unsafe { Context::of(driver, Raw::new(context))?.queue(Raw::new(stream), false) };
-    Ok(Handle::new(queue, Some(Arc::new(Owner::new(driver, owner)))))
+    let queue = unsafe { Context::of(driver, context)?.queue(Raw::new(stream)) };
+    Ok(Handle::new(queue, Some(Arc::new(Owner::new(driver, owner, Some(context))))))
 }
 
 /// The legacy stream of the primary context of device `index`.
@@ -54,7 +55,13 @@ pub fn open(index: usize) -> Result<Handle, Error> {
         let message = format!("there is no cuda:{index}: the last device is cuda:{}", count - 1);
         return Err(Error::new(ErrorKind::NoAccelerator, message));
     }
-    primary(Driver::get()?, index as i32, Raw::LEGACY_STREAM)
+    Ok(primary(Driver::get()?, index as i32, Raw::LEGACY_STREAM)?.1)
+}
+
+/// Lets go of the streams and contexts that no handle of the program's refers to.
+pub fn let_go() {
+    ambient::release();
+    owner::drop_orphans();
 }
 
 /// Initialises the driver. The count is never 0.
@@ -67,9 +74,18 @@ pub fn device_count() -> Result<usize, Error> {
 }
 
 /// A default stream of the primary context of device `ordinal`, which the handle retains.
-fn primary(driver: &'static Driver, ordinal: i32, stream: Raw) -> Result<Handle, Error> {
+fn primary(
+    driver: &'static Driver,
+    ordinal: i32,
+    stream: Raw,
+) -> Result<(Arc<Context>, Handle), Error> {
     let retained = owner::Retained::new(driver, ordinal)?;
-    // SAFETY: the handle holds the context, and default streams live as long as that.
-    let queue = unsafe { Context::of(driver, retained.context)?.queue(stream, true) };
-    Ok(Handle::new(queue, Some(Arc::new(Owner::new(driver, retained)))))
+    // SAFETY: the context has just been retained.
+    let context = unsafe { Context::of(driver, retained.context) }?;
+    // SAFETY: the context is primary, the handle holds it, and default streams live as long as it.
+    let queue = unsafe {
+        context.expect_reset();
+        context.queue(stream)
+    };
+    Ok((context, Handle::new(queue, Some(Arc::new(Owner::new(driver, retained, None))))))
 }

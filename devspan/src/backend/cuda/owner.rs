@@ -1,40 +1,63 @@
 //! Keeping a stream and its context alive, and letting go of them without side effects.
 
+use std::any::Any;
 use std::ffi::c_int;
+use std::prelude::rust_2024::*;
+use std::sync::Mutex;
 
 use super::driver::{Driver, Raw};
 use super::status::Failure;
-use crate::sys::process;
+use crate::backend::teardown;
+use crate::sys::{lock, process};
+
+/// What threads let go of as they ended, when the driver could not be called.
+static ORPHANS: Mutex<Vec<Owner>> = Mutex::new(Vec::new());
 
 /// Holds a value whose drop calls the driver.
-pub struct Owner<T> {
+pub struct Owner {
     driver: &'static Driver,
-    value: Option<T>,
+    value: Option<Box<dyn Any + Send + Sync>>,
+    /// The context that the value keeps alive and makes current in its drop, as cudarc's stream does.
+    binds: Option<Raw>,
 }
 
-impl<T> Owner<T> {
-    pub fn new(driver: &'static Driver, value: T) -> Self {
-        Self { driver, value: Some(value) }
+impl Owner {
+    pub fn new(driver: &'static Driver, value: impl Any + Send + Sync, binds: Option<Raw>) -> Self {
+        // A program with a stream in each of many short-lived threads must not pile them up.
+        drop_orphans();
+        Self { driver, value: Some(Box::new(value)), binds }
     }
 }
 
-impl<T> Drop for Owner<T> {
+pub fn drop_orphans() {
+    if process::may_call_drivers() {
+        let orphans = std::mem::take(&mut *lock(&ORPHANS));
+        drop(orphans);
+    }
+}
+
+impl Drop for Owner {
     fn drop(&mut self) {
-        let mut value = self.value.take();
-        if !process::may_call_drivers() {
+        let (driver, mut value, binds) = (self.driver, self.value.take(), self.binds);
+        if process::is_forked() {
             return std::mem::forget(value);
         }
-        // This may be the last reference, let go while reading a summary on any thread. cudarc
-        // makes its context current when it drops a stream.
-        let driver = self.driver;
+        teardown::look();
+        if !process::may_call_drivers() {
+            return lock(&ORPHANS).push(Self { driver, value, binds });
+        }
+        // This may be the last reference, let go while reading a summary on any thread.
         let _ = driver.relaxed(|| {
+            // The thread's own context may be dead, so it could not be set again afterwards.
             let before = driver.current_context()?;
-            drop(value.take());
-            if driver.current_context()? == before {
-                return Ok(());
+            let pushed = binds.filter(|&context| context != before);
+            if let Some(context) = pushed {
+                // SAFETY: the value keeps it alive.
+                unsafe { driver.cuCtxPushCurrent_v2(context) }?;
             }
-            // SAFETY: the thread had this context current a moment ago.
-            unsafe { driver.cuCtxSetCurrent(before) }
+            drop(value.take());
+            // Destroying a context that is not primary pops it.
+            if pushed == Some(driver.current_context()?) { driver.pop_context() } else { Ok(()) }
         });
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_uint, c_void};
 use std::prelude::rust_2024::*;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use super::context::Context;
@@ -16,7 +16,6 @@ pub struct CudaStream {
     context: Arc<Context>,
     raw: Raw,
     name: String,
-    may_be_reset: bool,
 }
 
 /// Never destroyed, so it is alive as long as its context.
@@ -27,19 +26,29 @@ pub struct CudaEvent {
 
 type Gate = Box<dyn FnOnce() + Send>;
 
+/// The driver scales its launch queues by this variable.
+static LAUNCH_SLOTS: LazyLock<u32> =
+    LazyLock::new(|| match std::env::var("CUDA_SCALE_LAUNCH_QUEUES").as_deref() {
+        Ok("0.25x") => 256,
+        Ok("0.5x") => 512,
+        Ok("2x") => 2_048,
+        Ok("4x") => 4_096,
+        _ => 1_024,
+    });
+
 impl CudaStream {
     /// # Safety
     ///
-    /// The stream and its context are alive whenever a method is called, except that a primary
-    /// context may have been reset if `may_be_reset`.
-    pub unsafe fn new(context: Arc<Context>, raw: Raw, name: String, may_be_reset: bool) -> Self {
-        Self { context, raw, name, may_be_reset }
+    /// The stream and its context are alive whenever a method is called, except for a reset after
+    /// [`Context::expect_reset`].
+    pub unsafe fn new(context: Arc<Context>, raw: Raw, name: String) -> Self {
+        Self { context, raw, name }
     }
 
     /// Inside `act`, the context, this stream and their events are alive.
     fn call<T>(&self, act: impl FnOnce(&Driver) -> Result<T, Failure>) -> Result<T, Error> {
         // SAFETY: promised to `new`.
-        Ok(unsafe { self.context.call(self.may_be_reset, act) }?)
+        Ok(unsafe { self.context.call(act) }?)
     }
 
     fn call_relaxed<T>(&self, act: impl FnOnce(&Driver) -> Result<T, Failure>) -> Result<T, Error> {
@@ -55,7 +64,8 @@ impl Device for CudaStream {
     }
 
     fn quirks(&self) -> Quirks {
-        Quirks { per_thread: self.raw == Raw::PER_THREAD_STREAM, ..Quirks::default() }
+        let per_thread = self.raw == Raw::PER_THREAD_STREAM;
+        Quirks { per_thread, launch_slots: Some(*LAUNCH_SLOTS), ..Quirks::default() }
     }
 
     fn create_event(&self) -> Result<CudaEvent, Error> {
@@ -83,6 +93,10 @@ impl Device for CudaStream {
 
     fn record_in_graph(&self, event: &CudaEvent) -> Result<(), Error> {
         const EXTERNAL: c_uint = 1;
+        // It only seems to capture while another stream does, and a record would destroy that graph.
+        if self.raw == Raw::LEGACY_STREAM {
+            return Err(Error::new(ErrorKind::Capturing, "the legacy stream cannot be captured"));
+        }
         // SAFETY: see `call`.
         self.call(|driver| unsafe { driver.cuEventRecordWithFlags(event.raw, self.raw, EXTERNAL) })
     }

@@ -12,7 +12,8 @@ use crate::recorder::clock::Clock;
 
 /// At a drift of 50 ppm this is an error of 5 µs.
 const RENEW_AFTER_NANOS: u64 = 100_000_000;
-const RETRY_AFTER_NANOS: u64 = 5_000_000;
+/// It doubles with each failure, so a device that is always slow to answer costs under 0.1%.
+const FIRST_PAUSE_NANOS: u64 = 5_000_000;
 /// An anchor that could not be renewed for this long is no better than none.
 const EXPIRE_AFTER_NANOS: u64 = 500_000_000;
 /// An idle stream answers in a few microseconds. A slower answer says too little about the time.
@@ -31,7 +32,11 @@ pub struct Anchor {
 #[derive(Default)]
 pub struct Anchoring {
     anchor: Option<Anchor>,
-    last_try: Option<u64>,
+    /// The tick of a try that failed, and the nanoseconds until the next.
+    pause: Option<(u64, u64)>,
+    /// The event of a try that was too slow. A stream that shares its hardware queue with a busy
+    /// one is not idle after all, and more records would pile up until one made the host wait.
+    overdue: Option<Mark>,
     is_unsupported: bool,
 }
 
@@ -39,49 +44,62 @@ impl Anchoring {
     /// Takes a new anchor if one is due, and says whether it tried.
     pub fn renew(&mut self, queue: &Queue, spare: &mut Vec<Mark>, clock: &Clock, now: u64) -> bool {
         let within = |tick: u64, nanos| clock.between(tick, now) < nanos;
-        let is_younger = |anchor: &Anchor, nanos| within(anchor.host_tick, nanos);
         if self.is_unsupported
-            || self.anchor.as_ref().is_some_and(|anchor| is_younger(anchor, RENEW_AFTER_NANOS))
-            || self.last_try.is_some_and(|tick| within(tick, RETRY_AFTER_NANOS))
+            || self
+                .anchor
+                .as_ref()
+                .is_some_and(|anchor| within(anchor.host_tick, RENEW_AFTER_NANOS))
+            || self.pause.is_some_and(|(tick, nanos)| within(tick, nanos))
             || queue.refuse_capture().is_err()
         {
             return false;
         }
-        self.last_try = Some(now);
-        let old = match take(queue, spare, clock) {
-            Ok(Some(anchor)) => self.anchor.replace(anchor),
+        match self.take(queue, spare, clock) {
+            Ok(Some(anchor)) => {
+                self.pause = None;
+                queue.give_back(self.anchor.replace(anchor).map(|old| old.mark));
+            }
             failed => {
                 self.is_unsupported =
                     failed.is_err_and(|error| error.kind() == ErrorKind::Unsupported);
-                self.anchor.take_if(|anchor| !is_younger(anchor, EXPIRE_AFTER_NANOS))
+                let nanos = self.pause.map_or(FIRST_PAUSE_NANOS, |(_, nanos)| 2 * nanos);
+                self.pause = Some((now, nanos.min(RENEW_AFTER_NANOS)));
             }
-        };
-        queue.give_back(old.map(|anchor| anchor.mark));
+        }
         true
     }
 
-    pub fn latest(&self) -> Option<Anchor> {
-        self.anchor.clone()
+    pub fn latest(&self, clock: &Clock, now: u64) -> Option<Anchor> {
+        let is_fresh = |anchor: &&Anchor| clock.between(anchor.host_tick, now) < EXPIRE_AFTER_NANOS;
+        self.anchor.as_ref().filter(is_fresh).cloned()
     }
-}
 
-fn take(queue: &Queue, spare: &mut Vec<Mark>, clock: &Clock) -> Result<Option<Anchor>, Error> {
-    let mark = queue.take(spare, 1)?;
-    // A stream's first use is slow, so it gets a second try.
-    for _ in 0..2 {
-        let before = clock.now();
-        queue.record_now(&mark)?;
-        for _ in 0..MOST_QUERIES {
-            let is_finished = queue.is_finished(&mark)?;
-            let after = clock.now();
-            if clock.between(before, after) > LONGEST_ROUND_TRIP_NANOS {
-                break;
-            }
-            if is_finished {
-                return Ok(Some(Anchor { mark, host_tick: before.midpoint(after) }));
+    fn take(
+        &mut self,
+        queue: &Queue,
+        spare: &mut Vec<Mark>,
+        clock: &Clock,
+    ) -> Result<Option<Anchor>, Error> {
+        if self.overdue.as_ref().is_some_and(|mark| queue.is_finished(mark) == Ok(false)) {
+            return Ok(None);
+        }
+        let mark = self.overdue.take().map_or_else(|| queue.take(spare, 1), Ok)?;
+        // A stream's first use is slow, so it gets a second try.
+        for _ in 0..2 {
+            let before = clock.now();
+            queue.record_now(&mark)?;
+            for _ in 0..MOST_QUERIES {
+                let is_finished = queue.is_finished(&mark)?;
+                let after = clock.now();
+                if clock.between(before, after) > LONGEST_ROUND_TRIP_NANOS {
+                    break;
+                }
+                if is_finished {
+                    return Ok(Some(Anchor { mark, host_tick: before.midpoint(after) }));
+                }
             }
         }
+        self.overdue = Some(mark);
+        Ok(None)
     }
-    spare.push(mark);
-    Ok(None)
 }

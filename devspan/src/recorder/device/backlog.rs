@@ -50,6 +50,7 @@ impl Backlog {
                     break;
                 }
                 let Some(outcome) = span.poll() else { break };
+                span.trace(*iteration, &outcome);
                 report(*iteration, outcome);
                 queue.pop_front().into_iter().for_each(|(_, span)| span.recycle());
                 self.len -= 1;

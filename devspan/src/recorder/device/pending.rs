@@ -1,5 +1,6 @@
 //! A span that has ended on the host and waits for its device time.
 
+use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
 use super::pair::Pair;
@@ -8,6 +9,7 @@ use super::replay::Replay;
 use crate::backend::Handle;
 use crate::backend::queue::Mark;
 use crate::recorder::clock::Clock;
+use crate::recorder::output::timeline::{self, Execution, Launch, Placement};
 use crate::recorder::tally::Tally;
 use crate::recorder::tree::Place;
 use crate::summary::measures::add_work;
@@ -18,6 +20,8 @@ pub struct Pending {
     place: Place,
     work: [u64; 3],
     source: Source,
+    /// Present if it is to go on the timeline.
+    pub launch: Option<Box<Launch>>,
 }
 
 enum Source {
@@ -57,12 +61,13 @@ impl Pending {
         Self {
             place,
             work,
+            launch: None,
             source: Source::Pair(pair, ticks.map(|tick| clock.between(anchor, tick))),
         }
     }
 
     pub fn of_replay(place: Place, work: [u64; 3], replay: Arc<Replay>, index: usize) -> Self {
-        Self { place, work, source: Source::Replay(replay, index) }
+        Self { place, work, launch: None, source: Source::Replay(replay, index) }
     }
 
     /// Spans with the same value finish in the order in which they ended.
@@ -107,6 +112,26 @@ impl Pending {
         })
     }
 
+    /// Puts the span on the timeline, if there is one and the device gave a time.
+    pub fn trace(&self, iteration: u64, outcome: &Outcome) {
+        let (Some(launch), Ok(Sample { length, .. })) = (&self.launch, outcome.time) else {
+            return;
+        };
+        let (stream, placement) = match &self.source {
+            Source::Pair(pair, _) => {
+                let lag = outcome.timeline.map(|[began, entered, _]| began.wrapping_sub(entered));
+                (&pair.open.stream, lag.map(|lag| Placement::Lag(lag as i64)))
+            }
+            Source::Replay(replay, index) => {
+                let Some(offset) = replay.offset_of(*index) else { return };
+                (&replay.stream, Some(Placement::InGraph(offset)))
+            }
+        };
+        let (stream, order) = (Arc::clone(stream.name()), self.order());
+        let (launch, placement) = (Launch::clone(launch), placement.unwrap_or(Placement::Unknown));
+        timeline::execution(iteration, Execution { launch, stream, order, placement, length });
+    }
+
     pub fn recycle(self) {
         if let Source::Pair(pair, _) = self.source {
             pair.recycle();
@@ -125,8 +150,8 @@ impl Outcome {
         add_work(&mut measures.device_work, self.work);
         measures.synchronised += u64::from(self.synchronised);
         if let Some([began, entered, left]) = self.timeline {
-            let (at_start, at_end) =
-                (began.saturating_sub(entered), (began + sample.length).saturating_sub(left));
+            let ended = began.saturating_add(sample.length);
+            let (at_start, at_end) = (began.saturating_sub(entered), ended.saturating_sub(left));
             measures.lag.add(left.saturating_sub(entered), sample.length, at_start, at_end);
         }
     }

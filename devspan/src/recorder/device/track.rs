@@ -9,6 +9,7 @@ use super::pair::{OpenPair, Pair};
 use super::reason_for;
 use super::replay::Capture;
 use crate::backend::Handle;
+use crate::backend::headroom::{Boundary, Headroom};
 use crate::backend::queue::{Event, Mark, Queue};
 use crate::error::{Error, ErrorKind};
 use crate::recorder::clock::Clock;
@@ -39,6 +40,8 @@ struct Track {
     spare: Vec<Mark>,
     anchoring: Anchoring,
     last_end: Option<LastEnd>,
+    /// Used if the queue is another one on each thread.
+    own_headroom: Headroom,
 }
 
 struct LastEnd {
@@ -62,17 +65,21 @@ impl Tracks {
             !took_time && last.order == order && clock.between(last.tick, now) <= SHARE_WITHIN_NANOS
         };
         let start = match track.last_end.take_if(is_near) {
-            Some(last) => queue.refuse_capture().map(|()| last.mark),
-            None => track.record(queue),
+            Some(last) => (track.headroom(queue).check(queue, Boundary::Start))
+                .and_then(|()| queue.refuse_capture())
+                .map(|()| last.mark),
+            None => track.record(queue, Boundary::Start),
         };
         let (start, is_in_graph) = match (start, &mut self.capture) {
-            (Err(error), Some(capture)) if error.kind() == ErrorKind::Capturing => {
+            (Err(error), Some(capture))
+                if error.kind() == ErrorKind::Capturing && capture.order == order =>
+            {
                 (capture.record(&stream, &mut track.spare), true)
             }
             (start, _) => (start, false),
         };
         let start = start.map_err(|error| reason_for(queue, &error))?;
-        let anchor = track.anchoring.latest();
+        let anchor = track.anchoring.latest(clock, now);
         Ok(OpenPair { stream, order, start, is_in_graph, parent: None, outer_call: None, anchor })
     }
 
@@ -82,8 +89,8 @@ impl Tracks {
         let track = track_of(&mut self.by_queue, queue);
         queue.expect_order(open.order).map_err(|error| reason_for(queue, &error))?;
         let end = match &mut self.capture {
-            _ if !open.is_in_graph => track.record(queue),
-            Some(capture) if queue.refuse_capture().is_err() => {
+            _ if !open.is_in_graph => track.record(queue, Boundary::End),
+            Some(capture) if capture.holds(&open.start) && queue.refuse_capture().is_err() => {
                 capture.record(&open.stream, &mut track.spare)
             }
             _ => return Err(Reason::Captured),
@@ -104,15 +111,23 @@ impl Tracks {
     }
 
     /// Records an event that belongs to no span.
-    pub fn record(&mut self, queue: &Arc<Queue>) -> Result<Mark, Reason> {
-        track_of(&mut self.by_queue, queue).record(queue).map_err(|error| reason_for(queue, &error))
+    pub fn record(&mut self, queue: &Arc<Queue>, boundary: Boundary) -> Result<Mark, Reason> {
+        let track = track_of(&mut self.by_queue, queue);
+        track.record(queue, boundary).map_err(|error| reason_for(queue, &error))
     }
 }
 
 impl Track {
-    fn record(&mut self, queue: &Queue) -> Result<Mark, Error> {
+    fn record(&mut self, queue: &Queue, boundary: Boundary) -> Result<Mark, Error> {
         self.spare.extend(self.last_end.take().and_then(|last| Event::reclaim(last.mark)));
-        queue.record_new(&mut self.spare, BATCH)
+        self.headroom(queue).check(queue, boundary)?;
+        let mark = queue.record_new(&mut self.spare, BATCH)?;
+        self.headroom(queue).count(queue, &mark);
+        Ok(mark)
+    }
+
+    fn headroom<'a>(&'a self, queue: &'a Queue) -> &'a Headroom {
+        if queue.quirks.per_thread { &self.own_headroom } else { &queue.headroom }
     }
 }
 
@@ -128,5 +143,6 @@ fn track_of<'a>(tracks: &'a mut QuickMap<u64, Track>, queue: &Arc<Queue>) -> &'a
         spare: Vec::new(),
         anchoring: Anchoring::default(),
         last_end: None,
+        own_headroom: Headroom::default(),
     })
 }

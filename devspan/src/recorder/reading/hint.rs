@@ -10,6 +10,12 @@ use crate::sys::{lock, stderr};
 /// A stream that has been made gets this many reads to come into use.
 const READS_OF_GRACE: u64 = 16;
 
+const REMEDY: &str = "For GPU times, add \
+    `let _current = devspan::Stream::from_cudarc(&stream)?.make_current();` \
+    or set DEVSPAN_STREAM to legacy or per-thread.";
+const DESPITE_THE_VARIABLE: &str = "DEVSPAN_STREAM only reaches spans that begin while a primary \
+    context is current on their thread. Elsewhere, use `devspan::Stream::make_current`.";
+
 /// To be called after read number `reads`, or with `None` at the end.
 pub fn about_streams(shared: &Shared, reads: Option<u64>) {
     static GIVEN: AtomicBool = AtomicBool::new(false);
@@ -25,11 +31,9 @@ pub fn about_streams(shared: &Shared, reads: Option<u64>) {
         && cuda::is_loaded()
     {
         GIVEN.store(true, Relaxed);
-        stderr::warn_once(
-            "the CUDA driver is loaded but no span had a stream, so these are host times only. For GPU \
-             times, add `let _current = devspan::Stream::from_cudarc(&stream)?.make_current();` or set \
-             DEVSPAN_STREAM to legacy or per-thread."
-                .into(),
-        );
+        let remedy = if cuda::ambient::is_set() { DESPITE_THE_VARIABLE } else { REMEDY };
+        stderr::warn_once(format!(
+            "the CUDA driver is loaded but no span had a stream, so these are host times only. {remedy}"
+        ));
     }
 }

@@ -1,0 +1,19 @@
+//! Device spans on CUDA: on the simulated driver, or with `RIG_GPU=real` on a GPU.
+#![cfg(feature = "profile")]
+
+mod bounds;
+mod capture;
+mod cost;
+mod default_stream;
+mod drivers;
+mod faults;
+mod graph_spans;
+mod hint;
+mod iterations;
+mod lifetime;
+mod random;
+mod signatures;
+mod streams;
+mod support;
+mod tree;
+mod verdicts;
