@@ -1,12 +1,36 @@
-//! The `#[profiled]` attribute of devspan.
+//! The `#[profiled]` attribute of devspan, and the argument check of its other macros.
+//!
+//! Cargo builds this crate once for all users of devspan, with and without `profile`. So it never
+//! decides the mode: it expands to devspan's own `macro_rules!`, which do.
+
+mod args;
+mod body;
+mod container;
+mod function;
+mod future;
+mod invocation;
+mod item;
+mod parameters;
+mod tokens;
 
 use proc_macro::TokenStream;
-use quote::quote;
 
-/// Times a function.
+/// The attribute is defined in `devspan-macros`. Use it through `devspan`.
 #[proc_macro_attribute]
 pub fn profiled(args: TokenStream, item: TokenStream) -> TokenStream {
-    let args = proc_macro2::TokenStream::from(args);
-    let syn::ItemFn { attrs, vis, sig, block } = syn::parse_macro_input!(item);
-    quote!(#(#attrs)* #vis #sig { ::devspan::span!(#args, #block) }).into()
+    item::expand_own(args.into(), item.into()).into()
+}
+
+/// What a profiled `impl`, `trait` or `mod` puts on each of its members.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn profiled_member(args: TokenStream, item: TokenStream) -> TokenStream {
+    item::expand_inherited(args.into(), item.into()).into()
+}
+
+/// Checks the arguments of `span!`, `future!` or `interval!`, and hands them back to devspan.
+#[doc(hidden)]
+#[proc_macro]
+pub fn check(input: TokenStream) -> TokenStream {
+    invocation::check(input.into()).into()
 }

@@ -1,5 +1,6 @@
 //! What the macros tell the recorder. It is plain data, the same in both modes.
 
+use alloc::string::String;
 use core::sync::atomic::AtomicUsize;
 
 use crate::backend::Handle;
@@ -22,6 +23,13 @@ impl Site {
     }
 }
 
+/// What a site is made from when its label is known only at run time.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Description {
+    pub label: String,
+    pub host_only: bool,
+}
+
 /// Holds the address of a site while the filter leaves it out.
 ///
 /// It is not part of the `Site`, since a label may depend on generics and a `static` may not.
@@ -33,6 +41,12 @@ impl Mute {
         Self(AtomicUsize::new(0))
     }
 }
+
+/// Makes a span neither `Send` nor `Sync`.
+pub type ThreadBound = core::marker::PhantomData<*const UseTheFutureMacroAcrossAwait>;
+
+/// rustc shows this name when a span keeps a future from being `Send`.
+pub enum UseTheFutureMacroAcrossAwait {}
 
 /// The options that are only known at run time.
 #[derive(Clone, Copy, Default)]

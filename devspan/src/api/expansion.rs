@@ -7,11 +7,21 @@ use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::sync::Arc;
 
+#[cfg(feature = "attribute")]
+pub use devspan_macros::{check, profiled_member};
+
 use super::future::Profiled;
 use super::stream::Stream;
+#[cfg(not(feature = "attribute"))]
+pub use crate::__unchecked as check;
 pub use crate::recorder::{Interval, Span, Task};
 use crate::site::Key;
-pub use crate::site::{Mute, Options, Site};
+pub use crate::site::{Mute, Options, Site, UseTheFutureMacroAcrossAwait};
+
+pub const fn every(calls: u32) -> u32 {
+    assert!(calls > 0, "`every` takes a constant of 1 or more");
+    calls
+}
 
 #[inline(always)]
 pub fn wrap<F: Future>(task: Task, future: F) -> Profiled<F> {
@@ -88,11 +98,16 @@ impl HoldsStream for Stream {
     }
 }
 
-impl<S: HoldsStream> HoldsStream for &S {
-    fn held(&self) -> Option<&Stream> {
-        S::held(self)
-    }
+macro_rules! pointers_to_streams {
+    ($($pointer:ty),*) => {$(
+        impl<S: HoldsStream> HoldsStream for $pointer {
+            fn held(&self) -> Option<&Stream> {
+                S::held(self)
+            }
+        }
+    )*};
 }
+pointers_to_streams!(&S, &mut S, Box<S>, Rc<S>, Arc<S>);
 
 impl<S: HoldsStream> HoldsStream for Option<S> {
     fn held(&self) -> Option<&Stream> {

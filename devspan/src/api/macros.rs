@@ -1,23 +1,112 @@
-//! `span!`, `future!` and `interval!`. They need no procedural macro.
+//! `span!`, `future!` and `interval!`. They work without the procedural macro, which only adds
+//! better errors.
 
 /// Times a block, or the rest of the enclosing one.
+///
+/// ```
+/// use devspan::span;
+///
+/// fn load(text: &str) -> Result<u32, std::num::ParseIntError> {
+///     span!("load", bytes = text.len() as u64); // until `load` returns
+///     let number = span!("parse", { text.parse::<u32>()? }); // this block
+///     Ok(number + 1)
+/// }
+/// # assert_eq!(load("41"), Ok(42));
+/// ```
+///
+/// The block yields its value, and `?`, `return` and `break` pass through it. The label is a
+/// constant `&str`, which may depend on generics, as `T::NAME` does. Sites that share a label share
+/// a row.
+///
+/// # Options
+///
+/// They stand between the label and the block. Without the feature `profile` they are type-checked
+/// and never evaluated, so they should have no side effects.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `stream = &s` | Time this span and its children on that [`Stream`](crate::Stream), or `Option<&Stream>`, in place of the thread's current one. The span keeps no borrow. |
+/// | `host` | No device events for this span. |
+/// | `key = i` | An integer or string known at run time. Each has its own row: `layer[3]`. A label's keys past the first 1,024, and keys over 256 bytes, share the row `layer[(overflow)]`. |
+/// | `bytes = n`, `flops = n`, `items = n` | Work done, as `u64`. It is summed and shown as a rate, by device time where there is a stream. |
+/// | `every = 64` | Count every call, and time about one in 64 together with its children. It is a constant. |
+///
+/// # Across `.await`
+///
+/// A span belongs to its thread. Held across `.await`, it makes the future `!Send` in both modes,
+/// and becomes the parent of whatever else the thread runs meanwhile. Use
+/// [`future!`](crate::future) there:
+///
+/// ```
+/// # async fn fetch() {}
+/// # fn spawn(_: impl Future + Send) {}
+/// spawn(async { devspan::future!("fetch", fetch()).await });
+/// ```
 #[macro_export]
 macro_rules! span {
-    ($label:expr $(, $($rest:tt)*)?) => { $crate::__options! { span $label, [false] [1] [] $($($rest)*)? } };
+    ($($arguments:tt)*) => { $crate::__private::check! { $crate span ($($arguments)*) } };
 }
 
-/// Times a future.
+/// Times a future from its first poll to its completion.
+///
+/// ```
+/// # async fn fetch(_: u32) -> u32 { 0 }
+/// async fn both() -> u32 {
+///     let first = devspan::future!("fetch", key = 1, fetch(1)).await;
+///     first + devspan::future!("rest", async { fetch(2).await * 2 }).await
+/// }
+/// ```
+///
+/// It takes the label and options of [`span!`], then the future, and gives a
+/// [`Profiled`](crate::Profiled) that is `Send` if the future is. Options are evaluated at once.
+///
+/// | Figure | For a future |
+/// |---|---|
+/// | host time | From the first poll to completion, waits included. |
+/// | [busy time](crate::Row::busy) | The sum of its polls. Each poll is an NVTX range. |
+/// | self time | Its polls less those of its children, plus the waits in which no child future was under way. |
+/// | device time | From the first poll to completion, on the stream of the first poll. |
+///
+/// Its parent and its profiler are those around its first poll, on whichever thread that is, so a
+/// spawned task is a root. A future that is dropped after a poll counts as a call and as
+/// [cancelled](crate::Row::cancelled). One that is never polled does not count.
 #[macro_export]
 macro_rules! future {
-    ($label:expr, $($rest:tt)*) => { $crate::__options! { future $label, [false] [1] [] $($rest)* } };
+    ($($arguments:tt)*) => { $crate::__private::check! { $crate future ($($arguments)*) } };
 }
 
-/// Times work that overlaps or crosses threads.
+/// Times work that overlaps other work or crosses threads.
+///
+/// ```
+/// let queued = devspan::interval!("queued", items = 1);
+/// std::thread::spawn(move || queued.end()).join().unwrap();
+/// ```
+///
+/// It takes the label and options of [`span!`], and gives an [`Interval`](crate::Interval) that ends
+/// when dropped. An interval has a row and an NVTX start and end range, but no parent and no
+/// children. Intervals that overlap each count in full, so their total can exceed the wall time.
 #[macro_export]
 macro_rules! interval {
-    ($label:expr $(, $($rest:tt)*)?) => { $crate::__options! { interval $label, [false] [1] [] $($($rest)*)? } };
+    ($($arguments:tt)*) => { $crate::__private::check! { $crate interval ($($arguments)*) } };
 }
 
+/// Stands in for the procedural check without the feature `attribute`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __unchecked {
+    ($devspan:tt $form:ident $arguments:tt) => { $crate::__expand! { $form $arguments } };
+}
+
+/// Where all forms meet. The attribute adds `task`: the span of a future that it wraps itself.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __expand {
+    ($form:ident ($label:expr $(, $($rest:tt)*)?)) => {
+        $crate::__options! { $form $label, [false] [1] [] $($($rest)*)? }
+    };
+}
+
+/// Sorts the options into `[host] [every] [calls on Options]`, then writes the form.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __options {
@@ -25,7 +114,7 @@ macro_rules! __options {
         $crate::__options! { $form $label, [true] $every $calls $($($rest)*)? }
     };
     ($form:ident $label:expr, $host:tt $every:tt $calls:tt every = $value:expr $(, $($rest:tt)*)?) => {
-        $crate::__options! { $form $label, $host [$value] $calls $($($rest)*)? }
+        $crate::__options! { $form $label, $host [$crate::__private::every($value)] $calls $($($rest)*)? }
     };
     ($form:ident $label:expr, $host:tt $every:tt [$($calls:tt)*] key = $value:expr $(, $($rest:tt)*)?) => {
         $crate::__options! { $form $label, $host $every [$($calls)* .key(&$value)] $($($rest)*)? }
@@ -33,36 +122,50 @@ macro_rules! __options {
     ($form:ident $label:expr, $host:tt $every:tt [$($calls:tt)*] $name:ident = $value:expr $(, $($rest:tt)*)?) => {
         $crate::__options! { $form $label, $host $every [$($calls)* .$name($value)] $($($rest)*)? }
     };
+    // Where an expression is wanted, rustc stops after `{}` and quotes the next token.
     (span $label:expr, $host:tt $every:tt $calls:tt) => {
-        let _span = $crate::__start!(Span, $label, $host $every $calls);
-        $crate::__hold!(_span);
+        {}
+        "this span! is a statement: write it alone with a semicolon, or give it a block";
+        let _devspan_guard = $crate::__start!(Span, $label, $host $every $calls);
+        $crate::__hold!(_devspan_guard);
     };
+    // Only in a match arm are the user's braces never called unnecessary.
     (span $label:expr, $host:tt $every:tt $calls:tt $body:block $(,)?) => {{
-        let _span = $crate::__start!(Span, $label, $host $every $calls);
-        $crate::__hold!(_span);
+        let _devspan_guard = $crate::__start!(Span, $label, $host $every $calls);
+        $crate::__hold!(_devspan_guard);
         match () { () => $body }
     }};
+    (task $label:expr, $host:tt $every:tt $calls:tt) => {
+        $crate::__start!(Task::new, $label, $host $every $calls)
+    };
     (future $label:expr, $host:tt $every:tt $calls:tt $future:expr $(,)?) => {
         $crate::__private::wrap($crate::__start!(Task::new, $label, $host $every $calls), $future)
     };
     (interval $label:expr, $host:tt $every:tt $calls:tt) => {
         $crate::__private::interval($crate::__start!(Interval::start, $label, $host $every $calls))
     };
+    ($($mistake:tt)*) => {
+        ::core::compile_error! {
+            "expected a label, then options such as `key = i`, then the block of a `span!` or the future of a `future!`"
+        }
+    };
 }
 
+/// Calls the recorder, through the `__begin!` of this mode.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __start {
-    (Span, $label:expr, $host:tt $every:tt []) => { $crate::__start!(@ Span::enter, $label, $host $every) };
-    (Span, $label:expr, $host:tt $every:tt $calls:tt) => { $crate::__start!(Span::enter_with, $label, $host $every $calls) };
-    ($type:ident::$begin:ident, $label:expr, $host:tt $every:tt [$($calls:tt)*]) => {
-        $crate::__start!(@ $type::$begin, $label, $host $every $crate::__private::Options::NONE $($calls)*)
+    (Span, $label:expr, [$host:expr] [$every:expr] []) => {
+        $crate::__begin!(Span::enter, const { &$crate::__private::Site::new($label, $host, $every) })
     };
-    (@ $type:ident::$begin:ident, $label:expr, [$host:expr] [$every:expr] $($options:expr)?) => {
-        $crate::__begin!($type, $crate::__private::$type::$begin(
+    (Span, $label:expr, $host:tt $every:tt $calls:tt) => {
+        $crate::__start!(Span::enter_with, $label, $host $every $calls)
+    };
+    ($type:ident::$begin:ident, $label:expr, [$host:expr] [$every:expr] [$($calls:tt)*]) => {
+        $crate::__begin!(
+            $type::$begin,
             const { &$crate::__private::Site::new($label, $host, $every) },
-            { static MUTE: $crate::__private::Mute = $crate::__private::Mute::new(); &MUTE },
-            $($options)?
-        ))
+            $crate::__private::Options::NONE $($calls)*
+        )
     };
 }

@@ -6,7 +6,7 @@ use core::task::Poll;
 
 use crate::backend::Handle;
 use crate::error::Error;
-use crate::site::{Mute, Options, Site};
+use crate::site::{Description, Options, Site, ThreadBound};
 use crate::summary::Summary;
 use crate::summary::event::Record;
 
@@ -49,22 +49,30 @@ pub fn set_filter(_: &str) -> Result<(), Error> {
     Ok(())
 }
 
+pub fn set_run_file(_: Option<&str>) -> Result<(), Error> {
+    Ok(())
+}
+
+pub fn set_timeline(_: Option<&str>, _: Option<usize>) -> Result<(), Error> {
+    Ok(())
+}
+
 pub fn settings_changed() {}
 
 #[inline(always)]
 pub fn record(_: &str, _: Record) {}
 
 /// It has no `Drop`, so it leaves no code. Like the real one, it is neither `Send` nor `Sync`.
-pub struct Span(PhantomData<*const ()>);
+pub struct Span(ThreadBound);
 
 impl Span {
     pub const INERT: Self = Self(PhantomData);
 
-    pub fn enter(_: &'static Site, _: &'static Mute) -> Self {
+    pub fn enter(_: &'static Site) -> Self {
         Self::INERT
     }
 
-    pub fn enter_with(_: &'static Site, _: &'static Mute, _: Options<'_>) -> Self {
+    pub fn enter_with(_: &'static Site, _: Options<'_>) -> Self {
         Self::INERT
     }
 
@@ -76,7 +84,7 @@ pub struct Task;
 impl Task {
     pub const INERT: Self = Self;
 
-    pub fn new(_: &'static Site, _: &'static Mute, _: Options<'_>) -> Self {
+    pub fn new(_: &'static Site, _: Options<'_>) -> Self {
         Self
     }
 
@@ -91,9 +99,26 @@ pub struct Interval;
 impl Interval {
     pub const INERT: Self = Self;
 
-    pub fn start(_: &'static Site, _: &'static Mute, _: Options<'_>) -> Self {
+    pub fn start(_: &'static Site, _: Options<'_>) -> Self {
         Self
     }
+}
+
+pub struct ForeignSites;
+
+impl ForeignSites {
+    pub fn new() -> Self {
+        Self
+    }
+
+    pub fn find(&self, _: usize, _: impl Fn() -> Option<Description>) -> Option<u16> {
+        None
+    }
+
+    pub fn enter(&self, _: u16, _: u64) {}
+
+    #[inline]
+    pub fn exit(&self, _: u64) {}
 }
 
 pub struct Entered;
@@ -139,16 +164,23 @@ impl GraphSpans {
     pub fn release(&mut self) {}
 }
 
-/// Type-checks `$begin` without running it, and gives the inert `$type` in its place.
+/// Type-checks the call without making it, and gives the inert `$type` in its place.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __begin {
-    ($type:ident, $begin:expr) => {{
+    ($type:ident::$begin:ident, $($argument:expr),*) => {{
         if false {
-            let _ = $begin;
+            $crate::__private::$type::$begin($($argument),*);
         }
         $crate::__private::$type::INERT
     }};
+}
+
+/// Chooses between the two versions that the attribute writes of a function with a future.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __by_mode {
+    (off { $($off:tt)* } on $on:tt) => { $($off)* };
 }
 
 /// Borrowing the guard keeps it in a future's state, so `Send` is refused as with `profile`.

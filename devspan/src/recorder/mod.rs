@@ -7,11 +7,12 @@ mod clock;
 mod control;
 mod device;
 mod exchange;
-mod filter;
+mod foreign;
 mod graph_spans;
 mod lane;
 mod mailbox;
 mod nvtx;
+mod output;
 mod reading;
 mod scope;
 mod session;
@@ -22,6 +23,7 @@ mod thread;
 mod tree;
 
 pub use control::changed as settings_changed;
+pub use foreign::ForeignSites;
 pub use graph_spans::GraphSpans;
 pub use scope::{Context, Entered};
 pub use session::Recorder;
@@ -43,6 +45,9 @@ pub fn record(name: &str, record: Record) {
         if shared.is_on() {
             lock(&shared.events).add(name, record);
             nvtx::Title(name, None).mark();
+            if output::timeline::is_on() {
+                thread.current_lane().trace_record(name, record);
+            }
         }
     });
 }
@@ -51,13 +56,36 @@ pub fn set_filter(patterns: &str) -> Result<(), Error> {
     thread::with_locks(|_| control::set_filter(patterns)).unwrap_or(Ok(()))
 }
 
-/// Begins a span, future or interval.
+pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
+    output::Choice::run_file(path).map(reading::choose_file)
+}
+
+pub fn set_timeline(path: Option<&str>, slowest: Option<usize>) -> Result<(), Error> {
+    output::Choice::timeline(path, slowest).map(reading::choose_file)
+}
+
+/// Begins a span, future or interval. The outer block ends the temporaries of the options, and the
+/// inner one hides the static from them.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __begin {
-    ($type:ident, $begin:expr) => {
-        $begin
-    };
+    ($type:ident::$begin:ident, $site:expr $(, $options:expr)?) => {{
+        $crate::__private::$type::$begin(
+            $site,
+            {
+                static MUTE: $crate::__private::Mute = $crate::__private::Mute::new();
+                &MUTE
+            },
+            $($options)?
+        )
+    }};
+}
+
+/// Chooses between the two versions that the attribute writes of a function with a future.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __by_mode {
+    (off $off:tt on { $($on:tt)* }) => { $($on)* };
 }
 
 /// Only the inert guard needs help to stay alive.

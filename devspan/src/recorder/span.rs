@@ -5,13 +5,13 @@ use std::marker::PhantomData;
 use super::lane::{Exit, Token};
 use super::{control, thread};
 use crate::backend::current;
-use crate::site::{Mute, Options, Site};
+use crate::site::{Mute, Options, Site, ThreadBound};
 
 /// Ends its span when dropped.
 pub struct Span {
     /// 0 if nothing is recorded.
     token: Token,
-    _this_thread_only: PhantomData<*const ()>,
+    _this_thread_only: ThreadBound,
 }
 
 impl Span {
@@ -39,6 +39,12 @@ impl Span {
     #[inline(always)]
     pub(super) fn of(token: Token) -> Self {
         Self { token, _this_thread_only: PhantomData }
+    }
+
+    /// Leaves the span open. [`of`](Self::of) gives the guard back.
+    #[inline(always)]
+    pub(super) fn into_token(mut self) -> Token {
+        std::mem::take(&mut self.token)
     }
 }
 

@@ -3,9 +3,11 @@
 use std::prelude::rust_2024::*;
 use std::task::Poll;
 
+use super::clock::Clock;
 use super::lane::edges::Position;
 use super::lane::{Call, Ending, OpenCall, Token};
 use super::nvtx::{Started, Title};
+use super::output::timeline::Shape;
 use super::session::Recorder;
 use super::tree::NodeId;
 use super::{control, thread};
@@ -43,8 +45,10 @@ struct Running {
     ticks: Option<[u64; 2]>,
     /// The sum of its polls.
     busy: Sample,
-    /// The time that its children spent between their polls.
-    awaited: u64,
+    /// The futures that began in its polls and have not ended.
+    children: u64,
+    /// The time between its polls in which it had no such child.
+    own_waits: u64,
 }
 
 /// Ends a poll, even one that panics.
@@ -52,7 +56,8 @@ struct Polling<'a> {
     running: &'a mut Running,
     token: Token,
     entered: Option<Token>,
-    awaited_before: u64,
+    /// The count of the poll around this one.
+    outer_futures_begun: i64,
 }
 
 impl Task {
@@ -91,18 +96,19 @@ impl Task {
         }
         let State::Running(running) = &mut self.state else { return None };
         let title = Title(self.site.label, key);
-        let (token, entered, awaited_before) = thread::with_locks(|thread| {
+        let (token, entered, outer_futures_begun) = thread::with_locks(|thread| {
             let call = running.call.take()?;
             let is_current = thread.recorder().is(&running.recorder);
             let entered = (!is_current).then(|| thread.enter_profiler(running.recorder.clone()));
             let token = thread.new_token();
             let lane = thread.current_lane();
-            let awaited_before = std::mem::take(&mut lane.awaited);
+            let begins = call.is_timed() && running.ticks.is_none();
+            let outer_futures_begun = std::mem::take(&mut lane.futures_begun) + i64::from(begins);
             let start = lane.open(token, OpenCall::new(call, title, None), None);
-            running.ticks.get_or_insert([start; 2]);
-            Some((token, entered, awaited_before))
+            running.wait_until(start, &lane.clock);
+            Some((token, entered, outer_futures_begun))
         })??;
-        Some(Polling { running, token, entered, awaited_before })
+        Some(Polling { running, token, entered, outer_futures_begun })
     }
 
     fn finish(&mut self, is_cancelled: bool) {
@@ -115,6 +121,7 @@ impl Task {
         thread::with_locks(|thread| {
             let lane = thread.lane_of(running.recorder.shared());
             let end = if is_cancelled { lane.clock.now() } else { last_poll };
+            running.wait_until(end, &lane.clock);
             let busy = running.busy;
             let length = lane.clock.between(start, end).max(busy.length);
             let waited = length - busy.length;
@@ -122,15 +129,11 @@ impl Task {
                 length,
                 // The waits of a recursive call are those of the outermost one, which counts them.
                 total: busy.total + if call.is_recursive { 0 } else { waited },
-                self_time: busy.self_time + waited.saturating_sub(running.awaited),
+                self_time: busy.self_time + running.own_waits.min(waited),
             };
-            if call.is_timed() {
-                lane.awaited = lane.awaited.saturating_add(waited);
-            }
-            lane.finish(
-                call,
-                &Ending { ticks: [start, end], host, busy: Some(busy), is_cancelled },
-            );
+            lane.futures_begun -= i64::from(call.is_timed());
+            let shape = if is_cancelled { Shape::CancelledFuture } else { Shape::Future };
+            lane.finish(call, &Ending { ticks: [start, end], host, busy: Some(busy), shape });
         });
     }
 }
@@ -154,16 +157,26 @@ impl Running {
         }
         thread::with_locks(|thread| {
             let lane = thread.current_lane();
-            let (call, _) = lane.begin(site, mute, parent.unwrap_or(lane.position), options)?;
+            let from = parent.unwrap_or_else(|| lane.position());
+            let (call, _) = lane.begin(site, mute, from, options)?;
             let recorder = thread.recorder().clone();
             Some(Self {
                 recorder,
                 call: Some(call),
                 ticks: None,
                 busy: Sample::default(),
-                awaited: 0,
+                children: 0,
+                own_waits: 0,
             })
         })?
+    }
+
+    /// Ends the wait since the latest poll, if there has been one.
+    fn wait_until(&mut self, tick: u64, clock: &Clock) {
+        let [_, last_poll] = *self.ticks.get_or_insert([tick; 2]);
+        if self.children == 0 {
+            self.own_waits += clock.between(last_poll, tick);
+        }
     }
 }
 
@@ -172,8 +185,8 @@ impl Drop for Polling<'_> {
         let running = &mut *self.running;
         thread::with_locks(|thread| {
             let lane = thread.lane_of(running.recorder.shared());
-            let awaited = std::mem::replace(&mut lane.awaited, self.awaited_before);
-            running.awaited = running.awaited.saturating_add(awaited);
+            let begun = std::mem::replace(&mut lane.futures_begun, self.outer_futures_begun);
+            running.children = running.children.saturating_add_signed(begun);
             if let Some((call, poll, end)) = lane.suspend(self.token) {
                 running.call = Some(call);
                 running.ticks.iter_mut().for_each(|ticks| ticks[1] = end);
@@ -213,7 +226,7 @@ impl Drop for Interval {
         drop(range);
         let length = shared.clock.between(start, end);
         let host = Sample { length, total: length, self_time: length };
-        let ending = Ending { ticks: [start, end], host, busy: None, is_cancelled: false };
+        let ending = Ending { ticks: [start, end], host, busy: None, shape: Shape::Interval };
         running
             .call
             .map(|call| thread::with_locks(|thread| thread.lane_of(shared).finish(call, &ending)));

@@ -55,8 +55,8 @@ pub struct Lane {
     visited_streams: Vec<(Token, Scope)>,
     pub tracks: Tracks,
     device_spans: u64,
-    /// A running sum of the time that completed futures spent between their polls.
-    pub awaited: u64,
+    /// The timed futures that began during the innermost poll, less those that ended.
+    pub futures_begun: i64,
 }
 
 impl Lane {
@@ -78,7 +78,7 @@ impl Lane {
             visited_streams: Vec::new(),
             tracks: Tracks::default(),
             device_spans: 0,
-            awaited: 0,
+            futures_begun: 0,
         }
     }
 

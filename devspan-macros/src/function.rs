@@ -1,0 +1,75 @@
+//! `#[profiled]` on one function.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
+use syn::parse::{ParseStream, Parser};
+use syn::{Error, Result, Signature, Token, Visibility};
+
+use crate::args::Args;
+use crate::body::Body;
+use crate::future;
+use crate::item::Item;
+use crate::tokens::{mentions, rejoin};
+
+pub fn expand(item: &Item, prefix: &str, args: &Args) -> Result<TokenStream> {
+    let (visibility, signature) = parse_head.parse2(item.rest.iter().cloned().collect())?;
+    let Some((head, group)) = item.split() else {
+        let message = "there is no body to time: put `#[profiled]` on the implementations";
+        return Err(Error::new(signature.ident.span(), message));
+    };
+    check_can_hold_a_span(item, &signature)?;
+
+    let (attributes, head, body) = (rejoin(&item.attributes), rejoin(head), Body::new(group));
+    let (devspan, options) = (args.devspan(), &args.options);
+    let name = format!("{prefix}{}", signature.ident.unraw());
+    let label = args.label.clone().unwrap_or_else(|| name.to_token_stream());
+    let begin = |form| quote!(#devspan::__expand! { #form (#label, #options) });
+
+    let task = Ident::new("_devspan_task", Span::mixed_site());
+    let wrap = |future| quote!(#devspan::__private::wrap(#task, #future));
+    let (timed_head, timed_body) = if signature.asyncness.is_some() {
+        let (signature, body) = future::wrap_async_fn(signature, &body, options, wrap);
+        (quote!(#visibility #signature), body)
+    } else if let Some(body) = future::wrap_returned(&signature, &body, wrap) {
+        (head.clone(), body)
+    } else {
+        let body = body.starting_with(&begin(quote!(span)));
+        return Ok(quote!(#attributes #head #body));
+    };
+
+    // Without `profile` nothing is wrapped: the arguments are only type-checked.
+    let new_task = begin(quote!(task));
+    let plain_body = body.starting_with(&quote!(let _ = #new_task;));
+    let timed_body = timed_body.starting_with(&quote!(let #task = #new_task;));
+    Ok(quote! {
+        #devspan::__by_mode! {
+            off { #attributes #head #plain_body }
+            on { #attributes #timed_head #timed_body }
+        }
+    })
+}
+
+fn parse_head(input: ParseStream<'_>) -> Result<(TokenStream, Signature)> {
+    let (visibility, default): (Visibility, Option<Token![default]>) =
+        (input.parse()?, input.parse()?);
+    let signature = input.parse()?;
+    input.parse::<TokenStream>()?;
+    Ok((quote!(#visibility #default), signature))
+}
+
+fn check_can_hold_a_span(item: &Item, signature: &Signature) -> Result<()> {
+    if let Some(constness) = signature.constness {
+        let message = "a `const fn` cannot read a clock: remove `const`, or time its caller";
+        return Err(Error::new(constness.span, message));
+    }
+    let is_naked = |attribute: &&syn::Attribute| {
+        attribute.path().is_ident("unsafe") && mentions(attribute.to_token_stream(), "naked")
+    };
+    match item.parsed_attributes().iter().find(is_naked) {
+        Some(naked) => {
+            Err(Error::new_spanned(naked, "a naked function holds only assembly: time its caller"))
+        }
+        None => Ok(()),
+    }
+}
