@@ -1,7 +1,11 @@
 //! The parts of a summary, for the `devspan` command of the same version. None of it is public API.
 #![allow(missing_docs)]
 
+pub use crate::filter::Filter;
+pub use crate::format::grid::{Align, Grid};
 pub use crate::format::run_file;
+pub use crate::format::table::{flat_table, remarks};
+pub use crate::format::{text, units};
 pub use crate::summary::event::{Events, RawEvent, RawScalars};
 pub use crate::summary::histogram::{BUCKETS_PER_OCTAVE, Histogram, OCTAVES, bucket_of, middle_of};
 pub use crate::summary::lag::RawLag;
@@ -32,4 +36,12 @@ pub fn event(raw: RawEvent) -> Event {
 /// `raw.count` is not 0.
 pub fn scalars(raw: RawScalars) -> Scalars {
     Scalars(raw)
+}
+
+pub fn parts_of_row(row: &crate::Row) -> (&Name, &Measures) {
+    (&row.name, &row.measures)
+}
+
+pub fn parts_of_stats(stats: &Stats) -> &RawStats {
+    &stats.0
 }

@@ -1,13 +1,15 @@
 //! Summaries as text. A format takes a summary and touches no global state.
 
-mod grid;
-mod json;
+pub(crate) mod grid;
+pub(crate) mod json;
 mod line;
 #[allow(missing_docs)] // Public only for the `devspan` command.
 pub mod run_file;
-mod table;
-pub(crate) mod text;
-pub(crate) mod units;
+#[cfg(feature = "serde")]
+mod serde;
+pub(crate) mod table;
+pub mod text;
+pub mod units;
 
 /// What a line starts with, unless the user gives a prefix.
 pub(crate) const DEFAULT_PREFIX: &str = "[PROFILE]";

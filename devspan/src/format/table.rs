@@ -35,14 +35,25 @@ impl fmt::Display for Summary {
                 .map(Node::row)
                 .map(|row| Line { label: format!("{} (interval)", text::name(&row.name)), row }),
         );
-        if !lines.is_empty() {
-            write!(f, "\n{}", grid(self, &lines))?;
-        }
-        if self.events().next().is_some() {
-            write!(f, "\n\n{}", events(self))?;
-        }
-        notes(&lines).iter().try_for_each(|note| write!(f, "\n{note}"))
+        f.write_str(&below_title(self, &lines))
     }
+}
+
+/// The table of some of `summary`'s rows, in the given order and without the tree.
+pub fn flat_table(summary: &Summary, rows: &[&Row]) -> String {
+    let lines: Vec<_> = rows.iter().map(|row| Line { label: text::name(&row.name), row }).collect();
+    title(summary) + &below_title(summary, &lines)
+}
+
+fn below_title(summary: &Summary, lines: &[Line<'_>]) -> String {
+    let mut text = String::new();
+    if !lines.is_empty() {
+        text += &format!("\n{}", grid(summary, lines));
+    }
+    if summary.events().next().is_some() {
+        text += &format!("\n\n{}", events(summary));
+    }
+    notes(lines).iter().fold(text, |text, note| text + "\n" + note)
 }
 
 /// A row and its label, drawn as a branch of the tree.
@@ -116,11 +127,7 @@ fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
 
 fn events(summary: &Summary) -> Grid {
     let mut grid = Grid::default();
-    grid.column(
-        "event",
-        Align::Left,
-        summary.events().map(|(name, _)| Some(text::printable(name))),
-    );
+    grid.column("event", Align::Left, summary.events().map(|(name, _)| Some(text::label(name))));
     let mut figure = |title, cell: &dyn Fn(&Event) -> Option<String>| {
         grid.column(title, Align::Right, summary.events().map(|(_, event)| cell(event)));
     };
@@ -138,7 +145,7 @@ fn rate(work: Work, unit: &str) -> Option<String> {
     Some(units::scaled(work.per_second()?, &["", "k", "M", "G", "T", "P"]) + unit)
 }
 
-fn remarks(row: &Row) -> Option<String> {
+pub fn remarks(row: &Row) -> Option<String> {
     let untimed = row.untimed();
     let counts = untimed.reasons().map(|(reason, count)| (reason.name(), count));
     let counts =

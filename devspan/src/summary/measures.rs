@@ -32,16 +32,16 @@ impl Measures {
     pub fn merge(&mut self, other: &Self) {
         self.calls = self.calls.saturating_add(other.calls);
         Stats::merge(&mut self.host, &other.host);
+        Stats::merge(&mut self.busy, &other.busy);
+        self.cancelled = self.cancelled.saturating_add(other.cancelled);
+        self.overhead = self.overhead.saturating_add(other.overhead);
+        add_work(&mut self.work, other.work);
         Stats::merge(&mut self.device, &other.device);
         self.asked = self.asked.saturating_add(other.asked);
         super::add_each(&mut self.lost, &other.lost);
-        Stats::merge(&mut self.busy, &other.busy);
-        self.cancelled = self.cancelled.saturating_add(other.cancelled);
         self.synchronised = self.synchronised.saturating_add(other.synchronised);
         self.lag.merge(&other.lag);
-        add_work(&mut self.work, other.work);
         add_work(&mut self.device_work, other.device_work);
-        self.overhead = self.overhead.saturating_add(other.overhead);
     }
 
     pub fn untimed(&self) -> Untimed {
@@ -51,10 +51,26 @@ impl Measures {
         untimed
     }
 
+    /// Whether the device total leaves out some of the calls.
+    pub fn device_is_partial(&self) -> bool {
+        self.device.as_ref().is_some_and(|device| {
+            let estimated = if device.is_estimate() { self.untimed().skipped() } else { 0 };
+            device.count().saturating_add(estimated) < self.calls
+        })
+    }
+
     /// What rows are sorted by: the larger of the host and the device total.
     pub fn weight(&self) -> u64 {
+        Self::weight_of([self])
+    }
+
+    /// The weight that `all` would have if merged.
+    pub fn weight_of<'a>(all: impl IntoIterator<Item = &'a Self>) -> u64 {
         let total = |stats: &Option<Stats>| stats.as_ref().map_or(0, |stats| stats.0.total);
-        total(&self.host).max(total(&self.device))
+        let mut sums = [0; 2];
+        all.into_iter()
+            .for_each(|one| super::add_each(&mut sums, &[total(&one.host), total(&one.device)]));
+        sums[0].max(sums[1])
     }
 }
 

@@ -110,10 +110,7 @@ impl Row {
 
     /// Whether the device total leaves out some of the row's calls.
     pub(crate) fn device_is_partial(&self) -> bool {
-        self.device().is_some_and(|device| {
-            let estimated = if device.is_estimate() { self.untimed().skipped() } else { 0 };
-            device.count().saturating_add(estimated) < self.count()
-        })
+        self.measures.device_is_partial()
     }
 
     /// Orders rows by the larger of their host and device total, largest first.

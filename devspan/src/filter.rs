@@ -1,9 +1,10 @@
 //! `attn*,-attn_mask`
 
-use std::prelude::rust_2024::*;
+use alloc::string::String;
+use alloc::vec::Vec;
 
 /// Which labels are recorded.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Filter {
     wanted: Vec<String>,
     unwanted: Vec<String>,
