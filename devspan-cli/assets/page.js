@@ -1,0 +1,218 @@
+// What the reader has chosen, and the sections that follow from it.
+
+/** How many of the largest labels are plotted unasked. */
+const PLOTTED_LABELS = 4;
+
+/** @type {PageData} */
+const data = JSON.parse(byId("data").textContent ?? "");
+
+const view = {
+  profile: data.profilers[0],
+  /** @type {Clock} */
+  clock: "host",
+  /** The name of a label to plot besides the largest ones. */
+  chosen: "",
+};
+
+/** The rows, largest first on the chosen clock. */
+function rowsByTotal() {
+  /** @param {Row} row */
+  const total = (row) => row[view.clock]?.total_ns ?? -1;
+  return [...view.profile.rows].sort((a, b) => total(b) - total(a));
+}
+
+/** @param {string} name */
+function choose(name) {
+  view.chosen = name;
+  drawStrips();
+}
+
+function drawFacts() {
+  const { iterations, wall_ns } = view.profile;
+  const sum = data.ranks.length > 0 ? ", all ranks" : "";
+  const facts = [[`Iterations${sum}`, whole(iterations)], [`Wall time${sum}`, time(wall_ns)], ...data.facts];
+  byId("facts").replaceChildren(...facts.map(([name, value]) =>
+    withTip(element("div", "", element("dt", "", name), element("dd", "", value)), () => [name, value])));
+}
+
+/**
+ * @param {HTMLElement} name
+ * @param {(((width: number) => SVGElement) | string)[]} plots Each is drawn, or says why it is not.
+ */
+function addStrip(name, plots) {
+  const boxes = plots.map(() => element("div", "plot faint"));
+  byId("strips").append(element("div", "strip", name, ...boxes));
+  plots.forEach((plot, at) => boxes[at].append(typeof plot === "string" ? plot : plot(boxes[at].clientWidth)));
+}
+
+function drawStrips() {
+  const { profile: { wall }, clock, chosen } = view;
+  byId("strips").replaceChildren();
+  if (wall) {
+    const name = element("div", "name wall", element("b", "", "whole iteration"), element("small", "", "wall time"));
+    addStrip(name, [(width) => plotTimeline(wall, data.ranks, width)]);
+  }
+  for (const row of rowsByTotal().filter((row, at) => row.name === chosen || (at < PLOTTED_LABELS && row[clock]))) {
+    const [stats, timeline, histogram] = [row[clock], row.timelines[clock], row.histograms[clock]];
+    const sums = `${stats ? `${marked(stats)} in ` : ""}${counted(row.count, "call")}`;
+    const name = element("div", row.name === chosen ? "name chosen" : "name", element("b", "", row.name), element("small", "", sums));
+    const missing = !stats ? `No ${clock} time.`
+      : histogram ? `No finished iteration has its whole ${clock} time.`
+      : "Only the largest labels are plotted. Pick this one with --filter.";
+    addStrip(withTip(coloured(name, row.name), () => [row.name, sums]), [
+      timeline ? (width) => plotTimeline(timeline, data.ranks, width) : missing,
+      stats && histogram ? (width) => plotHistogram(histogram, stats, width) : "",
+    ]);
+  }
+}
+
+/** @type {Column<Row>} */
+const LABEL_COLUMN = {
+  title: "Label",
+  value: (row) => row.name,
+  show: ({ name }) => {
+    const button = coloured(element("button", "label", name), name);
+    button.title = name;
+    button.onclick = () => {
+      choose(name);
+      document.querySelector(".chosen")?.parentElement?.scrollIntoView({ block: "nearest" });
+    };
+    return button;
+  },
+};
+
+/**
+ * @template T
+ * @param {string} title
+ * @param {(item: T) => number | string | undefined} value
+ * @param {(value: number) => string} format
+ * @returns {Column<T>}
+ */
+function figureColumn(title, value, format = time) {
+  /** @param {number | string | undefined} figure */
+  const show = (figure) => (typeof figure === "number" ? format(figure) : `${figure}`);
+  return { title, value, show: (item) => show(value(item)) };
+}
+
+/**
+ * @param {string} title
+ * @param {Clock} clock
+ * @param {"total_ns" | "self_ns"} sum
+ * @returns {Column<Row>}
+ */
+function sumColumn(title, clock, sum) {
+  return { title, value: (row) => row[clock]?.[sum], show: (row) => (row[clock] ? marked(row[clock], sum) : "") };
+}
+
+/** @param {string} verdict */
+function badge(verdict) {
+  const made = element("span", "verdict", verdict);
+  made.dataset.verdict = verdict;
+  return made;
+}
+
+function drawRows() {
+  const { clock, profile: { wall_ns } } = view;
+  const sought = /** @type {HTMLInputElement} */ (byId("search")).value.toLowerCase();
+  const rows = rowsByTotal().filter((row) => row.name.toLowerCase().includes(sought));
+  const which = clock === "host" ? "Host" : "Device";
+  /** @param {Row} row */
+  const share = (row) => (row[clock] && wall_ns > 0 ? (100 * row[clock].total_ns) / wall_ns : undefined);
+  drawTable("rows", rows, [
+    LABEL_COLUMN,
+    figureColumn("Calls", (row) => row.count, whole),
+    sumColumn("Host", "host", "total_ns"),
+    sumColumn("Device", "device", "total_ns"),
+    figureColumn(`${which} share`, share, (percent) => `${percent.toFixed(1)}%`),
+    sumColumn("Self", clock, "self_ns"),
+    figureColumn("Mean", (row) => row[clock]?.mean_ns),
+    figureColumn("Median", (row) => row[clock]?.p50_ns),
+    figureColumn("p99", (row) => row[clock]?.p99_ns),
+    figureColumn("Max", (row) => row[clock]?.max_ns),
+    { title: "Verdict", value: (row) => row.verdict, show: (row) => badge(row.verdict ?? "") },
+    { title: "Notes", value: (row) => row.notes },
+  ]);
+
+  const verdicts = new Set(rows.flatMap((row) => row.verdict ?? []));
+  const legend = [...verdicts].map((verdict) => element("li", "", badge(verdict), ` ${data.advice[verdict]}`));
+  if (rows.some((row) => row.device?.is_partial)) {
+    legend.push(element("li", "", "≥ Only some of the calls have a device time."));
+  }
+  if (rows.some((row) => row.host?.self_is_estimate)) {
+    legend.push(element("li", "", "~ Estimated from a sample of the calls."));
+  }
+  byId("legend").replaceChildren(...legend);
+}
+
+function drawRanks() {
+  /** @param {Row} row */
+  const spread = (row) => row.ranks?.[view.clock];
+  const rows = rowsByTotal().filter(spread);
+  byId("ranks-section").hidden = rows.length === 0;
+  byId("straggler").textContent = view.profile.straggler;
+  drawTable("ranks", rows, [
+    LABEL_COLUMN,
+    figureColumn("Ranks", (row) => spread(row)?.ranks, whole),
+    figureColumn("Min", (row) => spread(row)?.min_ns),
+    figureColumn("Median", (row) => spread(row)?.median_ns),
+    figureColumn("Max", (row) => spread(row)?.max_ns),
+    { title: "Slowest", value: (row) => spread(row)?.slowest },
+  ]);
+}
+
+function drawEvents() {
+  const { events } = view.profile;
+  /** @param {number} value */
+  const rounded = (value) => `${Number.isInteger(value) ? value : Number(value.toPrecision(4))}`;
+  byId("events-section").hidden = events.length === 0;
+  drawTable("events", events, [
+    { title: "Event", value: (event) => event.name },
+    figureColumn("Count", (event) => event.count, whole),
+    figureColumn("Total", (event) => event.durations?.total_ns),
+    figureColumn("Longest", (event) => event.durations?.max_ns),
+    figureColumn("Last", (event) => event.scalars?.last, rounded),
+    figureColumn("Mean", (event) => event.scalars?.mean, rounded),
+    figureColumn("Min", (event) => event.scalars?.min, rounded),
+    figureColumn("Max", (event) => event.scalars?.max, rounded),
+  ]);
+}
+
+/** @param {Clock} clock */
+function showClock(clock) {
+  view.clock = document.body.className = clock;
+  for (const id of ["host", "device"]) byId(id).ariaPressed = String(id === clock);
+  drawFlame(view.profile.tree, clock, choose);
+  drawRows();
+  drawRanks();
+  drawStrips();
+}
+
+/** @param {Profile} profile */
+function showProfile(profile) {
+  view.profile = profile;
+  const hasDevice = profile.rows.some((row) => row.device);
+  byId("device").toggleAttribute("disabled", !hasDevice);
+  byId("device").title = hasDevice ? "" : "No span has a device time.";
+  drawFacts();
+  drawEvents();
+  showClock(hasDevice ? view.clock : "host");
+}
+
+function start() {
+  document.title = `${data.title} · devspan`;
+  byId("title").textContent = data.title;
+  byId("warnings").append(...data.warnings.map((warning) => element("li", "", warning)));
+
+  const profilers = /** @type {HTMLSelectElement} */ (byId("profiler"));
+  profilers.append(...data.profilers.map(({ name }) => new Option(name ?? "global profiler")));
+  profilers.hidden = data.profilers.every(({ name }) => name === null);
+  profilers.onchange = () => showProfile(data.profilers[profilers.selectedIndex]);
+
+  byId("host").onclick = () => showClock("host");
+  byId("device").onclick = () => showClock("device");
+  byId("search").oninput = drawRows;
+  window.onresize = drawStrips;
+  showProfile(view.profile);
+}
+
+start();

@@ -1,0 +1,119 @@
+//! `devspan diff`
+
+mod compare;
+mod estimate;
+mod table;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+
+use crate::console::{self, Progress};
+use crate::run::{Loader, Run, inputs};
+use crate::selection::Selection;
+use crate::{file, json};
+use compare::{Limits, Verdict};
+use estimate::FEWEST_REPEATS;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Two single runs cannot show how much one process differs from the next. For a gate, alternate \
+the builds, five runs or more of each, and give two folders.
+
+Exit status: 1 for a regression under --fail-over, 2 for an error, else 0.")]
+pub struct Options {
+    /// The old build's run file, or a folder of its ranks or repeated runs
+    base: PathBuf,
+    /// The same for the new build
+    new: PathBuf,
+
+    /// Exit with 1 if a label is slower by more than this, and beyond the noise
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    fail_over: Option<f64>,
+
+    /// With one run a side: by how much two runs of the same build can differ
+    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "5%")]
+    drift: f64,
+
+    /// Never fail on a label that takes less than this share of the largest label's time
+    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "1%")]
+    min_share: f64,
+
+    #[arg(short, long, default_value = "table")]
+    format: Format,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let Options { fail_over, drift, min_share, ref selection, .. } = *options;
+    let base = inputs::expand(std::slice::from_ref(&options.base))?;
+    let new = inputs::expand(std::slice::from_ref(&options.new))?;
+    let mut progress = inputs::progress_through(base.iter().chain(&new));
+    let (base, new) =
+        (load(&base, selection, &mut progress)?, load(&new, selection, &mut progress)?);
+    drop(progress);
+    base.iter().chain(&new).flat_map(|run| &run.warnings).for_each(|it| console::warn(it));
+
+    let runs = base.len() + new.len();
+    ensure!(
+        runs == 2 || runs >= FEWEST_REPEATS,
+        "{} base and {} new runs are too few to measure their spread. \
+         Give one a side, or at least {FEWEST_REPEATS} in all",
+        base.len(),
+        new.len(),
+    );
+
+    let comparison = compare::compare(&base, &new, Limits { fail_over, drift, min_share });
+    // A gate that could not look must not pass.
+    ensure!(
+        fail_over.is_none() || comparison.changes().any(|it| it.verdict != Verdict::Unknown),
+        "nothing can be judged: no label has a time in two or more iterations of both builds. \
+         End iterations in the program, or give folders of repeated runs",
+    );
+    console::print(&match options.format {
+        Format::Table => table::render(&comparison),
+        Format::Json => json::pretty(&comparison)?,
+    })?;
+    Ok(ExitCode::from(u8::from(comparison.regressions().next().is_some())))
+}
+
+/// The first file of each rank is the first run, and so on. A file without a rank is a whole run.
+fn load(files: &[PathBuf], selection: &Selection, progress: &mut Progress) -> Result<Vec<Run>> {
+    let mut loaders = Vec::new();
+    let mut runs_of_rank = HashMap::<_, usize>::new();
+    for path in files {
+        // A single file may be a pipe, which can be read only once.
+        let rank = match files {
+            [_] => None,
+            _ => {
+                file::header(&inputs::name(path), inputs::open(path, &mut Progress::new(None))?)?
+                    .rank
+            }
+        };
+        let earlier = runs_of_rank.entry(rank).or_default();
+        if *earlier == loaders.len() {
+            loaders.push(Loader::new(selection, true));
+        }
+        loaders[*earlier].read(path, progress)?;
+        *earlier += 1;
+    }
+    loaders.into_iter().map(Loader::finish).collect()
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    // A bare 0.05 could mean 5% as well as 0.05%.
+    let number = text.strip_suffix('%').or((text == "0").then_some(text));
+    let number = number.and_then(|number| number.trim().parse::<f64>().ok());
+    let number = number.filter(|number| (0.0..f64::INFINITY).contains(number));
+    number.map(|number| number / 100.0).ok_or("expected a percentage with its sign, such as 5%")
+}

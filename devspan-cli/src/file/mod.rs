@@ -1,0 +1,93 @@
+//! Reads a run file, one iteration at a time.
+
+mod lines;
+mod schema;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::io::BufRead;
+
+use anyhow::{Context, Result, bail};
+use devspan::__raw::RawSummary;
+use devspan::__raw::run_file::{Header, Standing};
+
+use crate::console::counted;
+use lines::{Line, Lines};
+use schema::Record;
+
+#[derive(Debug, PartialEq)]
+pub struct Iteration {
+    pub summary: RawSummary,
+    pub standing: Standing,
+}
+
+/// All that a file says besides its iterations.
+#[derive(Debug)]
+pub struct Source {
+    pub name: String,
+    pub header: Header,
+    pub warnings: Vec<String>,
+}
+
+/// Gives each iteration to `take`. Unfinished ones come last, because a later line can replace them.
+pub fn read(
+    name: &str,
+    input: impl BufRead,
+    mut take: impl FnMut(Iteration) -> Result<()>,
+) -> Result<Source> {
+    let mut lines = Lines::new(name, input);
+    let mut header = first_line(name, &mut lines)?;
+
+    let mut warnings = Vec::new();
+    let mut unfinished = BTreeMap::new();
+    let mut dropped = BTreeMap::<&str, u64>::new();
+    while let Some(line) = lines.next()? {
+        let record = match schema::record(line.bytes) {
+            Err(_) if is_cut(&line) => {
+                warnings.push(format!("{}: the last line is cut, and is left out", line.place()));
+                break;
+            }
+            record => record.with_context(|| line.place())?,
+        };
+        match record {
+            Record::Iteration(iteration) => {
+                let id = (iteration.standing.profiler_id, iteration.summary.iteration);
+                if iteration.standing.is_unfinished {
+                    unfinished.insert(id, iteration);
+                } else {
+                    unfinished.remove(&id);
+                    take(iteration).with_context(|| line.place())?;
+                }
+            }
+            Record::Device(device) => header.devices.push(device),
+            Record::Dropped { iterations, cause } => {
+                let sum = dropped.entry(cause).or_default();
+                *sum = sum.saturating_add(iterations);
+            }
+            Record::Unknown => {}
+        }
+    }
+    unfinished.into_values().try_for_each(take).with_context(|| name.to_owned())?;
+
+    warnings.extend(dropped.into_iter().map(|(cause, iterations)| {
+        format!("{name}: the figures lack {} that {cause}", counted(iterations, "iteration"))
+    }));
+    Ok(Source { name: name.into(), header, warnings })
+}
+
+/// Reads no further than the header.
+pub fn header(name: &str, input: impl BufRead) -> Result<Header> {
+    first_line(name, &mut Lines::new(name, input))
+}
+
+fn first_line(name: &str, lines: &mut Lines<'_, impl BufRead>) -> Result<Header> {
+    let Some(line) = lines.next()? else {
+        bail!("{name}:1: the file is empty, and a run file starts with a header");
+    };
+    schema::header(line.bytes).with_context(|| line.place())
+}
+
+fn is_cut(line: &Line<'_>) -> bool {
+    !line.is_ended && serde_json::from_slice::<serde_json::Value>(line.bytes).is_err()
+}

@@ -1,0 +1,191 @@
+//! A run as plain figures: the JSON report, and what the CSV and the page are made from.
+
+use std::collections::BTreeMap;
+
+use devspan::__raw::{self as raw, Measures};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::order::Order;
+use super::straggler::{self, Straggler};
+use crate::run::clock::{ByClock, Clock};
+use crate::run::ranks::Spread;
+use crate::run::{Profile, Run};
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    files: Vec<File<'a>>,
+    warnings: &'a [String],
+    profilers: Vec<Profiler<'a>>,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    name: &'a str,
+    command: &'a [String],
+    host: &'a str,
+    pid: u64,
+    rank: Option<u64>,
+    start_unix_ms: u64,
+    devices: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Profiler<'a> {
+    name: Option<&'a str>,
+    iterations: u64,
+    wall_ns: u128,
+    straggler: Option<Straggler<'a>>,
+    rows: Vec<Row<'a>>,
+    events: Vec<Event<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct Row<'a> {
+    pub label: &'a str,
+    pub key: Option<&'a str>,
+    pub count: u64,
+    #[serde(flatten)]
+    pub times: ByClock<Option<Stats>>,
+    pub busy: Option<Stats>,
+    pub untimed: BTreeMap<&'static str, u64>,
+    pub cancelled: u64,
+    pub synchronised: u64,
+    pub bytes: Option<Work>,
+    pub flops: Option<Work>,
+    pub items: Option<Work>,
+    pub verdict: Option<String>,
+    /// Absent for a single file.
+    pub ranks: Option<ByClock<Option<Spread<'a>>>>,
+}
+
+#[derive(Serialize)]
+pub struct Stats {
+    pub count: u64,
+    pub total_ns: u128,
+    pub self_ns: u128,
+    pub mean_ns: u128,
+    pub min_ns: u128,
+    pub p50_ns: u128,
+    pub p99_ns: u128,
+    pub max_ns: u128,
+    pub is_estimate: bool,
+    pub self_is_estimate: bool,
+    pub is_partial: bool,
+}
+
+#[derive(Serialize)]
+pub struct Work {
+    pub total: u128,
+    pub per_second: Option<f64>,
+}
+
+#[derive(Serialize)]
+pub struct Event<'a> {
+    name: &'a str,
+    count: u64,
+    durations: Option<Stats>,
+    scalars: Option<BTreeMap<&'static str, Value>>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(run: &'a Run, order: &Order, clock: Clock) -> Self {
+        let files = run.sources.iter().map(|source| {
+            let raw::run_file::Header { command, host, pid, rank, start_unix_ms, devices } =
+                &source.header;
+            let (pid, rank, start_unix_ms) = (*pid, *rank, *start_unix_ms);
+            File { name: &source.name, command, host, pid, rank, start_unix_ms, devices }
+        });
+        let profilers = run.profiles.iter().map(|profile| {
+            let rows = order.rows(&profile.summary, clock);
+            Profiler {
+                name: profile.summary.profiler(),
+                iterations: profile.iterations,
+                wall_ns: profile.summary.wall().as_nanos(),
+                straggler: straggler::find(run, profile),
+                rows: rows.into_iter().map(|row| Row::new(run, profile, row)).collect(),
+                events: profile.summary.events().map(Event::new).collect(),
+            }
+        });
+        Self { files: files.collect(), warnings: &run.warnings, profilers: profilers.collect() }
+    }
+}
+
+impl<'a> Row<'a> {
+    pub fn new(run: &'a Run, profile: &Profile, row: &'a devspan::Row) -> Self {
+        let (name, measures) = raw::parts_of_row(row);
+        let untimed = row.untimed();
+        let work =
+            |work: devspan::Work| Work { total: work.total(), per_second: work.per_second() };
+        let spread = |clock| profile.ranks.spread(name, clock, &run.rank_names);
+        Self {
+            label: row.label(),
+            key: row.key(),
+            count: row.count(),
+            times: Stats::of_both_clocks(measures),
+            busy: row.busy().map(Stats::new),
+            untimed: BTreeMap::from([
+                ("pending", untimed.pending()),
+                ("dropped", untimed.dropped()),
+                ("captured", untimed.captured()),
+                ("failed", untimed.failed()),
+                ("skipped", untimed.skipped()),
+            ]),
+            cancelled: row.cancelled(),
+            synchronised: row.synchronised(),
+            bytes: row.bytes().map(work),
+            flops: row.flops().map(work),
+            items: row.items().map(work),
+            verdict: row.verdict().map(|verdict| verdict.to_string()),
+            ranks: (run.sources.len() > 1).then(|| ByClock::new(spread)),
+        }
+    }
+}
+
+impl Stats {
+    pub fn of_both_clocks(measures: &Measures) -> ByClock<Option<Self>> {
+        ByClock::new(|clock| {
+            Some(Self {
+                is_partial: clock.is_partial(measures),
+                ..Self::new(clock.stats(measures)?)
+            })
+        })
+    }
+
+    fn new(stats: &devspan::Stats) -> Self {
+        Self {
+            count: stats.count(),
+            total_ns: stats.total().as_nanos(),
+            self_ns: stats.self_time().as_nanos(),
+            mean_ns: stats.mean().as_nanos(),
+            min_ns: stats.min().as_nanos(),
+            p50_ns: stats.quantile(0.5).as_nanos(),
+            p99_ns: stats.quantile(0.99).as_nanos(),
+            max_ns: stats.max().as_nanos(),
+            is_estimate: stats.is_estimate(),
+            self_is_estimate: raw::parts_of_stats(stats).self_is_estimate,
+            is_partial: false,
+        }
+    }
+}
+
+impl<'a> Event<'a> {
+    pub fn new((name, event): (&'a str, &devspan::Event)) -> Self {
+        let scalars = event.scalars().map(|it| {
+            [("last", it.last()), ("mean", it.mean()), ("min", it.min()), ("max", it.max())]
+                .map(|(name, value)| (name, float(value)))
+                .into()
+        });
+        Self { name, count: event.count(), durations: event.durations().map(Stats::new), scalars }
+    }
+}
+
+/// As in a run file. A `null` would pass for unknown.
+fn float(value: f64) -> Value {
+    match value {
+        f64::INFINITY => "Infinity".into(),
+        f64::NEG_INFINITY => "-Infinity".into(),
+        _ if value.is_nan() => "NaN".into(),
+        _ => value.into(),
+    }
+}

@@ -1,0 +1,190 @@
+//! One page that holds its data, style and script. assets/data.d.ts describes the data.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use devspan::__raw::{self as raw, text};
+use devspan::Node;
+use serde::Serialize;
+
+use super::figures::{self, Event, Stats};
+use super::order::Order;
+use super::straggler;
+use crate::json;
+use crate::run::clock::{ByClock, Clock};
+use crate::run::history::{History, Point, Series};
+use crate::run::{Profile, Run};
+
+const TEMPLATE: &str = include_str!("../../assets/page.html");
+const STYLE: &str = include_str!("../../assets/page.css");
+const SCRIPT: &str = concat!(
+    include_str!("../../assets/common.js"),
+    include_str!("../../assets/flame.js"),
+    include_str!("../../assets/plots.js"),
+    include_str!("../../assets/table.js"),
+    include_str!("../../assets/page.js"),
+);
+
+/// Plots take up to 60 kB for each label.
+const MOST_PLOTTED_LABELS: usize = 200;
+const MOST_OUTLIERS: usize = 10;
+
+pub fn render(run: &Run, order: &Order, clock: Clock) -> Result<String> {
+    let rows = run.profiles.iter().flat_map(|profile| profile.summary.rows());
+    let verdicts = rows.filter_map(devspan::Row::verdict);
+    let first = text::printable(&run.sources[0].name);
+    let page = Page {
+        title: match run.sources.len() {
+            1 => first,
+            files => format!("{first} and {} more", files - 1),
+        },
+        facts: facts(run),
+        warnings: run.warnings.iter().map(|warning| text::printable(warning)).collect(),
+        ranks: if run.sources.len() > 1 { &run.rank_names } else { &[] },
+        advice: verdicts.map(|verdict| (verdict.to_string(), verdict.advice())).collect(),
+        profilers: run.profiles.iter().map(|it| Profiler::new(run, it, order, clock)).collect(),
+    };
+    // Nothing is replaced once users' text is in.
+    let (head, tail) = TEMPLATE.split_once("{data}").context("the template takes no data")?;
+    Ok(head.replace("{style}", STYLE) + &json::compact(&page)? + &tail.replace("{script}", SCRIPT))
+}
+
+#[derive(Serialize)]
+struct Page<'a> {
+    title: String,
+    facts: Vec<(&'static str, String)>,
+    warnings: Vec<String>,
+    ranks: &'a [String],
+    advice: BTreeMap<String, &'static str>,
+    profilers: Vec<Profiler<'a>>,
+}
+
+#[derive(Serialize)]
+struct Profiler<'a> {
+    name: Option<String>,
+    iterations: u64,
+    wall_ns: u128,
+    wall: Option<Timeline>,
+    straggler: Option<String>,
+    rows: Vec<Row<'a>>,
+    tree: Vec<Frame>,
+    events: Vec<Event<'a>>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    name: String,
+    #[serde(flatten)]
+    figures: figures::Row<'a>,
+    notes: Option<String>,
+    timelines: ByClock<Option<Timeline>>,
+    histograms: ByClock<Option<Vec<(u64, u64)>>>,
+}
+
+#[derive(Serialize)]
+struct Timeline {
+    stride: u64,
+    points: Vec<(u64, Option<u64>)>,
+    outliers: Vec<Point>,
+}
+
+#[derive(Serialize)]
+struct Frame {
+    name: String,
+    count: u64,
+    #[serde(flatten)]
+    times: ByClock<Option<Stats>>,
+    children: Vec<Frame>,
+}
+
+fn facts(run: &Run) -> Vec<(&'static str, String)> {
+    let headers = || run.sources.iter().map(|source| &source.header);
+    let list = |items: BTreeSet<&str>| match items.len() {
+        ..=8 => text::printable(&Vec::from_iter(items).join(", ")),
+        many => many.to_string(),
+    };
+    let mut facts = vec![
+        ("Machine", list(headers().map(|header| &*header.host).collect())),
+        ("Device", list(headers().flat_map(|header| &header.devices).map(|it| &**it).collect())),
+        ("Command", text::printable(&run.sources[0].header.command.join(" "))),
+    ];
+    if run.sources.len() > 1 {
+        facts.insert(0, ("Ranks", run.sources.len().to_string()));
+    }
+    facts.retain(|(_, value)| !value.is_empty());
+    facts
+}
+
+impl<'a> Profiler<'a> {
+    fn new(run: &'a Run, profile: &'a Profile, order: &Order, clock: Clock) -> Self {
+        let Profile { summary, history, .. } = profile;
+        let rows = order.rows(summary, clock).into_iter().enumerate().map(|(at, row)| {
+            let (name, measures) = raw::parts_of_row(row);
+            let plotted = |clock| Some(clock).filter(|_| at < MOST_PLOTTED_LABELS);
+            let timeline =
+                |clock| Timeline::new(history, &history.labels.get(name)?[plotted(clock)?]);
+            let histogram = |clock| {
+                let buckets = plotted(clock)?.raw_stats(measures)?.histogram.0.iter();
+                Some(buckets.map(|&(bucket, calls)| (raw::middle_of(bucket), calls)).collect())
+            };
+            Row {
+                name: text::name(name),
+                figures: figures::Row::new(run, profile, row),
+                notes: raw::remarks(row),
+                timelines: ByClock::new(timeline),
+                histograms: ByClock::new(histogram),
+            }
+        });
+        Self {
+            name: summary.profiler().map(text::printable),
+            iterations: profile.iterations,
+            wall_ns: summary.wall().as_nanos(),
+            wall: Timeline::new(history, &history.wall),
+            straggler: straggler::sentence(run, profile),
+            rows: rows.collect(),
+            tree: summary.tree().iter().map(Frame::new).collect(),
+            events: summary.events().map(Event::new).collect(),
+        }
+    }
+}
+
+impl Timeline {
+    fn new(history: &History, series: &Series) -> Option<Self> {
+        let points = history.aligned(series).map(|(iterations, bin)| {
+            (bin.start, (iterations > 0).then(|| (bin.sum / iterations as f64).round() as u64))
+        });
+        let stride = history.stride();
+        series.has_times().then(|| Self {
+            stride,
+            points: points.collect(),
+            outliers: outliers(series),
+        })
+    }
+}
+
+/// The slowest iterations that are past Tukey's outer fence, and a quarter over the upper quartile.
+fn outliers(series: &Series) -> Vec<Point> {
+    let bins = || series.0.iter().filter(|bin| bin.known > 0);
+    let mut samples: Vec<u64> = bins().map(|bin| bin.sample).collect();
+    samples.sort_unstable();
+    let [low, high] = [1, 3].map(|quarter| samples[(samples.len() - 1) * quarter / 4] as f64);
+    let fence = (high + 3.0 * (high - low)).max(1.25 * high);
+
+    let mut peaks: Vec<Point> = bins().map(|bin| bin.peak).collect();
+    peaks.retain(|peak| samples.len() >= 5 && peak.nanos as f64 > fence);
+    peaks.sort_by_key(|peak| std::cmp::Reverse(peak.nanos));
+    peaks.truncate(MOST_OUTLIERS);
+    peaks
+}
+
+impl Frame {
+    fn new(node: &Node) -> Self {
+        let (name, measures) = raw::parts_of_row(node.row());
+        Self {
+            name: text::name(name),
+            count: measures.calls,
+            times: Stats::of_both_clocks(measures),
+            children: node.children().iter().map(Self::new).collect(),
+        }
+    }
+}

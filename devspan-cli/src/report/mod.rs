@@ -1,0 +1,98 @@
+//! `devspan report`
+
+mod csv;
+mod figures;
+mod folded;
+mod html;
+mod order;
+mod straggler;
+mod table;
+
+use std::fs;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+
+use crate::run::clock::Clock;
+use crate::run::{Loader, inputs};
+use crate::selection::Selection;
+use crate::{console, json};
+use order::Order;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run files, folders of them, or - for standard input. Several are the ranks of one job
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// [default: the extension of --output, or else table]
+    #[arg(short, long)]
+    format: Option<Format>,
+
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// The clock of folded stacks, and of --sort self, mean, p99 and max
+    #[arg(long, default_value = "host")]
+    clock: Clock,
+
+    #[command(flatten)]
+    order: Order,
+
+    #[command(flatten)]
+    selection: Selection,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Table,
+    Csv,
+    Json,
+    Folded,
+    Html,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let Options { output, clock, order, selection, .. } = options;
+    let format = options.format.or_else(|| format_of(output.as_ref()?)).unwrap_or(Format::Table);
+    let files = inputs::expand(&options.files)?;
+    match output.as_ref().map(|output| output.canonicalize()) {
+        Some(Ok(output)) => ensure!(
+            !files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == output)),
+            "--output would overwrite the run file {}",
+            output.display(),
+        ),
+        Some(Err(_)) => {}
+        None => ensure!(
+            format != Format::Html || !io::stdout().is_terminal(),
+            "a page is of no use on a terminal. Add --output report.html",
+        ),
+    }
+
+    let mut loader = Loader::new(selection, format == Format::Html);
+    let mut progress = inputs::progress_through(&files);
+    files.iter().try_for_each(|file| loader.read(file, &mut progress))?;
+    drop(progress);
+    let run = loader.finish()?;
+    run.warnings.iter().for_each(|warning| console::warn(warning));
+
+    let text = match format {
+        Format::Table => table::render(&run, order, *clock),
+        Format::Csv => csv::render(&run, order, *clock)?,
+        Format::Json => json::pretty(&figures::Report::new(&run, order, *clock))?,
+        Format::Folded => folded::render(&run, *clock)?,
+        Format::Html => html::render(&run, order, *clock)?,
+    };
+    match output {
+        Some(path) => fs::write(path, anstream::adapter::strip_str(&text).to_string())
+            .with_context(|| format!("cannot write {}", path.display())),
+        None => console::print(&text),
+    }
+}
+
+fn format_of(output: &Path) -> Option<Format> {
+    Format::from_str(output.extension()?.to_str()?, true).ok()
+}

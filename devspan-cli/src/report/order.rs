@@ -1,0 +1,68 @@
+//! Which rows come first.
+
+use std::cmp::Reverse;
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use devspan::__raw as raw;
+use devspan::{Row, Stats, Summary};
+
+use crate::run::clock::Clock;
+
+#[derive(clap::Args)]
+pub struct Order {
+    /// List the labels by this, largest first, instead of as a tree
+    #[arg(short, long, value_name = "BY")]
+    sort: Option<SortKey>,
+
+    /// List only the first N labels
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum SortKey {
+    Total,
+    Host,
+    #[value(alias = "gpu")]
+    Device,
+    #[value(name = "self")]
+    SelfTime,
+    Mean,
+    P99,
+    Max,
+    #[value(alias = "calls")]
+    Count,
+    Label,
+}
+
+impl Order {
+    pub fn is_chosen(&self) -> bool {
+        self.sort.is_some() || self.top.is_some()
+    }
+
+    /// Rows without the figure come last.
+    pub fn rows<'a>(&self, summary: &'a Summary, clock: Clock) -> Vec<&'a Row> {
+        let mut rows: Vec<&Row> = summary.rows().iter().collect();
+        let mut by_time = |clock: Clock, figure: fn(&Stats) -> Duration| {
+            rows.sort_by_cached_key(|row| {
+                Reverse(clock.stats(raw::parts_of_row(row).1).map(figure))
+            });
+        };
+        match self.sort.unwrap_or(SortKey::Total) {
+            SortKey::Total => {}
+            SortKey::Host => by_time(Clock::Host, Stats::total),
+            SortKey::Device => by_time(Clock::Device, Stats::total),
+            SortKey::SelfTime => by_time(clock, Stats::self_time),
+            SortKey::Mean => by_time(clock, Stats::mean),
+            SortKey::P99 => by_time(clock, |stats| stats.quantile(0.99)),
+            SortKey::Max => by_time(clock, Stats::max),
+            SortKey::Count => rows.sort_by_key(|row| Reverse(row.count())),
+            SortKey::Label => rows.sort_by_key(|row| {
+                (row.label(), row.key().and_then(|key| key.parse::<i128>().ok()), row.key())
+            }),
+        }
+        rows.truncate(self.top.map_or(usize::MAX, NonZeroUsize::get));
+        rows
+    }
+}

@@ -1,0 +1,74 @@
+//! Which rank holds the others back.
+//!
+//! Ranks that wait for each other all take the same wall time, so that says nothing. The straggler
+//! stands above the median in some label. In the label that waits, it is the one below.
+
+use std::time::Duration;
+
+use devspan::__raw::{self as raw, text, units};
+use serde::Serialize;
+
+use crate::run::clock::Clock;
+use crate::run::{Profile, Run};
+
+/// A rank stands out if it exceeds the median by this share of it…
+const LEAST_EXCESS: f64 = 0.1;
+/// …and by this share of the largest label's median.
+const LEAST_WEIGHT: f64 = 0.01;
+
+#[derive(Serialize)]
+pub struct Straggler<'a> {
+    name: &'a str,
+    label: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<&'a str>,
+    clock: Clock,
+    total_ns: u64,
+    median_ns: u64,
+    #[serde(skip)]
+    row_name: String,
+}
+
+pub fn find<'a>(run: &'a Run, profile: &'a Profile) -> Option<Straggler<'a>> {
+    let mut candidates = Vec::new();
+    for row in profile.summary.rows() {
+        let (name, _) = raw::parts_of_row(row);
+        candidates.extend(Clock::BOTH.into_iter().filter_map(|clock| {
+            let spread = profile.ranks.spread(name, clock, &run.rank_names)?;
+            Some(Straggler {
+                name: spread.slowest,
+                label: row.label(),
+                key: row.key(),
+                clock,
+                total_ns: spread.max_ns,
+                median_ns: spread.median_ns,
+                row_name: text::name(name),
+            })
+        }));
+    }
+    let largest = candidates.iter().map(|candidate| candidate.median_ns).max()? as f64;
+    let excess = |candidate: &Straggler<'_>| candidate.total_ns - candidate.median_ns;
+    candidates.into_iter().max_by_key(excess).filter(|worst| {
+        excess(worst) as f64 > (LEAST_EXCESS * worst.median_ns as f64).max(LEAST_WEIGHT * largest)
+    })
+}
+
+/// Absent for a single file.
+pub fn sentence(run: &Run, profile: &Profile) -> Option<String> {
+    let time = |nanos| units::time(Duration::from_nanos(nanos));
+    let caveat = match run.sources.len() {
+        1 => return None,
+        2 => " If that label is a wait, the other rank is the straggler.",
+        _ => "",
+    };
+    Some(find(run, profile).map_or("No rank stands out.".into(), |it| {
+        format!(
+            "Straggler: {}, with {} of {} time in {}, where the median is {}.{caveat}",
+            it.name,
+            time(it.total_ns),
+            it.clock.name(),
+            it.row_name,
+            time(it.median_ns),
+        )
+    }))
+}

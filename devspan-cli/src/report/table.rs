@@ -1,0 +1,72 @@
+//! The library's own table, and below it, for several files:
+//!
+//! ```text
+//! Totals per rank
+//! label      clock  ranks     min  median    max  slowest
+//! compute    host       4   100ms   101ms  303ms  rank 2 on node1
+//! allreduce  host       4  1.20ms   201ms  203ms  rank 0 on node0
+//! ```
+
+use std::time::Duration;
+
+use devspan::__raw::{self as raw, Align, Grid, text, units};
+use devspan::Row;
+
+use super::order::Order;
+use super::straggler;
+use crate::console::{BOLD, styled};
+use crate::run::clock::Clock;
+use crate::run::ranks::Spread;
+use crate::run::{Profile, Run};
+
+pub fn render(run: &Run, order: &Order, clock: Clock) -> String {
+    let mut sections = Vec::new();
+    for profile in &run.profiles {
+        let rows = order.rows(&profile.summary, clock);
+        let mut table = match order.is_chosen() {
+            true => raw::flat_table(&profile.summary, &rows),
+            false => profile.summary.to_string(),
+        };
+        let straggler = straggler::sentence(run, profile);
+        if straggler.is_some() {
+            table.insert_str(0, &format!("Sum over {} ranks. ", run.sources.len()));
+        }
+        sections.push(with_bold_headings(&table));
+        if let Some(straggler) = straggler.filter(|_| !rows.is_empty()) {
+            sections.push(with_bold_headings(&format!(
+                "Totals per rank\n{}",
+                ranks(run, profile, &rows)
+            )));
+            sections.push(styled(BOLD, &straggler));
+        }
+    }
+    sections.join("\n\n") + "\n"
+}
+
+/// The title and the names of the columns.
+fn with_bold_headings(table: &str) -> String {
+    let style = |(at, line)| if at < 2 { styled(BOLD, line) } else { String::from(line) };
+    table.lines().enumerate().map(style).collect::<Vec<_>>().join("\n")
+}
+
+fn ranks(run: &Run, profile: &Profile, rows: &[&Row]) -> Grid {
+    let mut lines = Vec::new();
+    for (name, _) in rows.iter().map(|row| raw::parts_of_row(row)) {
+        lines.extend(Clock::BOTH.into_iter().filter_map(|clock| {
+            Some((name, clock, profile.ranks.spread(name, clock, &run.rank_names)?))
+        }));
+    }
+    let mut grid = Grid::default();
+    grid.column("label", Align::Left, lines.iter().map(|(name, ..)| Some(text::name(name))));
+    grid.column("clock", Align::Left, lines.iter().map(|(_, clock, _)| Some(clock.name().into())));
+    let mut column = |title, align, cell: &dyn Fn(&Spread<'_>) -> String| {
+        grid.column(title, align, lines.iter().map(|(.., spread)| Some(cell(spread))));
+    };
+    let time = |nanos| units::time(Duration::from_nanos(nanos));
+    column("ranks", Align::Right, &|spread| spread.ranks.to_string());
+    column("min", Align::Right, &|spread| time(spread.min_ns));
+    column("median", Align::Right, &|spread| time(spread.median_ns));
+    column("max", Align::Right, &|spread| time(spread.max_ns));
+    column("slowest", Align::Left, &|spread| spread.slowest.into());
+    grid
+}

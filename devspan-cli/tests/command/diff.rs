@@ -1,0 +1,169 @@
+use std::ops::Range;
+
+use fastrand::Rng;
+
+use crate::support::*;
+
+const GATE: &str = "diff base new --fail-over 5%";
+
+/// 64 iterations of one label, whose time is given in milliseconds.
+fn run(mut millis: impl FnMut(u64) -> f64) -> String {
+    file(None, (0..64).map(|at| Line::new(at).span("work", host((millis(at) * 1e6) as u64))))
+}
+
+fn pair(base: String, new: String) -> Folder {
+    let folder = Folder::with("base", base);
+    folder.write("new", new);
+    folder
+}
+
+#[test]
+fn a_regression_fails_and_new_and_vanished_labels_are_named() {
+    let of = |nanos, other| {
+        let line = |at| Line::new(at).span("kernel", launch(Some(nanos))).span(other, host(9));
+        file(None, (0..20).map(line))
+    };
+    let folder = pair(of(10_000_000, "old"), of(12_000_000, "fresh"));
+    let stdout = "\
+Time per iteration. Mean wall: 10.0ms → 10.0ms
+label   clock  of        base     new  change      95% interval  verdict
+kernel  gpu    median  10.0ms  12.0ms  +20.0%  +14.3% to +26.0%  REGRESSION
+kernel  host   median  1.00us  1.00us   +0.0%    -4.8% to +5.0%  within noise
+New: fresh
+Vanished: old
+
+One run a side: the intervals assume that runs differ by up to 5% (--drift).
+1 regression beyond both 5% and the noise.
+";
+    assert_eq!(folder.run(GATE), Output { code: 1, stdout: stdout.into(), stderr: String::new() });
+    assert_eq!(folder.json(GATE)["profilers"][0]["changes"][0]["verdict"], "regression");
+    for passing in
+        ["diff base new", "diff base new --fail-over 25%", "diff new base --fail-over 5%"]
+    {
+        folder.stdout(passing);
+    }
+}
+
+#[test]
+fn a_change_must_exceed_the_noise_too() {
+    // The machine was busy for a quarter of one run and for three eighths of the other.
+    let busy_during = |busy: Range<u64>| run(|at| if busy.contains(&at) { 2.0 } else { 1.0 });
+    let noisy = pair(busy_during(0..16), busy_during(32..56));
+    let change = &noisy.json(GATE)["profilers"][0]["changes"][0];
+    assert!(
+        change["change"].as_f64().unwrap() > 0.05 && change["verdict"] == "within_noise",
+        "{change}"
+    );
+
+    let steady = pair(run(|_| 1.0), run(|_| 1.03));
+    assert_eq!(steady.run("diff base new --fail-over 1%").code, 0);
+    assert_eq!(steady.run("diff base new --fail-over 1% --drift 0").code, 1);
+}
+
+#[test]
+fn stalls_neither_raise_an_alarm_nor_hide_a_regression() {
+    let stalled = |usual| run(|at| if at % 30 == 7 { 50.0 } else { usual });
+    assert_eq!(pair(run(|_| 1.0), stalled(1.0)).run(GATE).code, 0);
+    assert_eq!(pair(stalled(1.0), run(|_| 1.2)).run(GATE).code, 1);
+}
+
+#[test]
+fn a_slowdown_in_every_fourth_iteration_is_caught() {
+    let output = pair(run(|_| 1.0), run(|at| if at % 4 == 0 { 1.8 } else { 1.0 })).run(GATE);
+    assert!(output.code == 1 && output.stdout.contains("mean  1.00ms  1.20ms"), "{output:#?}");
+}
+
+#[test]
+fn a_trend_that_both_runs_share_is_not_noise() {
+    let converging = |scale: f64| run(|at| scale * 100.0 / (at + 1) as f64);
+    assert_eq!(pair(converging(1.0), converging(1.2)).run(GATE).code, 1);
+}
+
+#[test]
+fn the_same_work_in_fewer_iterations_is_no_regression() {
+    let line =
+        |at| if at % 4 == 0 { Line::new(at).span("work", host(4_000_000)) } else { Line::new(at) };
+    assert_eq!(pair(run(|_| 1.0), file(None, (0..64).map(line))).run(GATE).code, 0);
+}
+
+#[test]
+fn pending_device_times_are_not_zeros() {
+    let of = |known: fn(u64) -> bool| {
+        let line = |at| Line::new(at).span("kernel", launch(known(at).then_some(5_000_000)));
+        file(None, (0..64).map(line))
+    };
+    assert_eq!(pair(of(|at| at % 2 == 0), of(|_| true)).run(GATE).code, 0);
+    let change = &pair(of(|_| false), of(|_| true)).json(GATE)["profilers"][0]["changes"][0];
+    assert!(change["verdict"] == "unknown" && change["change"].is_null(), "{change}");
+}
+
+#[test]
+fn a_minor_label_fails_only_when_asked_to() {
+    let of = |nanos| {
+        file(
+            None,
+            (0..9).map(|at| Line::new(at).span("large", host(90_000)).span("tiny", host(nanos))),
+        )
+    };
+    let folder = pair(of(100), of(200));
+    assert!(folder.stdout(GATE).contains("slower, minor"));
+    assert_eq!(folder.run(&format!("{GATE} --min-share 0")).code, 1);
+}
+
+#[test]
+fn many_labels_that_wander_seldom_raise_an_alarm() {
+    let mut random = Rng::with_seed(2);
+    let mut wandering = || {
+        let mut levels = [0.0; 12];
+        let line = |at| {
+            levels.iter_mut().enumerate().fold(Line::new(at), |line, (label, level)| {
+                *level = 0.8 * *level + 0.5 * (random.f64() - 0.5);
+                line.span(&label.to_string(), host((1e6 * level.exp()) as u64))
+            })
+        };
+        file(None, (0..128).map(line))
+    };
+    let alarms = (0..20).filter(|_| pair(wandering(), wandering()).run(GATE).code != 0).count();
+    assert!(alarms <= 1, "{alarms} of 20");
+}
+
+#[test]
+fn repeated_runs_measure_how_much_runs_differ() {
+    let gate = |base: &[f64], new: &[f64]| {
+        let folder = Folder::with("notes.txt", "");
+        for (side, runs) in [("base", base), ("new", new)] {
+            for (at, &millis) in runs.iter().enumerate() {
+                folder.write(&format!("{side}/{at}.jsonl"), run(|_| millis));
+            }
+        }
+        folder.run("diff base new --fail-over 2%").code
+    };
+    assert_eq!(gate(&[1.0, 1.3, 0.8, 1.1, 0.9], &[1.2, 0.9, 1.4, 1.1, 1.0]), 0);
+    assert_eq!(gate(&[1.0, 1.01, 0.99, 1.0, 1.0], &[1.04, 1.05, 1.03, 1.04, 1.04]), 1);
+    assert_eq!(gate(&[1.0, 1.0], &[1.0]), 2);
+}
+
+#[test]
+fn the_ranks_in_a_folder_are_one_run() {
+    let folder = Folder::with("notes.txt", "");
+    for (side, nanos) in [("base", 1_000), ("new", 1_200)] {
+        for rank in 0..8 {
+            let lines = (0..9).map(|at| Line::new(at).span("work", host(nanos)));
+            folder.write(&format!("{side}/{rank}.jsonl"), file(Some(rank), lines));
+        }
+    }
+    let comparison = folder.json(GATE);
+    assert_eq!(comparison["base_runs"], 1);
+    assert_eq!(comparison["profilers"][0]["changes"][0]["new_ns"], 1_200.0);
+}
+
+#[test]
+fn a_gate_that_cannot_judge_is_an_error() {
+    let once = || file(None, [Line::new(0).span("work", host(5))]);
+    let folder = pair(once(), once());
+    assert!(folder.stdout("diff base new").contains("unknown"));
+    folder.assert_error(GATE, "nothing can be judged");
+    folder.assert_error("diff base nothing", "cannot open nothing");
+    folder.assert_error("diff base new --fail-over 0.05", "such as 5%");
+    pair(run(|_| 1.0), header(None)).assert_error(GATE, "nothing can be judged");
+}
