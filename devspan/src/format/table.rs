@@ -1,8 +1,8 @@
 //! ```text
 //! Iteration 7: 1.25s
-//! label      calls    host   share    self    mean     p99     gpu   share  gpu self  verdict
-//! step           1  45.7ms    3.7%  45.6ms  45.7ms  45.7ms   1.24s   99.2%    10.0ms  queued
-//! └─ kernel      4  41.2us    0.0%  41.2us  10.3us  11.0us   1.23s   98.4%     1.23s  queued
+//! label      calls    host  share    self    mean     p99    gpu  share    self  …  verdict
+//! step           1  45.7ms   3.7%  45.6ms  45.7ms  45.7ms  1.24s  99.2%  10.0ms  …  queued
+//! └─ kernel      4  41.2us   0.0%  41.2us  10.3us  11.0us  1.23s  98.4%   1.23s  …  queued
 //! ```
 
 use alloc::format;
@@ -184,11 +184,12 @@ fn notes(lines: &[Line<'_>]) -> Vec<String> {
         );
     }
     if shows(&Row::is_distorted) {
-        notes.push(
+        let records_events = shows(&|row| row.is_distorted() && row.device().is_some());
+        notes.push(format!(
             "overhead: devspan costs over 5% of this time. \
-             Annotate the caller instead, or add `every = 64` or `host`."
-                .into(),
-        );
+             Annotate the caller instead, or add `every = 64`{}.",
+            if records_events { " or `host`" } else { "" }
+        ));
     }
     notes
 }

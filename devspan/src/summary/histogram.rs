@@ -28,24 +28,33 @@ pub struct Histogram(pub Vec<(u16, u64)>);
 
 impl Histogram {
     pub fn add(&mut self, nanos: u64) {
-        self.add_to_bucket(bucket_of(nanos) as u16, 1, 0);
+        let bucket = bucket_of(nanos) as u16;
+        let at = self.0.partition_point(|&(other, _)| other < bucket);
+        self.add_at(at, bucket, 1);
     }
 
     pub fn merge(&mut self, other: &Self) {
-        let mut from = 0;
+        let mut at = 0;
         for &(bucket, count) in &other.0 {
-            from = self.add_to_bucket(bucket, count, from);
+            // A long run fills its buckets without gaps, so the distance is known as a rule.
+            let ahead =
+                self.0.get(at).map_or(0, |&(here, _)| usize::from(bucket.saturating_sub(here)));
+            at += match self.0.get(at + ahead) {
+                Some(&(found, _)) if found == bucket => ahead,
+                _ => self.0[at..self.0.len().min(at + ahead)]
+                    .partition_point(|&(other, _)| other < bucket),
+            };
+            self.add_at(at, bucket, count);
         }
     }
 
-    /// Searches from index `from` on, and returns the bucket's index.
-    fn add_to_bucket(&mut self, bucket: u16, count: u64, from: usize) -> usize {
-        let at = from + self.0[from..].partition_point(|&(other, _)| other < bucket);
+    /// `at` is where `bucket` is or belongs.
+    #[inline]
+    fn add_at(&mut self, at: usize, bucket: u16, count: u64) {
         match self.0.get_mut(at) {
             Some((found, sum)) if *found == bucket => *sum = sum.saturating_add(count),
             _ => self.0.insert(at, (bucket, count)),
         }
-        at
     }
 
     /// The `rank`-th smallest value, counted from 1.

@@ -14,6 +14,7 @@ use alloc::collections::BTreeMap;
 use alloc::string::ToString;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::cmp::Reverse;
 use core::fmt;
 use core::time::Duration;
 
@@ -71,25 +72,26 @@ pub struct Part {
 
 impl Summary {
     pub(crate) fn new(raw: RawSummary) -> Self {
-        let name_of = |part: &Part| &raw.paths[part.path].name;
-        let mut parts: Vec<&Part> = raw.parts.iter().collect();
-        parts.sort_unstable_by_key(|part| name_of(part));
+        let mut parts: Vec<(&Name, &Measures)> =
+            raw.parts.iter().map(|part| (&raw.paths[part.path].name, &part.measures)).collect();
+        parts.sort_by_key(|&(name, _)| name);
 
-        let mut named: Vec<Option<Row>> = Vec::with_capacity(parts.len());
-        let mut order = Vec::with_capacity(parts.len());
-        for alike in parts.chunk_by(|a, b| name_of(a) == name_of(b)) {
-            let mut measures = alike[0].measures.clone();
-            alike[1..].iter().for_each(|part| measures.merge(&part.measures));
-            order.push((core::cmp::Reverse(measures.weight()), named.len()));
-            named.push(Some(Row { name: name_of(alike[0]).clone(), measures }));
-        }
+        // Rows are large, so their order is found first and each is built in its place.
+        let mut order: Vec<_> = parts
+            .chunk_by(|a, b| a.0 == b.0)
+            .enumerate()
+            .map(|(rank, alike)| {
+                (Reverse(Measures::weight_of(alike.iter().map(|part| part.1))), rank, alike)
+            })
+            .collect();
+        order.sort_unstable_by_key(|&(weight, rank, _)| (weight, rank));
 
-        order.sort_unstable();
         let mut by_name = alloc::vec![0; order.len()];
         let mut rows = Vec::with_capacity(order.len());
-        for (_, rank) in order {
-            by_name[rank] = rows.len();
-            rows.extend(named[rank].take());
+        for (at, (_, rank, alike)) in order.into_iter().enumerate() {
+            by_name[rank] = at;
+            rows.push(Row { name: alike[0].0.clone(), measures: alike[0].1.clone() });
+            alike[1..].iter().for_each(|part| rows[at].measures.merge(part.1));
         }
         Self { raw, rows, by_name }
     }

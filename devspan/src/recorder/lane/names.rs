@@ -12,6 +12,8 @@ use crate::sys::lock;
 
 /// In bytes. A longer key goes to the overflow row.
 const LONGEST_KEY: usize = 256;
+/// Integers below this, such as the numbers of layers, are found without being written out.
+const SMALL_KEYS: u128 = 256;
 const MOST_CACHED_STREAMS: usize = 1_024;
 
 #[derive(Default)]
@@ -23,6 +25,7 @@ pub struct Names {
 
 #[derive(Default)]
 struct Keys {
+    small: Vec<Option<NameId>>,
     known: QuickMap<Arc<str>, NameId>,
     /// Set once the label is full. `known` then has all its keys, so new ones need no lock.
     others: Option<NameId>,
@@ -30,22 +33,27 @@ struct Keys {
 
 impl Names {
     pub fn key(&mut self, tree: &Mutex<Tree>, site: &'static Site, key: Key<'_>) -> NameId {
-        let key = match key {
-            Key::Text(text) if text.len() > LONGEST_KEY => OVERFLOW,
-            Key::Text(text) => text,
-            Key::Integer { .. } => {
-                self.digits.clear();
-                self.digits.reserve(40);
-                let _ = write!(self.digits, "{key}");
-                &self.digits
-            }
-        };
         let keys = self.keys_by_site.entry(site.address()).or_default();
-        keys.known
-            .get(key)
-            .copied()
-            .or(keys.others)
-            .unwrap_or_else(|| keys.learn(tree, site.label, key))
+        let index = match key {
+            Key::Text(text) if text.len() > LONGEST_KEY => return keys.of(tree, site, OVERFLOW),
+            Key::Text(text) => return keys.of(tree, site, text),
+            Key::Integer { negative: false, magnitude: index @ ..SMALL_KEYS } => {
+                Some(index as usize)
+            }
+            Key::Integer { .. } => None,
+        };
+        if let Some(&Some(id)) = index.and_then(|index| keys.small.get(index)) {
+            return id;
+        }
+        self.digits.clear();
+        self.digits.reserve(40);
+        let _ = write!(self.digits, "{key}");
+        let id = keys.of(tree, site, &self.digits);
+        if let Some(index) = index {
+            keys.small.resize(keys.small.len().max(index + 1), None);
+            keys.small[index] = Some(id);
+        }
+        id
     }
 
     pub fn stream(&mut self, tree: &Mutex<Tree>, name: &Arc<str>) -> StreamId {
@@ -60,6 +68,14 @@ impl Names {
 }
 
 impl Keys {
+    fn of(&mut self, tree: &Mutex<Tree>, site: &Site, key: &str) -> NameId {
+        self.known
+            .get(key)
+            .copied()
+            .or(self.others)
+            .unwrap_or_else(|| self.learn(tree, site.label, key))
+    }
+
     #[cold]
     fn learn(&mut self, tree: &Mutex<Tree>, label: &'static str, key: &str) -> NameId {
         let mut tree = lock(tree);
