@@ -1,0 +1,118 @@
+//! `Serialize` for a summary and its parts. Fields are named after the methods that give them.
+
+use alloc::string::ToString;
+use core::time::Duration;
+
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+use crate::summary::Summary;
+use crate::summary::event::{Event, Scalars};
+use crate::summary::lag::{Lag, Verdict};
+use crate::summary::row::Row;
+use crate::summary::stats::Stats;
+use crate::summary::tree::Node;
+use crate::summary::untimed::Untimed;
+use crate::summary::work::Work;
+
+/// Every field is always written, since formats without field names depend on that.
+macro_rules! serialize {
+    ($($type:ident |$it:ident| { $($field:ident: $value:expr,)* })*) => {$(
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let ($it, count) = (self, [$(stringify!($field)),*].len());
+                let mut fields = serializer.serialize_struct(stringify!($type), count)?;
+                $(fields.serialize_field(stringify!($field), &$value)?;)*
+                fields.end()
+            }
+        }
+    )*};
+}
+
+serialize! {
+    Summary |summary| {
+        profiler: summary.profiler(),
+        iteration: summary.iteration(),
+        wall_ns: nanos(summary.wall()),
+        overhead_ns: nanos(summary.overhead()),
+        rows: summary.rows(),
+        tree: summary.tree(),
+        events: EventsOf(summary),
+    }
+    Node |node| {
+        row: node.row(),
+        children: node.children(),
+    }
+    Row |row| {
+        label: row.label(),
+        key: row.key(),
+        count: row.count(),
+        host: row.host(),
+        device: row.device(),
+        busy: row.busy(),
+        cancelled: row.cancelled(),
+        untimed: row.untimed(),
+        synchronised: row.synchronised(),
+        lag: row.lag(),
+        verdict: row.verdict(),
+        bytes: row.bytes(),
+        flops: row.flops(),
+        items: row.items(),
+        overhead_ns: nanos(row.overhead()),
+    }
+    Stats |stats| {
+        count: stats.count(),
+        is_estimate: stats.is_estimate(),
+        total_ns: nanos(stats.total()),
+        self_time_ns: nanos(stats.self_time()),
+        min_ns: nanos(stats.min()),
+        mean_ns: nanos(stats.mean()),
+        max_ns: nanos(stats.max()),
+        p50_ns: nanos(stats.quantile(0.5)),
+        p90_ns: nanos(stats.quantile(0.9)),
+        p99_ns: nanos(stats.quantile(0.99)),
+    }
+    Untimed |untimed| {
+        pending: untimed.pending(),
+        dropped: untimed.dropped(),
+        captured: untimed.captured(),
+        failed: untimed.failed(),
+        skipped: untimed.skipped(),
+    }
+    Lag |lag| {
+        at_start_ns: nanos(lag.at_start()),
+        at_end_ns: nanos(lag.at_end()),
+    }
+    Work |work| {
+        total: work.total(),
+        per_second: work.per_second(),
+    }
+    Event |event| {
+        count: event.count(),
+        durations: event.durations(),
+        scalars: event.scalars(),
+    }
+    Scalars |scalars| {
+        last: scalars.last(),
+        mean: scalars.mean(),
+        min: scalars.min(),
+        max: scalars.max(),
+    }
+}
+
+impl Serialize for Verdict {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.to_string())
+    }
+}
+
+struct EventsOf<'a>(&'a Summary);
+
+impl Serialize for EventsOf<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.events())
+    }
+}
+
+fn nanos(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}

@@ -1,0 +1,146 @@
+//! Sends summaries and [`monitoring`] records to the [`metrics`] facade, and so to Prometheus or
+//! OpenTelemetry.
+//!
+//! ```
+//! // Install an exporter of your choice first.
+//! devspan::metrics::start();
+//! for _ in 0..3 {
+//!     devspan::span!("step", {});
+//!     devspan::end_iteration(); // devspan_calls_total{label="step"} goes up
+//! }
+//! ```
+//!
+//! With `profile`, each iteration is exported by the reading call that finds it finished, and spans
+//! cost no more than before. Without it there are no summaries, and only records are exported, each
+//! as it is made.
+
+mod series;
+
+use std::collections::BTreeMap;
+use std::prelude::rust_2024::*;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use ::metrics::{Label, Unit, counter, describe_counter, describe_gauge, describe_histogram};
+use ::metrics::{gauge, histogram};
+
+use crate::api::monitoring::{self, ListenerId};
+use crate::summary::Summary;
+use crate::summary::event::{Events, Record};
+use crate::summary::measures::Measures;
+use series::Admission;
+
+const ITERATION_SECONDS: &str = "devspan_iteration_seconds";
+const CALLS: &str = "devspan_calls_total";
+const HOST_SECONDS: &str = "devspan_host_seconds";
+const DEVICE_SECONDS: &str = "devspan_device_seconds";
+const UNTIMED_CALLS: &str = "devspan_untimed_calls_total";
+const WORK: [&str; 3] = ["devspan_bytes_total", "devspan_flops_total", "devspan_items_total"];
+const EVENTS: &str = "devspan_events_total";
+const EVENT_SECONDS: &str = "devspan_event_seconds";
+const SCALAR: &str = "devspan_scalar";
+
+static LISTENERS: Mutex<Vec<ListenerId>> = Mutex::new(Vec::new());
+
+/// Exports the iterations of all profilers from now on. A second call changes nothing.
+///
+/// This registers listeners, so [`monitoring::clear_listeners`] ends it as [`stop`] does.
+pub fn start() {
+    listen(|| {
+        if crate::ENABLED {
+            return vec![monitoring::register_summary_listener(export)];
+        }
+        vec![
+            monitoring::register_event_listener(|name| export_one(name, Record::Event)),
+            monitoring::register_event_duration_listener(|name, duration| {
+                export_one(name, Record::Duration(duration));
+            }),
+            monitoring::register_scalar_listener(|name, value| {
+                export_one(name, Record::Scalar(value));
+            }),
+        ]
+    });
+}
+
+/// Undoes [`start`].
+pub fn stop() {
+    listen(Vec::new);
+}
+
+fn listen(register: impl FnOnce() -> Vec<ListenerId>) {
+    let mut listeners = LISTENERS.lock().unwrap_or_else(PoisonError::into_inner);
+    listeners.iter().for_each(|&id| _ = monitoring::unregister(id));
+    *listeners = register();
+}
+
+/// Exports one iteration, for a program that picks which. Use it in place of [`start`].
+pub fn export(summary: &Summary) {
+    if !crate::ENABLED {
+        return;
+    }
+    let mut admission = Admission::begin();
+    let profiler = admission.profiler(summary.profiler());
+    // Rows past the limits share a series, which must still get one sample for the iteration.
+    let mut rows = BTreeMap::<Vec<Label>, Measures>::new();
+    for row in summary.rows() {
+        rows.entry(admission.row(&profiler, &row.name)).or_default().merge(&row.measures);
+    }
+    export_events(admission, &profiler, &summary.raw.events);
+    histogram!(ITERATION_SECONDS, profiler).record(summary.wall());
+    rows.iter().for_each(|(labels, measures)| export_row(labels, measures));
+}
+
+fn export_row(labels: &[Label], measures: &Measures) {
+    counter!(CALLS, labels.iter()).increment(measures.calls);
+    for (name, stats) in [(HOST_SECONDS, &measures.host), (DEVICE_SECONDS, &measures.device)] {
+        stats.iter().for_each(|stats| histogram!(name, labels.iter()).record(stats.total()));
+    }
+    for (reason, calls) in measures.untimed().reasons() {
+        let labels = [labels, &[Label::new("reason", reason.name())]].concat();
+        counter!(UNTIMED_CALLS, labels).increment(calls);
+    }
+    for (name, work) in WORK.into_iter().zip(measures.work).filter(|&(_, work)| work > 0) {
+        counter!(name, labels.iter()).increment(work.try_into().unwrap_or(u64::MAX));
+    }
+}
+
+fn export_one(name: &str, record: Record) {
+    let mut events = Events::default();
+    events.add(name, record);
+    export_events(Admission::begin(), &[], &events);
+}
+
+fn export_events(mut admission: Admission, profiler: &[Label], events: &Events) {
+    let mut series = BTreeMap::<_, (u64, Option<Duration>, Option<f64>)>::new();
+    for (name, event) in &events.0 {
+        let (labels, is_own) = admission.event(profiler, name);
+        let (count, time, last) = series.entry(labels).or_default();
+        *count += event.count();
+        *time = event.durations().map(|stats| stats.total() + time.unwrap_or_default()).or(*time);
+        // The latest value of some other scalar would mean nothing.
+        *last = event.scalars().filter(|_| is_own).map(|scalars| scalars.last());
+    }
+    // The exporter may record or read, so it is called outside the lock.
+    if admission.end() {
+        describe();
+    }
+    for (labels, (count, time, last)) in series {
+        counter!(EVENTS, labels.iter()).increment(count);
+        time.into_iter().for_each(|time| histogram!(EVENT_SECONDS, labels.iter()).record(time));
+        last.into_iter().for_each(|last| gauge!(SCALAR, labels.iter()).set(last));
+    }
+}
+
+fn describe() {
+    describe_histogram!(ITERATION_SECONDS, Unit::Seconds, "Wall time of an iteration.");
+    describe_counter!(CALLS, "Calls that ended.");
+    describe_histogram!(HOST_SECONDS, Unit::Seconds, "Host time of a label in one iteration.");
+    describe_histogram!(DEVICE_SECONDS, Unit::Seconds, "Stream time of a label in one iteration.");
+    describe_counter!(UNTIMED_CALLS, "Calls that asked for device time and have none.");
+    for (name, option) in WORK.into_iter().zip(["bytes", "flops", "items"]) {
+        describe_counter!(name, format!("Sum of the {option} option."));
+    }
+    describe_counter!(EVENTS, "Events, durations and scalars that were recorded.");
+    describe_histogram!(EVENT_SECONDS, Unit::Seconds, "Recorded durations in one iteration.");
+    describe_gauge!(SCALAR, "Latest value of a scalar.");
+}

@@ -1,0 +1,100 @@
+//! Bounds the number of series. An exporter keeps each one for ever, and so does its database.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::prelude::rust_2024::*;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use ::metrics::Label;
+
+use crate::summary::OVERFLOW;
+use crate::summary::row::Name;
+
+const MOST_PROFILERS: usize = 32;
+/// These two are of all profilers together.
+const MOST_ROWS: usize = 1_000;
+const MOST_EVENTS: usize = 256;
+const MOST_KEYS_PER_LABEL: usize = 64;
+
+static KNOWN: Mutex<Known> = Mutex::new(Known {
+    profilers: BTreeSet::new(),
+    rows: BTreeSet::new(),
+    events: BTreeSet::new(),
+    keys: BTreeMap::new(),
+});
+
+type Series = Vec<Label>;
+
+struct Known {
+    profilers: BTreeSet<Series>,
+    rows: BTreeSet<Series>,
+    events: BTreeSet<Series>,
+    /// How many keys each label has.
+    keys: BTreeMap<Series, usize>,
+}
+
+/// Gives the labels of a series: its own while there is room, and then an overflow series'.
+pub struct Admission {
+    known: MutexGuard<'static, Known>,
+    known_before: usize,
+}
+
+impl Admission {
+    pub fn begin() -> Self {
+        let known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        Self { known_before: known.len(), known }
+    }
+
+    /// Says whether any series is new.
+    pub fn end(self) -> bool {
+        self.known.len() > self.known_before
+    }
+
+    pub fn profiler(&mut self, name: Option<&str>) -> Series {
+        let own = name.map_or_else(Vec::new, |name| with(&[], "profiler", name));
+        let most = if name.is_some() { MOST_PROFILERS } else { usize::MAX };
+        admit(&mut self.known.profilers, most, own)
+            .unwrap_or_else(|| with(&[], "profiler", OVERFLOW))
+    }
+
+    pub fn row(&mut self, profiler: &[Label], name: &Name) -> Series {
+        let Known { rows, keys, .. } = &mut *self.known;
+        let mut own = with(profiler, "label", &name.label);
+        if let Some(key) = &name.key {
+            let keyed = with(&own, "key", key);
+            if rows.contains(&keyed) {
+                return keyed;
+            }
+            let has_room = rows.len() < MOST_ROWS && {
+                let keys = keys.entry(own.clone()).or_default();
+                *keys = keys.saturating_add(1);
+                *keys <= MOST_KEYS_PER_LABEL
+            };
+            own = if has_room { keyed } else { with(&own, "key", OVERFLOW) };
+        }
+        admit(rows, MOST_ROWS, own).unwrap_or_else(|| with(profiler, "label", OVERFLOW))
+    }
+
+    /// Says too whether the series is that event's alone.
+    pub fn event(&mut self, profiler: &[Label], name: &str) -> (Series, bool) {
+        match admit(&mut self.known.events, MOST_EVENTS, with(profiler, "event", name)) {
+            Some(own) => (own, name != OVERFLOW),
+            None => (with(profiler, "event", OVERFLOW), false),
+        }
+    }
+}
+
+impl Known {
+    fn len(&self) -> usize {
+        self.profilers.len() + self.rows.len() + self.events.len()
+    }
+}
+
+fn admit(known: &mut BTreeSet<Series>, most: usize, series: Series) -> Option<Series> {
+    let is_admitted =
+        known.contains(&series) || (known.len() < most && known.insert(series.clone()));
+    is_admitted.then_some(series)
+}
+
+fn with(labels: &[Label], name: &'static str, value: &str) -> Series {
+    [labels, &[Label::new(name, Arc::<str>::from(value))]].concat()
+}
