@@ -115,14 +115,17 @@ fn a_device_that_is_too_far_behind_refuses_timers_until_it_catches_up() {
         return;
     }
     let stream = gpu.stream();
-    let mut millis = 1_000;
+    let mut millis = 500;
     within_five_attempts(|| {
-        millis += 2_000;
+        millis *= 4;
         gpu.work(millis);
+        let (sender, ended) = mpsc::channel();
+        gpu.queue.on_submitted_work_done(move || _ = sender.send(()));
         let mut accepted = Vec::new();
         let refusal =
             (0..4_097).find_map(|_| Timer::start(&stream).map(|t| accepted.push(t)).err());
         let Some(refusal) = refusal else {
+            assert!(ended.try_recv().is_ok(), "there is no bound");
             gpu.finish();
             return Err(format!("a pass of {millis} ms ended too soon"));
         };

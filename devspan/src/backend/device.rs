@@ -7,7 +7,7 @@ use crate::error::{Error, ErrorKind};
 
 /// One queue of a device, which runs work in the order in which it was submitted.
 ///
-/// Spans, timers and test helpers need no more than the six required methods. Any thread may
+/// Spans and timers need no more than the six required methods. Any thread may
 /// call them. Only [`wait`](Self::wait) may wait for the device.
 pub trait Device: Send + Sync + 'static {
     /// A place for one timestamp. Events are pooled and recorded again and again.
