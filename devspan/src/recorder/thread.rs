@@ -23,7 +23,12 @@ pub struct Thread {
     other_lanes: Vec<Box<Lane>>,
     /// The profilers that have been entered, innermost last.
     entered: Vec<(Token, Recorder)>,
+    /// The open spans that have no guard, latest last.
+    kept: Vec<(Ticket, Token)>,
 }
+
+/// Stands in for a guard: the source of a span, and the ID that it has there.
+pub type Ticket = (usize, u64);
 
 /// Runs `act` on this thread's state.
 ///
@@ -49,7 +54,13 @@ pub fn with_locks<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
 }
 
 impl Thread {
-    const NEW: Self = Self { lane: None, tokens: 0, other_lanes: Vec::new(), entered: Vec::new() };
+    const NEW: Self = Self {
+        lane: None,
+        tokens: 0,
+        other_lanes: Vec::new(),
+        entered: Vec::new(),
+        kept: Vec::new(),
+    };
 
     #[inline(always)]
     pub fn new_token(&mut self) -> Token {
@@ -84,6 +95,25 @@ impl Thread {
     /// Closes the span of `token`, on whichever lane it is.
     pub fn exit(&mut self, token: Token) {
         self.lane.iter_mut().chain(&mut self.other_lanes).any(|lane| lane.exit(token));
+    }
+
+    #[inline]
+    pub fn keep_token(&mut self, ticket: Ticket, token: Token) {
+        if self.kept.capacity() == 0 {
+            let _ = FAREWELL.try_with(|_| ());
+        }
+        self.kept.push((ticket, token));
+    }
+
+    /// The token that was kept last under `ticket`.
+    #[inline]
+    pub fn take_token(&mut self, ticket: Ticket) -> Option<Token> {
+        let at = self.kept.iter().rposition(|&(own, _)| own == ticket)?;
+        let (_, token) = self.kept.remove(at);
+        if process::thread_is_ending() {
+            self.kept.shrink_to_fit();
+        }
+        Some(token)
     }
 
     pub fn enter_profiler(&mut self, recorder: Recorder) -> Token {
@@ -134,6 +164,7 @@ impl Thread {
             }
         }
         self.entered.shrink_to_fit();
+        self.kept.shrink_to_fit();
     }
 }
 
