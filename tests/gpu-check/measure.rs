@@ -1,12 +1,12 @@
 //! The GPU check's measurements: how right devspan's times are, and what a span costs.
 //!
-//! It fails if a time is off. Costs are only reported.
+//! It fails if a time or a count is off. Costs are only reported.
 
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use devspan::testing::device_sleep;
+use devspan::testing::{assert_no_cuda_sync, device_sleep};
 use devspan::{Profiler, Stream, Timer, span};
 use rig::cudarc::driver::{CudaEvent, CudaStream, sys};
 use rig::{Gpu, ms, raw, us};
@@ -38,7 +38,8 @@ fn measure() -> ExitCode {
     let is_right = bench.compare_times();
     bench.compare_costs();
     bench.check_anchors();
-    if is_right { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let is_bounded = bench.flood();
+    if is_right && is_bounded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Names the device and its driver, which tells a real one from the simulator.
@@ -181,6 +182,20 @@ impl Bench {
         if let Some(error) = errors.get(errors.len() / 2) {
             println!("Its median error, launch latency included, is {error:.1} us.");
         }
+    }
+
+    /// Nobody reads, and the stream does not move.
+    fn flood(&self) -> bool {
+        const SPANS: u64 = 10_000_000;
+        let flood = || (0..SPANS).for_each(|_| span!("flood", {}));
+        let took = on_the_host(|| assert_no_cuda_sync(&self.stream, ms(200_000), flood));
+        let summary = devspan::take_summary();
+        let row = summary.get("flood").unwrap();
+        let (timed, dropped) = (row.device().map_or(0, |it| it.count()), row.untimed().dropped());
+        println!(
+            "\n{SPANS} spans on a held stream took {took:.1?}: {timed} timed, {dropped} dropped."
+        );
+        timed + dropped == SPANS && (1..1_024).contains(&timed)
     }
 
     fn launch(&self, length: Duration) {

@@ -53,9 +53,10 @@ pub fn assert_no_cuda_sync<R>(stream: &Stream, timeout: Duration, code: impl FnO
     assert!(
         gate.open(),
         "the code should have returned quickly, but was still running after {timeout:?} while {} was \
-         held, so it made the host wait for the stream (or is that slow by itself). Besides synchronising and copying to the host, \
-         these wait too: a kernel's first launch (run the code once before), a full launch queue \
-         (about 1,000 launches), and every launch under CUDA_LAUNCH_BLOCKING=1.",
+         held, so it made the host wait for the stream (or is that slow by itself). Besides \
+         synchronising and copying to the host, these wait too: a kernel's first launch (run the code \
+         once before), a full launch queue (about 1,000 launches), and every launch under \
+         CUDA_LAUNCH_BLOCKING=1.",
         stream.name(),
     );
     value
