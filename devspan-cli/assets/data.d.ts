@@ -1,7 +1,7 @@
 // What src/report/html.rs puts into the page. Times are in nanoseconds.
 
 type Clock = "host" | "device";
-type ByClock<T> = Partial<Record<Clock, T>>;
+type ByClock<T> = Record<Clock, T | null>;
 
 interface PageData {
   title: string;
@@ -41,9 +41,9 @@ interface Stats {
 interface Row extends ByClock<Stats> {
   name: string;
   count: number;
-  verdict?: string;
+  verdict: string | null;
   notes: string | null;
-  ranks?: ByClock<Spread>;
+  ranks: ByClock<Spread> | null;
   timelines: ByClock<Timeline>;
   histograms: ByClock<Histogram>;
 }
@@ -74,9 +74,9 @@ interface Frame extends ByClock<Stats> {
 interface LoggedEvent {
   name: string;
   count: number;
-  durations?: Stats;
+  durations: Stats | null;
   /** A value that is not finite is text. */
-  scalars?: Record<"last" | "mean" | "min" | "max", number | string>;
+  scalars: Record<"last" | "mean" | "min" | "max", number | string> | null;
 }
 
 interface Column<T> {

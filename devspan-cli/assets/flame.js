@@ -11,7 +11,7 @@ const NARROWEST_FRAME = 0.0005;
  */
 function drawFlame(roots, clock, choose) {
   /** @type {Frame} */
-  const all = { name: "all spans", count: 0, children: roots };
+  const all = { name: "all spans", count: 0, host: null, device: null, children: roots };
 
   // Children on other threads or streams can outlast their parent, so a width is not its total.
   /** @type {Map<Frame, number>} */

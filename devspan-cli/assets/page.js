@@ -141,6 +141,9 @@ function drawRows() {
   if (rows.some((row) => row.host?.self_is_estimate)) {
     legend.push(element("li", "", "~ Estimated from a sample of the calls."));
   }
+  if (rows.some((row) => row.notes?.includes("overhead"))) {
+    legend.push(element("li", "", "overhead: devspan costs over 5% of this time."));
+  }
   byId("legend").replaceChildren(...legend);
 }
 

@@ -146,11 +146,11 @@ fn mean_time(Sample { history, series }: Sample<'_>) -> f64 {
 }
 
 impl Change<'_> {
-    /// Goes by the median, unless the mean has something more pressing to say.
+    /// Goes by the floor, unless the mean has something more pressing to say.
     fn judge(&mut self, sides: &[Side<'_>; 2], caution: Caution, limits: Limits) {
         let [base, new] = sides.each_ref().map(|side| samples(side, self.label.name, self.clock));
         let threshold = limits.fail_over.filter(|_| !self.is_minor).unwrap_or(f64::INFINITY);
-        for statistic in [Statistic::Median, Statistic::Mean] {
+        for statistic in [Statistic::Floor, Statistic::Mean] {
             let Some(estimate) = estimate(statistic, &base, &new, caution) else { continue };
             let verdict = match estimate.interval {
                 None => Verdict::Unknown,

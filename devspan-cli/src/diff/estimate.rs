@@ -16,8 +16,9 @@ pub const FEWEST_REPEATS: usize = 6;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Statistic {
-    /// A few stalls do not move it. It is the geometric mean of the batches' medians.
-    Median,
+    /// The geometric mean of the batches' tenth percentiles. Other programs only ever add time, so
+    /// they move this far less than they move a median.
+    Floor,
     /// It also sees a slowdown in a minority of the iterations.
     Mean,
 }
@@ -65,11 +66,19 @@ pub fn estimate(
     new: &[Sample<'_>],
     caution: Caution,
 ) -> Option<Estimate> {
-    let ([base_log, new_log], error) = match (base, new) {
+    let bins = base.iter().chain(new).map(|run| run.history.wall.0.len());
+    let cut = Cut::fitting(bins.min()?)?;
+    let [base_batches, new_batches] =
+        [base, new].map(|runs| runs.iter().map(|run| run.batches(cut)).collect::<Vec<_>>());
+    let ([base_log, new_log], error) = match (&base_batches[..], &new_batches[..]) {
         ([base], [new]) => within_runs(statistic, base, new)?,
-        _ => between_runs(statistic, base, new)?,
+        (base, new) => between_runs(statistic, base, new)?,
     };
-    let drift = if base.len() + new.len() < FEWEST_REPEATS { caution.drift.ln_1p() } else { 0.0 };
+    let drift = match statistic {
+        _ if base.len() + new.len() >= FEWEST_REPEATS => 0.0,
+        Statistic::Floor => caution.drift.ln_1p(),
+        Statistic::Mean => caution.drift.ln_1p() + unrest(base[0].history, cut),
+    };
     let difference = new_log - base_log;
     let interval = error.filter(|error| error.freedom > 0).map(|Error { size, freedom }| {
         let margin = StudentsT::ppf(1.0 - caution.risk / 2.0, freedom as f64) * size + drift;
@@ -89,21 +98,17 @@ struct Error {
 /// A jackknife, which stays right where one batch holds most of the time.
 fn within_runs(
     statistic: Statistic,
-    base: &Sample<'_>,
-    new: &Sample<'_>,
+    base: &[Batch],
+    new: &[Batch],
 ) -> Option<([f64; 2], Option<Error>)> {
-    let count = MOST_BATCHES.min(base.history.wall.0.len()).min(new.history.wall.0.len());
-    if count == 0 {
-        return None;
-    }
-    let sides = [base.batches(count), new.batches(count)];
     let logs = |left_out: Option<usize>| {
-        let [base, new] = sides.each_ref().map(|batches| {
+        let [base, new] = [base, new].map(|batches| {
             let kept = batches.iter().enumerate().filter(|&(at, _)| Some(at) != left_out);
-            log_of(statistic, &kept.map(|(_, batch)| batch).collect::<Vec<_>>())
+            log_of(statistic, kept.map(|(_, batch)| batch))
         });
         Some([base?, new?])
     };
+    let count = base.len();
     let differences: Option<Vec<f64>> =
         (0..count).map(|at| logs(Some(at)).map(|[base, new]| new - base)).collect();
     let error = differences.map(|differences| Error {
@@ -116,15 +121,12 @@ fn within_runs(
 /// Student's test with a pooled variance, so one side may have a single run.
 fn between_runs(
     statistic: Statistic,
-    base: &[Sample<'_>],
-    new: &[Sample<'_>],
+    base: &[Vec<Batch>],
+    new: &[Vec<Batch>],
 ) -> Option<([f64; 2], Option<Error>)> {
-    let logs = |runs: &[Sample<'_>]| {
-        let of_run = |run: &Sample<'_>| {
-            let batches = run.batches(MOST_BATCHES.min(run.history.wall.0.len()));
-            log_of(statistic, &batches.iter().collect::<Vec<_>>())
-        };
-        runs.iter().map(of_run).collect::<Option<Vec<f64>>>().filter(|logs| !logs.is_empty())
+    let logs = |runs: &[Vec<Batch>]| {
+        let logs = runs.iter().map(|batches| log_of(statistic, batches.iter()));
+        logs.collect::<Option<Vec<f64>>>().filter(|logs| !logs.is_empty())
     };
     let (base, new) = (logs(base)?, logs(new)?);
     let freedom = base.len() + new.len() - 2;
@@ -133,34 +135,67 @@ fn between_runs(
     Some(([mean(&base), mean(&new)], Some(Error { size, freedom })))
 }
 
+/// The logarithm of how far the mean wall time lies above its floor. That much may be the doing of
+/// other programs, and in another run it can land on any label.
+fn unrest(history: &History, cut: Cut) -> f64 {
+    let batches = Sample { history, series: &history.wall }.batches(cut);
+    let excess = |batch: &Batch| {
+        let log = |statistic| log_of(statistic, std::iter::once(batch));
+        Some((log(Statistic::Mean)? - log(Statistic::Floor)?).max(0.0))
+    };
+    mean(&batches.iter().map(|batch| excess(batch).unwrap_or(0.0)).collect::<Vec<_>>())
+}
+
+/// How all the runs of a comparison are cut up.
+#[derive(Clone, Copy)]
+struct Cut {
+    batches: usize,
+    /// The floor of more samples would be lower, so a longer run gives no more than the shortest.
+    samples_per_batch: usize,
+}
+
+impl Cut {
+    fn fitting(bins: usize) -> Option<Self> {
+        let batches = MOST_BATCHES.min(bins);
+        Some(Self { batches, samples_per_batch: bins.checked_div(batches)? })
+    }
+}
+
 impl Sample<'_> {
-    fn batches(&self, count: usize) -> Vec<Batch> {
-        let mut batches: Vec<Batch> = (0..count).map(|_| Batch::default()).collect();
+    fn batches(&self, cut: Cut) -> Vec<Batch> {
+        let mut batches: Vec<Batch> = (0..cut.batches).map(|_| Batch::default()).collect();
         let bins = self.history.wall.0.len();
         for (at, (iterations, bin)) in self.history.aligned(self.series).enumerate() {
-            let batch = &mut batches[at * count / bins];
+            let batch = &mut batches[at * cut.batches / bins];
             batch.iterations += iterations;
             batch.ran += bin.known;
             batch.sum += bin.sum;
             batch.samples.extend((bin.known > 0).then_some(bin.sample));
         }
-        batches.iter_mut().for_each(|batch| batch.samples.sort_unstable());
+        let mut random = fastrand::Rng::with_seed(0);
+        for Batch { samples, .. } in &mut batches {
+            random.shuffle(samples);
+            samples.truncate(cut.samples_per_batch);
+            samples.sort_unstable();
+        }
         batches
     }
 }
 
 /// The logarithm of the statistic.
-fn log_of(statistic: Statistic, batches: &[&Batch]) -> Option<f64> {
-    let sum = |part: fn(&Batch) -> f64| batches.iter().map(|batch| part(batch)).sum::<f64>();
+fn log_of<'a>(
+    statistic: Statistic,
+    batches: impl Iterator<Item = &'a Batch> + Clone,
+) -> Option<f64> {
+    let sum = |part: fn(&Batch) -> f64| batches.clone().map(part).sum::<f64>();
     let iterations = sum(|batch| batch.iterations as f64);
     let log = match statistic {
         Statistic::Mean => (sum(|batch| batch.sum) / iterations).ln(),
         // A label that runs less often but for longer would look slower.
-        Statistic::Median if sum(|batch| batch.ran as f64) < 0.95 * iterations => return None,
-        Statistic::Median => {
-            let filled = batches.iter().map(|batch| &batch.samples).filter(|it| !it.is_empty());
-            let median = |it: &[u64]| it[(it.len() - 1) / 2].midpoint(it[it.len() / 2]) as f64;
-            mean(&filled.map(|samples| median(samples).ln()).collect::<Vec<_>>())
+        Statistic::Floor if sum(|batch| batch.ran as f64) < 0.95 * iterations => return None,
+        Statistic::Floor => {
+            let floors = batches.filter_map(|batch| batch.samples.get(batch.samples.len() / 10));
+            mean(&floors.map(|&nanos| (nanos as f64).ln()).collect::<Vec<_>>())
         }
     };
     log.is_finite().then_some(log)

@@ -34,7 +34,7 @@ pub struct Options {
     fail_over: Option<f64>,
 
     /// With one run a side: by how much two runs of the same build can differ
-    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "5%")]
+    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "7%")]
     drift: f64,
 
     /// Never fail on a label that takes less than this share of the largest label's time

@@ -1,7 +1,7 @@
 //! ```text
-//! Time per iteration. Wall: 10.3ms → 12.3ms
-//! label   clock  of        base     new  change      95% interval  verdict
-//! kernel  gpu    median  10.0ms  12.0ms  +20.0%  +13.9% to +26.4%  REGRESSION
+//! Time per iteration. Mean wall: 10.3ms → 12.3ms
+//! label   clock  of       base     new  change      95% interval  verdict
+//! kernel  gpu    floor  10.0ms  12.0ms  +20.0%  +13.9% to +26.4%  REGRESSION
 //! ```
 
 use std::time::Duration;
@@ -32,6 +32,9 @@ pub fn render(comparison: &Comparison<'_>) -> String {
         lines.push(String::new());
     }
 
+    lines.push(
+        "floor: the time of the fastest iterations, which other programs disturb least.".into(),
+    );
     lines.push(if base_runs + new_runs < FEWEST_REPEATS {
         format!(
             "One run a side: the intervals assume that runs differ by up to {} (--drift).",
@@ -69,7 +72,7 @@ fn grid(changes: &[Change<'_>]) -> Grid {
         grid.column(title, align, changes.iter().map(|change| cell(change.estimate?)));
     };
     column("of", Align::Left, |estimate| match estimate.statistic {
-        Statistic::Median => Some("median".into()),
+        Statistic::Floor => Some("floor".into()),
         Statistic::Mean => Some("mean".into()),
     });
     column("base", Align::Right, |estimate| Some(time(estimate.base_ns)));

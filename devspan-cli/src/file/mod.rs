@@ -42,6 +42,7 @@ pub fn read(
     let mut warnings = Vec::new();
     let mut unfinished = BTreeMap::new();
     let mut dropped = BTreeMap::<&str, u64>::new();
+    let mut met_unknown = false;
     while let Some(line) = lines.next()? {
         let record = match schema::record(line.bytes) {
             Err(_) if is_cut(&line) => {
@@ -65,7 +66,14 @@ pub fn read(
                 let sum = dropped.entry(cause).or_default();
                 *sum = sum.saturating_add(iterations);
             }
-            Record::Unknown => {}
+            // It may as well be a damaged line, whose figures would go missing unseen.
+            Record::Unknown(kind) if !std::mem::replace(&mut met_unknown, true) => {
+                let place = line.place();
+                warnings.push(format!(
+                    "{place}: lines of unknown kinds, such as `{kind:.40}`, are left out"
+                ));
+            }
+            Record::Unknown(_) => {}
         }
     }
     unfinished.into_values().try_for_each(take).with_context(|| name.to_owned())?;

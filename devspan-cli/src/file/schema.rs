@@ -22,7 +22,7 @@ pub enum Record {
         cause: &'static str,
     },
     /// Later releases may add kinds of line that can be skipped.
-    Unknown,
+    Unknown(String),
 }
 
 pub fn header(line: &[u8]) -> Result<Header> {
@@ -33,7 +33,7 @@ pub fn header(line: &[u8]) -> Result<Header> {
              `cargo install devspan-cli` gets the newest devspan",
             env!("CARGO_PKG_VERSION"),
         ),
-        Err(error) if line.starts_with(br#"{"kind":"header""#) => return Err(error),
+        Err(error) if String::from_utf8_lossy(line).contains(FORMAT) => return Err(error),
         _ => bail!("not a devspan run file: {}", other_kind_of_file(line)),
     }
     let HeaderLine { command, host, pid, rank, start_unix_ms, devices } = parse(line)?;
@@ -70,7 +70,7 @@ pub fn record(line: &[u8]) -> Result<Record> {
             Ok(Record::Dropped { iterations, cause })
         }
         "header" => bail!("a second header. Give each run or rank as a file of its own"),
-        _ => Ok(Record::Unknown),
+        other => Ok(Record::Unknown(other.into())),
     }
 }
 

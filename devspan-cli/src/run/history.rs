@@ -38,7 +38,7 @@ pub struct Bin {
     pub unknown: u64,
     pub sum: f64,
     pub peak: Point,
-    /// The time of one known iteration, drawn at random, so medians do not depend on the stride.
+    /// The time of one known iteration, drawn at random, so quantiles do not depend on the stride.
     pub sample: u64,
 }
 

@@ -25,7 +25,7 @@ fn other_ways_to_save_a_file_give_the_same_result() {
         format!("\n{}", good.replace('\n', "\n\n \r\n")),
         good.trim_end().into(),
         good.lines().map(|line| sorted_keys(line) + "\n").collect(),
-        good.replace(r#""calls""#, r#""later":{"field":[1]},"calls""#) + "{\"kind\":\"later\"}\n",
+        good.replace(r#""calls""#, r#""later":{"field":[1]},"calls""#),
     ] {
         assert_eq!(report(&variant), expected, "{variant}");
     }
@@ -36,6 +36,13 @@ fn a_cut_last_line_gives_the_same_result_and_a_warning() {
     let output = report(good() + r#"{"kind":"iteration","iteration":3,"wa"#);
     let stderr = "warning: run.jsonl:5: the last line is cut, and is left out\n".into();
     assert_eq!(output, Output { stderr, ..report(good()) });
+}
+
+#[test]
+fn lines_of_an_unknown_kind_are_skipped_with_one_warning() {
+    let output = report(good() + &"{\"kind\":\"later\"}\n".repeat(2));
+    let stderr = "warning: run.jsonl:5: lines of unknown kinds, such as `later`, are left out\n";
+    assert_eq!(output, Output { stderr: stderr.into(), ..report(good()) });
 }
 
 #[test]

@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::time::Duration;
 
 use fastrand::Rng;
 
@@ -26,13 +27,14 @@ fn a_regression_fails_and_new_and_vanished_labels_are_named() {
     let folder = pair(of(10_000_000, "old"), of(12_000_000, "fresh"));
     let stdout = "\
 Time per iteration. Mean wall: 10.0ms → 10.0ms
-label   clock  of        base     new  change      95% interval  verdict
-kernel  gpu    median  10.0ms  12.0ms  +20.0%  +14.3% to +26.0%  REGRESSION
-kernel  host   median  1.00us  1.00us   +0.0%    -4.8% to +5.0%  within noise
+label   clock  of       base     new  change      95% interval  verdict
+kernel  gpu    floor  10.0ms  12.0ms  +20.0%  +12.1% to +28.4%  REGRESSION
+kernel  host   floor  1.00us  1.00us   +0.0%    -6.5% to +7.0%  within noise
 New: fresh
 Vanished: old
 
-One run a side: the intervals assume that runs differ by up to 5% (--drift).
+floor: the time of the fastest iterations, which other programs disturb least.
+One run a side: the intervals assume that runs differ by up to 7% (--drift).
 1 regression beyond both 5% and the noise.
 ";
     assert_eq!(folder.run(GATE), Output { code: 1, stdout: stdout.into(), stderr: String::new() });
@@ -71,6 +73,31 @@ fn stalls_neither_raise_an_alarm_nor_hide_a_regression() {
 fn a_slowdown_in_every_fourth_iteration_is_caught() {
     let output = pair(run(|_| 1.0), run(|at| if at % 4 == 0 { 1.8 } else { 1.0 })).run(GATE);
     assert!(output.code == 1 && output.stdout.contains("mean  1.00ms  1.20ms"), "{output:#?}");
+}
+
+#[test]
+fn stalls_that_move_from_one_label_to_another_are_no_regression() {
+    let stalled_in = |victim| {
+        let line = |at| {
+            let stall = if at % 2 == 0 { 4_000_000 } else { 0 };
+            let time = |label| host(1_000_000 + if label == victim { stall } else { 0 });
+            let mut line = Line::new(at).span("a", time("a")).span("b", time("b"));
+            line.summary.wall = Duration::from_nanos(2_000_000 + 2 * stall);
+            line
+        };
+        file(None, (0..64).map(line))
+    };
+    assert_eq!(pair(stalled_in("a"), stalled_in("b")).run(GATE).code, 0);
+}
+
+#[test]
+fn a_shorter_run_does_not_look_slower() {
+    let mut random = Rng::with_seed(3);
+    let mut of = |iterations| {
+        let line = |at| Line::new(at).span("work", host(random.u64(1_000..9_000)));
+        file(None, (0..iterations).map(line))
+    };
+    assert_eq!(pair(of(1_000), of(16)).run(GATE).code, 0);
 }
 
 #[test]
