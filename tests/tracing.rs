@@ -289,6 +289,18 @@ mod recording {
         });
     }
 
+    #[test]
+    fn a_sampled_span_around_them_spares_their_timing() {
+        both_ways(child, Builder::new(), || {
+            let layer = trace_span!("layer");
+            (0..1_000).for_each(|_| span!("forward", every = 16, { layer.in_scope(|| ()) }));
+            let summary = devspan::take_summary();
+            let timed = |label| summary.get(label).unwrap().host().unwrap().count();
+            assert_eq!(summary.get("layer").unwrap().count(), 1_000);
+            assert!(timed("layer") == timed("forward") && timed("layer") < 500);
+        });
+    }
+
     fn nested() {
         let _outer = info_span!(target: "model", "attn").entered();
         let _middle = trace_span!(target: "model", "mask").entered();

@@ -58,6 +58,9 @@ fn run(args: &Args) -> Result<()> {
     let _current = stream.as_ref().map(Stream::make_current);
     let flush = devspan::flush_on_drop();
 
+    // candle builds its spans while it loads a model, so this comes first.
+    devspan::tracing::init()?;
+
     // Loading is an iteration of its own, or it would be charged to the first batch.
     let model = Model::load(&files, device)?;
     devspan::log_summary_with("[LOAD]");

@@ -71,6 +71,21 @@ fn profile_gives_a_line_for_each_batch_and_a_table() {
 }
 
 #[test]
+#[cfg(feature = "profile")]
+fn the_table_shows_candles_own_spans() {
+    let rows: Vec<Vec<&str>> = stderr(&SAMPLE_RUN)
+        .lines()
+        .map(|line| line.trim_start_matches([' ', '│', '├', '└', '─']))
+        .map(|line| line.split_whitespace().take(2).collect())
+        .collect();
+    // Three batches go through six layers, and each has three projections in its attention.
+    let calls = [["model", "3"], ["layer", "18"], ["self-attn", "18"], ["linear", "54"]];
+    for row in calls {
+        assert!(rows.contains(&row.to_vec()), "no {row:?} in {}", stderr(&SAMPLE_RUN));
+    }
+}
+
+#[test]
 fn long_lines_are_cut_after_256_tokens() {
     // 254 words and the model's two markers fill it exactly.
     let full = "rain ".repeat(254);
