@@ -1,9 +1,10 @@
 //! The label and options that all four macros take, and the mistakes that can be seen in them.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
+use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprLit, Ident, Lit, Path, Result, Token};
 
 use crate::tokens::{rejoin, taken_by};
@@ -35,6 +36,8 @@ pub struct Args {
     pub label: Option<TokenStream>,
     /// Those that devspan's own macros take, each followed by a comma.
     pub options: TokenStream,
+    /// The same with the key borrowed here, where an error about it can be given its place.
+    pub lowered: TokenStream,
     pub devspan: Option<Path>,
     pub skip: bool,
     given: Vec<Ident>,
@@ -60,7 +63,7 @@ impl Args {
             args.label = Some(parse_label(form, input)?);
             parse_comma(input)?;
         } else if form != Form::Attribute {
-            return Err(input.error("the label comes first, as in `\"name\"`"));
+            return Err(Error::new(input.span(), "the label comes first, as in `\"name\"`"));
         }
         while !input.is_empty() {
             if starts_with_option(input)
@@ -104,14 +107,21 @@ impl Args {
         match &*word {
             "skip" => self.skip = true,
             "crate" => self.devspan = Some(parse_path(input, example)?),
-            "host" => self.options.extend(quote!(#name,)),
+            "host" => {
+                self.options.extend(quote!(#name,));
+                self.lowered.extend(quote!(#name,));
+            }
             _ => {
                 let (value, tokens) = taken_by(input, Expr::parse)?;
                 if word == "every" {
                     check_every(&value)?;
                 }
-                let value = rejoin(&tokens);
+                let (at, value) = (Span::call_site().located_at(value.span()), rejoin(&tokens));
                 self.options.extend(quote!(#name = #value,));
+                self.lowered.extend(match &*word {
+                    "key" => quote_spanned!(at=> key_ref = &(#value),),
+                    _ => quote!(#name = #value,),
+                });
             }
         }
         self.given.push(name);

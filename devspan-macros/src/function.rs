@@ -20,8 +20,9 @@ pub fn expand(item: &Item, prefix: &str, args: &Args) -> Result<TokenStream> {
     };
     check_can_hold_a_span(item, &signature)?;
 
-    let (attributes, head, body) = (rejoin(&item.attributes), rejoin(head), Body::new(group));
-    let (devspan, options) = (args.devspan(), &args.options);
+    let (attributes, head) = (rejoin(&item.attributes), rejoin(head));
+    let (devspan, options) = (args.devspan(), &args.lowered);
+    let body = future::use_redeclared(Body::new(group), options);
     let name = format!("{prefix}{}", signature.ident.unraw());
     let label = args.label.clone().unwrap_or_else(|| name.to_token_stream());
     let begin = |form| quote!(#devspan::__expand! { #form (#label, #options) });
@@ -29,7 +30,7 @@ pub fn expand(item: &Item, prefix: &str, args: &Args) -> Result<TokenStream> {
     let task = Ident::new("_devspan_task", Span::mixed_site());
     let wrap = |future| quote!(#devspan::__private::wrap(#task, #future));
     let (timed_head, timed_body) = if signature.asyncness.is_some() {
-        let (signature, body) = future::wrap_async_fn(signature, &body, options, wrap);
+        let (signature, body) = future::wrap_async_fn(signature, &body, args, wrap);
         (quote!(#visibility #signature), body)
     } else if let Some(body) = future::wrap_returned(&signature, &body, wrap) {
         (head.clone(), body)

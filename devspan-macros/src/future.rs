@@ -1,10 +1,14 @@
 //! Finding the future that a function stands for, and wrapping it.
 
+use std::cell::Cell;
+
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{ReturnType, Signature, Type, TypeParamBound, parse_quote};
 
+use crate::args::Args;
 use crate::body::Body;
 use crate::parameters;
 use crate::tokens::{braces, group, is, mentions, refill, rejoin};
@@ -13,11 +17,15 @@ use crate::tokens::{braces, group, is, mentions, refill, rejoin};
 pub fn wrap_async_fn(
     mut signature: Signature,
     body: &Body,
-    options: &TokenStream,
+    args: &Args,
     wrap: impl Fn(TokenStream) -> TokenStream,
 ) -> (Signature, Body) {
-    let captures = parameters::capture(&mut signature, &body.group.stream(), options);
-    let (pin_output, value) = (pin_output(&signature.output), value_of(body));
+    let captures = parameters::capture(&mut signature, &body.group.stream(), &args.options);
+    let (pin_output, block) = (pin_output(&signature.output), body.without_attributes());
+    // Clippy objects to a last expression that is a future, hence `return`. The second arm keeps
+    // rustc from calling that unreachable when the body diverges.
+    let devspan = args.devspan();
+    let value = quote!(return match () { _ => #block, _ => #devspan::__private::unreached() };);
     // A variable for this future would be kept in the outer one, and double its size.
     let future = wrap(quote!(async move { #captures #pin_output #value }));
     (signature, body.with_code(&quote!(#future.await)))
@@ -37,6 +45,40 @@ pub fn wrap_returned(
         (is_impl_future(output) && has_one_exit).then(|| wrap(value_of(body)))
     })?;
     Some(body.with_code(&code))
+}
+
+/// `#[async_trait]` declares each parameter again in its block, as `let id = id;`. This uses those
+/// that the options use, in an arm that leaves no code, so that they draw no warning.
+pub fn use_redeclared(body: Body, options: &TokenStream) -> Body {
+    let changed = Cell::new(false);
+    let add_use = |statement: &[TokenTree]| {
+        let used = match statement {
+            [.., start, TokenTree::Ident(name), equals, value, _]
+                if (is(start, "let") || is(start, "mut"))
+                    && is(equals, "=")
+                    && is(value, &name.to_string())
+                    && mentions(options.clone(), &name.unraw().to_string())
+                    && !statement.iter().any(|token| mentions(quote!(#token), "cfg")) =>
+            {
+                changed.set(true);
+                quote!(match () { _ => {} _ => { let _ = &#name; } })
+            }
+            _ => TokenStream::new(),
+        };
+        rejoin(statement).into_iter().chain(used)
+    };
+    let code = wrap_last_async_block(body.code(), |future| {
+        let add_uses = |token| match braces(&token) {
+            Some(block) => {
+                let code = Vec::from_iter(block.stream());
+                let statements = code.split_inclusive(|token| is(token, ";"));
+                refill(&block, statements.flat_map(add_use).collect()).into()
+            }
+            None => token,
+        };
+        future.into_iter().map(add_uses).collect()
+    });
+    code.filter(|_| changed.get()).map(|code| body.with_code(&code)).unwrap_or(body)
 }
 
 /// For code that ends in `async {}`, `async {}.boxed()` or `Box::pin(async {})`. The last is what

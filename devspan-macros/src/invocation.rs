@@ -6,9 +6,9 @@ use syn::parse::{ParseStream, Parser};
 use syn::{Error, Expr, Result, Token};
 
 use crate::args::{Args, Form, bare, missing, starts_with_option};
-use crate::tokens::{braces, group};
+use crate::tokens::{braces, group, rejoin, taken_by};
 
-/// `input` is `$crate form (arguments)`. Sound arguments go back as the group that they came in.
+/// `input` is `$crate form (arguments)`.
 pub fn check(input: TokenStream) -> TokenStream {
     let input = Vec::from_iter(input);
     let [devspan, name, arguments] = &input[..] else { unreachable!("only devspan calls this") };
@@ -19,9 +19,16 @@ pub fn check(input: TokenStream) -> TokenStream {
     };
     let inside = group(arguments, Delimiter::Parenthesis).map(|group| group.stream());
     let inside = inside.unwrap_or_default();
-    let check = |input: ParseStream<'_>| check_arguments(form, input);
-    let Err(error) = check.parse2(inside.clone()) else {
-        return quote!(#devspan::__expand! { #name #arguments });
+    let parse = |input: ParseStream<'_>| {
+        let args = Args::parse_for(form, input)?;
+        Ok((args, taken_by(input, |input| check_subject(form, input))?.1))
+    };
+    let error = match parse.parse2(inside.clone()) {
+        Ok((Args { label, lowered, .. }, subject)) => {
+            let subject = rejoin(&subject);
+            return quote!(#devspan::__expand! { #name (#label, #lowered #subject) });
+        }
+        Err(error) => error,
     };
     // The block stays, so that an editor still understands it.
     let block = inside.into_iter().last().as_ref().and_then(braces).filter(|_| form == Form::Span);
@@ -29,8 +36,8 @@ pub fn check(input: TokenStream) -> TokenStream {
     quote!({ #(let _ = || #block;)* #error })
 }
 
-fn check_arguments(form: Form, input: ParseStream<'_>) -> Result<()> {
-    Args::parse_for(form, input)?;
+/// Checks what follows the options: a block, a future or nothing.
+fn check_subject(form: Form, input: ParseStream<'_>) -> Result<()> {
     match form {
         Form::Future if input.is_empty() => {
             return Err(missing("the future comes last: `future!(\"label\", future)`"));

@@ -139,3 +139,26 @@ impl Parse for Inherited {
         Ok(Self { prefix, args: input.parse()? })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// rustc stops at a syntax error before it expands anything. An editor does not.
+    #[test]
+    fn a_half_typed_body_reaches_the_expansion() {
+        let code = quote!(let x = text.; x.le if);
+        for item in [
+            quote!(fn f() { #code }),
+            quote!(async fn f() { #code }),
+            quote!(impl A { fn f() { #code } }),
+        ] {
+            let expanded = expand_own(TokenStream::new(), item).to_string();
+            assert!(expanded.contains(&code.to_string()), "{expanded}");
+            assert!(
+                expanded.contains("devspan") && !expanded.contains("compile_error"),
+                "{expanded}"
+            );
+        }
+    }
+}

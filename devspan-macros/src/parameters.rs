@@ -20,6 +20,7 @@ pub fn capture(
 ) -> TokenStream {
     let is_in =
         |code: &TokenStream, name: &Ident| mentions(code.clone(), &name.unraw().to_string());
+    let shadows = quote!(#[allow(clippy::shadow_same)]);
     let (mut mentioned, mut declared) = (Vec::new(), Vec::new());
     for (index, parameter) in signature.inputs.iter_mut().enumerate() {
         let parameter = match parameter {
@@ -56,10 +57,11 @@ pub fn capture(
             if declares {
                 let used =
                     is_in(options, &name).then(|| quote!(#attributes #allow let _ = &#name;));
-                declared.push(quote!(#attributes #allow let #mutability #name = #name; #used));
+                declared
+                    .push(quote!(#attributes #allow #shadows let #mutability #name = #name; #used));
             } else if is_unused {
                 // The mention is a use. This variable draws the warning in the parameter's place.
-                mentioned.push(quote!({ #attributes let #name = &#name; };));
+                mentioned.push(quote!({ #attributes #shadows let #name = &#name; };));
             } else {
                 mentioned.push(quote!(#attributes #allow let _ = &#name;));
             }

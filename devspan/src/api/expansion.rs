@@ -23,6 +23,11 @@ pub const fn every(calls: u32) -> u32 {
     calls
 }
 
+/// Stands for a value in a match arm that cannot be reached.
+pub fn unreached<T>() -> T {
+    unreachable!()
+}
+
 #[inline(always)]
 pub fn wrap<F: Future>(task: Task, future: F) -> Profiled<F> {
     Profiled { future, task }
@@ -42,7 +47,7 @@ impl<'a> Options<'a> {
     }
 
     #[inline(always)]
-    pub fn key(self, key: &'a (impl KeyOption + ?Sized)) -> Self {
+    pub fn key_ref(self, key: &'a (impl KeyOption + ?Sized)) -> Self {
         Self { key: Some(key.key()), ..self }
     }
 

@@ -94,7 +94,9 @@ macro_rules! interval {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __unchecked {
-    ($devspan:tt $form:ident $arguments:tt) => { $crate::__expand! { $form $arguments } };
+    ($devspan:tt $form:ident $arguments:tt) => {
+        $crate::__expand! { $form $arguments }
+    };
 }
 
 /// Where all forms meet. The attribute adds `task`: the span of a future that it wraps itself.
@@ -117,7 +119,7 @@ macro_rules! __options {
         $crate::__options! { $form $label, $host [$crate::__private::every($value)] $calls $($($rest)*)? }
     };
     ($form:ident $label:expr, $host:tt $every:tt [$($calls:tt)*] key = $value:expr $(, $($rest:tt)*)?) => {
-        $crate::__options! { $form $label, $host $every [$($calls)* .key(&$value)] $($($rest)*)? }
+        $crate::__options! { $form $label, $host $every [$($calls)* .key_ref(&$value)] $($($rest)*)? }
     };
     ($form:ident $label:expr, $host:tt $every:tt [$($calls:tt)*] $name:ident = $value:expr $(, $($rest:tt)*)?) => {
         $crate::__options! { $form $label, $host $every [$($calls)* .$name($value)] $($($rest)*)? }

@@ -165,15 +165,18 @@ impl GraphSpans {
 }
 
 /// Type-checks the call without making it, and gives the inert `$type` in its place.
+///
+/// rustc checks an arm that cannot be reached, and removes it before it works out drops. Code under
+/// `if false` stays until after that, and leaves drop flags in unoptimised builds.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __begin {
-    ($type:ident::$begin:ident, $($argument:expr),*) => {{
-        if false {
-            $crate::__private::$type::$begin($($argument),*);
+    ($type:ident::$begin:ident, $($argument:expr),*) => {
+        match () {
+            _ => $crate::__private::$type::INERT,
+            _ => $crate::__private::$type::$begin($($argument),*),
         }
-        $crate::__private::$type::INERT
-    }};
+    };
 }
 
 /// Chooses between the two versions that the attribute writes of a function with a future.
@@ -188,8 +191,9 @@ macro_rules! __by_mode {
 #[macro_export]
 macro_rules! __hold {
     ($guard:ident) => {
-        if false {
-            $guard.touch();
+        match () {
+            _ => {}
+            _ => $guard.touch(),
         }
     };
 }
