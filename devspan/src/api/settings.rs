@@ -44,3 +44,41 @@ pub fn set_default_stream(stream: Option<DefaultStream>) {
     backend::cuda::ambient::set(stream);
     recorder::settings_changed();
 }
+
+/// Writes a line for each finished iteration of all profilers to `path`, like `DEVSPAN_OUT`.
+///
+/// `%r`, `%p` and `%h` stand for rank, process and host, and `%%` for `%`. An earlier run file is
+/// completed first, and `None` only does that. If the file cannot be written, one message says so
+/// and the program goes on.
+///
+/// # Errors
+///
+/// With `profile`, if `path` is empty or has any other `%`.
+#[inline]
+pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
+    recorder::set_run_file(path)
+}
+
+/// Writes each span of all profilers to a Chrome trace at `path`, like `DEVSPAN_TRACE`.
+///
+/// `path` is taken as by [`set_run_file`]. An earlier trace is completed first, and `None` only does
+/// that. Device times that have not arrived by then are left out, so [`flush`](crate::flush) first.
+///
+/// # Errors
+///
+/// As for [`set_run_file`].
+#[inline]
+pub fn set_trace_file(path: Option<&str>) -> Result<(), Error> {
+    recorder::set_timeline(path, None)
+}
+
+/// Like [`set_trace_file`], but keeps only each profiler's `slowest` iterations, like
+/// `DEVSPAN_TRACE_SLOWEST`.
+///
+/// # Errors
+///
+/// As for [`set_run_file`], and with `profile`, unless `slowest` is from 1 to 1,000.
+#[inline]
+pub fn set_flight_recorder(path: &str, slowest: usize) -> Result<(), Error> {
+    recorder::set_timeline(Some(path), Some(slowest))
+}

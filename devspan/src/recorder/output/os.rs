@@ -3,6 +3,15 @@
 
 pub use system::{claim, host_name, spawn_without_signals, thread_name};
 
+/// Keeps the calling thread from taking the core of whichever thread wakes it.
+pub fn stay_in_background() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the thread is alive, and zeros are the parameters that this policy takes.
+    unsafe {
+        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_BATCH, &std::mem::zeroed())
+    };
+}
+
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod system {
     use std::ffi::CStr;

@@ -147,6 +147,7 @@ impl<T: Item> Sink<T> {
         destination: &Destination,
         mut writer: impl Writer<Item = T>,
     ) -> io::Result<()> {
+        os::stay_in_background();
         let mut file = OutFile::new(destination.open()?, Arc::clone(&self.writes));
         writer.begin(&mut file)?;
         let mut items = Vec::new();

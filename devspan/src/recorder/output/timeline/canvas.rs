@@ -81,7 +81,7 @@ impl Canvas {
         match &entry.content {
             Content::Slices(author, slices) => {
                 self.name_thread(out, author);
-                slices.iter().for_each(|slice| self.slice(out, author, slice));
+                slices.0.iter().for_each(|slice| self.slice(out, author, slice));
             }
             Content::Execution(execution) => self.execution(out, execution),
             Content::Note(note) => self.note(out, note),

@@ -1,8 +1,8 @@
 //! What recording threads send to the timeline's writer.
 
 use std::prelude::rust_2024::*;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use crate::recorder::output::os;
 use crate::recorder::output::sink::Item;
@@ -11,6 +11,13 @@ use crate::recorder::tree::NodeId;
 use crate::summary::event::Record;
 use crate::sys::process;
 
+/// Enough that sending a page costs a span next to nothing.
+const SLICES_PER_PAGE: usize = 512;
+const MOST_BLANK_PAGES: usize = 256;
+
+/// The allocator would give these back to the system, and each span would pay for page faults.
+static BLANK_PAGES: Mutex<Vec<Vec<Slice>>> = Mutex::new(Vec::new());
+
 pub struct Entry {
     pub source: Arc<Source>,
     pub iteration: u64,
@@ -18,12 +25,15 @@ pub struct Entry {
 }
 
 pub enum Content {
-    Slices(Arc<Author>, Box<[Slice]>),
+    Slices(Arc<Author>, Page),
     Execution(Box<Execution>),
     Note(Note),
     /// It follows all else of its iteration.
     Iteration(Iteration),
 }
+
+#[derive(Default)]
+pub struct Page(pub Vec<Slice>);
 
 /// One thread's work for one profiler, which has a track.
 pub struct Author {
@@ -95,6 +105,30 @@ pub struct Note {
     pub record: Record,
 }
 
+impl Page {
+    pub fn blank() -> Self {
+        // A forked child must not wait for a lock.
+        let reused = BLANK_PAGES.try_lock().ok().and_then(|mut blank| blank.pop());
+        Self(reused.unwrap_or_else(|| Vec::with_capacity(SLICES_PER_PAGE)))
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.0.len() == self.0.capacity()
+    }
+}
+
+impl Drop for Page {
+    fn drop(&mut self) {
+        if self.0.capacity() == SLICES_PER_PAGE
+            && let Ok(mut blank) = BLANK_PAGES.try_lock()
+            && blank.len() < MOST_BLANK_PAGES
+        {
+            self.0.clear();
+            blank.push(std::mem::take(&mut self.0));
+        }
+    }
+}
+
 impl Author {
     pub fn this_thread(source: &Arc<Source>) -> Arc<Self> {
         Arc::new(Self {
@@ -122,7 +156,7 @@ pub fn new_track() -> u64 {
 impl Item for Entry {
     fn bytes(&self) -> usize {
         match &self.content {
-            Content::Slices(_, slices) => size_of::<Author>() + size_of_val(&**slices),
+            Content::Slices(_, slices) => size_of::<Author>() + size_of_val(&slices.0[..]),
             Content::Execution(_) => size_of::<Execution>(),
             Content::Note(note) => note.name.len(),
             Content::Iteration(_) => 0,
@@ -131,7 +165,7 @@ impl Item for Entry {
 
     fn records(&self) -> u64 {
         match &self.content {
-            Content::Slices(_, slices) => slices.len() as u64,
+            Content::Slices(_, slices) => slices.0.len() as u64,
             _ => 1,
         }
     }

@@ -3,10 +3,7 @@
 use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
-use super::entry::{Author, Content, Slice};
-
-/// Small enough to stay in the cache, and large enough that sending it costs a span nothing.
-const SLICES_PER_PAGE: usize = 512;
+use super::entry::{Author, Content, Page, Slice};
 
 #[derive(Default)]
 pub struct Log {
@@ -14,31 +11,36 @@ pub struct Log {
     pub iteration: u64,
     /// A lane outlives its thread, so the author can change.
     author: Option<Arc<Author>>,
-    page: Vec<Slice>,
+    page: Page,
 }
 
 impl Log {
     #[inline(always)]
     pub fn add(&mut self, author: &Arc<Author>, slice: Slice) {
         let is_same = self.author.as_ref().is_some_and(|own| Arc::ptr_eq(own, author));
-        if !is_same || self.page.len() == self.page.capacity() {
+        if !is_same || self.page.is_full() {
             self.turn_page(author);
         }
-        self.page.push(slice);
+        self.page.0.push(slice);
     }
 
     #[cold]
     fn turn_page(&mut self, author: &Arc<Author>) {
         self.send();
         self.author = Some(Arc::clone(author));
-        self.page.reserve_exact(SLICES_PER_PAGE);
+        if self.page.is_full() {
+            self.page = Page::blank();
+        }
     }
 
     pub fn send(&mut self) {
-        if let Some(author) = self.author.as_ref().filter(|_| !self.page.is_empty()) {
-            let slices = Content::Slices(Arc::clone(author), self.page[..].into());
-            super::send(&author.source, self.iteration, slices);
-            self.page.clear();
+        if let Some(author) = self.author.as_ref().filter(|_| !self.page.0.is_empty()) {
+            // A few slices are copied, so that a short iteration does not hold a whole page.
+            let page = match self.page.is_full() {
+                true => std::mem::take(&mut self.page),
+                false => Page(self.page.0.drain(..).collect()),
+            };
+            super::send(&author.source, self.iteration, Content::Slices(Arc::clone(author), page));
         }
     }
 }
