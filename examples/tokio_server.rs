@@ -27,7 +27,7 @@ impl Store {
             std::future::pending::<()>().await;
         }
         sleep(self.latency).await;
-        id.to_le_bytes().repeat(64 * 1024)
+        id.to_le_bytes().repeat(16 * 1024)
     }
 }
 

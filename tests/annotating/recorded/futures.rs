@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::{Pin, pin};
 use std::task::Poll;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use devspan::{future, monitoring, profiled, span};
@@ -253,6 +254,33 @@ fn a_function_that_evidently_returns_a_future_times_that_future() {
         complete(factory()());
     });
     assert_eq!(outline(&summary), ["future 4: 412/412 busy 12/12", "factory 1: 0/0"]);
+}
+
+#[test]
+fn tasks_on_a_multi_threaded_runtime_make_one_tree() {
+    const NAP: Duration = Duration::from_millis(2);
+    #[profiled]
+    async fn nap() {
+        tokio::task::yield_now().await;
+        tokio::time::sleep(NAP).await;
+        span!("woken", {});
+    }
+
+    rig::child().driver(rig::Driver::None).run(|| {
+        let mut builder = tokio::runtime::Builder::new_multi_thread();
+        let runtime = builder.worker_threads(4).enable_time().build().unwrap();
+        let tasks = Vec::from_iter((0..200).map(|_| runtime.spawn(future!("task", nap()))));
+        tasks.into_iter().for_each(|task| runtime.block_on(task).unwrap());
+
+        let summary = devspan::totals();
+        let lines = outline(&summary);
+        let counts = Vec::from_iter(lines.iter().filter_map(|line| line.split(':').next()));
+        assert_eq!(counts, ["task 200", "task/nap 200", "task/nap/woken 200"]);
+        let [task, nap] = ["task", "nap"].map(|label| summary.get(label).unwrap());
+        let [task_busy, nap_busy] = [task, nap].map(|row| row.busy().unwrap().total());
+        assert!(nap_busy <= task_busy && task_busy < task.host().unwrap().total());
+        assert!(nap.host().unwrap().min() >= NAP.mul_f64(0.99));
+    });
 }
 
 #[test]
