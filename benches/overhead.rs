@@ -28,6 +28,7 @@ fn main() {
             work::spans_on_every_core,
         ),
         Case::new("every = 64", Goal::Floors(0.2), work::sampled_spans),
+        Case::new("empty span, writing a timeline", Goal::Floors(2.0), work::traced_spans),
         Case::new("empty call", Goal::None, work::empty_calls),
         Case::new("switched off", Goal::FloorsOver("empty call", 0.05), work::switched_off_spans),
         Case::new("filtered out", Goal::FloorsOver("empty call", 0.05), work::filtered_spans),

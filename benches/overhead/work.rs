@@ -36,6 +36,26 @@ pub fn empty_spans() -> Round {
     batches(BATCH, |_| span!("empty", {}))
 }
 
+/// The writer catches up between rounds, so that no span is dropped.
+pub fn traced_spans() -> Round {
+    struct Tracing(tempfile::NamedTempFile);
+    impl Drop for Tracing {
+        fn drop(&mut self) {
+            devspan::set_trace_file(None).unwrap();
+            let trace = std::fs::read_to_string(self.0.path()).unwrap();
+            assert!(trace.contains(r#""name":"empty""#) && trace.ends_with("{\"dropped\":0}}\n"));
+        }
+    }
+    let tracing = Tracing(tempfile::NamedTempFile::new().unwrap());
+    devspan::set_trace_file(tracing.0.path().to_str()).unwrap();
+    let mut round = empty_spans();
+    Box::new(move || {
+        let _keep = &tracing;
+        devspan::flush();
+        round()
+    })
+}
+
 pub fn nested_spans() -> Round {
     batches(BATCH, |call| {
         if call % 1_000 == 0 {
