@@ -4,7 +4,9 @@
 use std::marker::PhantomData;
 use std::prelude::rust_2024::*;
 use std::ptr;
-use std::sync::atomic::{AtomicPtr, Ordering};
+
+// tests/concurrency checks this file under loom, with its own versions of these.
+use super::spin::{AtomicPtr, Ordering, back_off};
 
 /// Holds a `Box<T>`, except while the writer has taken it out.
 ///
@@ -52,12 +54,7 @@ impl<T> Exchange<T> {
                 // SAFETY: as in `write`.
                 return unsafe { Box::from_raw(old) };
             }
-            // A write takes nanoseconds, unless the writer has lost its core.
-            match tries {
-                ..200 => std::hint::spin_loop(),
-                200..210 => std::thread::yield_now(),
-                _ => std::thread::sleep(std::time::Duration::from_micros(50)),
-            }
+            back_off(tries);
             tries = tries.saturating_add(1);
         }
     }

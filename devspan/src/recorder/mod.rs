@@ -17,6 +17,7 @@ mod reading;
 mod scope;
 mod session;
 mod span;
+mod spin;
 mod tally;
 mod task;
 mod thread;
