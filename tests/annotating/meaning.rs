@@ -234,5 +234,6 @@ nest!(
 fn a_future_grows_by_a_constant_per_level() {
     let array = [0; 16_384];
     let growth = size_of_val(&annotated_nest::f9(array)) - size_of_val(&plain_nest::f9(array));
-    assert!(growth <= if devspan::ENABLED { 10 * 320 } else { 0 }, "{growth} bytes");
+    let most = 10 * 320 * usize::from(devspan::ENABLED);
+    assert!(growth <= most, "{growth} bytes");
 }
