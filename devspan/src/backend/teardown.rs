@@ -40,6 +40,7 @@ mod stack {
     use std::ffi::{c_int, c_void};
     use std::sync::LazyLock;
 
+    #[repr(C)]
     struct Search {
         /// The addresses of the C library's functions that run destructors and handlers.
         runners: [usize; 2],

@@ -21,12 +21,14 @@ impl Clock {
     /// The first call takes about a third of a millisecond.
     pub fn system() -> Self {
         static SYSTEM: OnceLock<Clock> = OnceLock::new();
-        *SYSTEM.get_or_init(|| {
-            let scale = counter::is_steady().then(|| calibrate(counter::read, monotonic)).flatten();
-            let counter = scale.map(Self::of_counter);
-            let clock = counter.unwrap_or(Self::of_nanos(monotonic));
-            Self { span_cost: clock.two_reads() * 6 / 5, ..clock }
-        })
+        *SYSTEM.get_or_init(Self::choose)
+    }
+
+    fn choose() -> Self {
+        let scale = counter::is_steady().then(|| calibrate(counter::read, monotonic)).flatten();
+        let counter = scale.map(Self::of_counter);
+        let clock = counter.unwrap_or(Self::of_nanos(monotonic));
+        Self { span_cost: clock.two_reads() * 6 / 5, ..clock }
     }
 
     pub fn of_nanos(now: fn() -> u64) -> Self {
@@ -195,6 +197,18 @@ mod tests {
             assert!(second.abs_diff(1_000_000_000) < 300_000, "{megahertz} MHz: {second}");
             assert!(took < 1_000_000);
         }
+    }
+
+    #[test]
+    #[cfg(target_arch = "aarch64")]
+    fn the_arm_counter_is_chosen_and_keeps_time() {
+        // An emulator's counter is coarse, and some calibrations refuse it.
+        let clock = (0..1_000).map(|_| Clock::choose()).find(Clock::is_counter).unwrap();
+        let (outer, start, inner) = (Instant::now(), clock.now(), Instant::now());
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        let (least, measured, most) = (inner.elapsed(), clock.since(start), outer.elapsed());
+        let accepted = least.as_nanos() * 99 / 100..most.as_nanos() * 101 / 100;
+        assert!(accepted.contains(&measured.into()), "{measured} ns is outside {accepted:?}");
     }
 
     #[test]

@@ -16,7 +16,7 @@ pub struct RawLag {
     pub calls: u64,
     pub at_start: u64,
     pub at_end: u64,
-    /// The calls that earned each of [`Verdict::ALL`].
+    /// The calls that earned each of `Verdict::ALL`.
     pub votes: [u64; 3],
     /// Their device time. Many short calls must not outvote a few long ones.
     pub voted_time: [u64; 3],

@@ -15,6 +15,8 @@ use std::{env, fs};
 /// Which of the test's closures the child is to run, counted from 0.
 const TARGET: &str = "RIG_CHILD";
 const FOLDER: &str = "RIG_CHILD_FOLDER";
+/// The emulator, such as `qemu-aarch64`, that starts the test binary on another architecture.
+const RUNNER: &str = "RIG_RUNNER";
 /// Parts the test harness's output from the closure's, and proves that the closure was reached.
 const BEGIN: &str = "rig: the child begins\n";
 
@@ -150,9 +152,7 @@ impl Child {
         output.stdout.drain(..began.unwrap() + BEGIN.len());
 
         let lines = output.stderr.lines();
-        lines
-            .filter(|l| l.starts_with("SKIPPED: "))
-            .for_each(report);
+        lines.filter(|l| l.starts_with("SKIPPED: ")).for_each(report);
         output.check(self.allow_failure || output.status.success(), "failed");
         let legal = self.allow_violations || output.violations().is_empty();
         output.check(legal, "made illegal driver calls");
@@ -162,7 +162,10 @@ impl Child {
     fn command(&self, driver: &DriverEnv) -> Command {
         let thread = std::thread::current();
         let test = thread.name().expect("not on a test's own thread");
-        let mut command = Command::new(env::current_exe().unwrap());
+        let runner = env::var_os(RUNNER).filter(|runner| !runner.is_empty());
+        let mut words = runner.into_iter().chain([env::current_exe().unwrap().into()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.args([test, "--exact", "--nocapture", "--include-ignored"]);
         for (name, _) in env::vars_os() {
             if name.as_encoded_bytes().starts_with(b"DEVSPAN") {
