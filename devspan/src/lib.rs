@@ -28,42 +28,53 @@
 #![no_std]
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
-// Each feature uses only part of the layers below it. With both, nothing may be unused.
-#![cfg_attr(not(all(feature = "profile", feature = "timers")), allow(dead_code, unused_imports))]
+// Each feature uses only part of the layers below it. With all, nothing may be unused.
+#![cfg_attr(
+    not(all(has_recorder, has_timers, feature = "cudarc-0_19", feature = "tracing")),
+    allow(dead_code, unused_imports)
+)]
 
 extern crate alloc;
-#[cfg(any(unix, windows, target_family = "wasm"))]
+#[cfg(has_std)]
 #[macro_use]
 extern crate std;
 
 // Imports run one way: each group uses only those before it. A module with an inert twin is chosen
-// here and nowhere else.
+// here and nowhere else, by the names that build.rs defines.
 mod default_stream;
 mod error;
+#[allow(missing_docs)] // Public only for the `devspan` command.
+mod filter;
 #[allow(missing_docs)] // Its raw parts are public only for the `devspan` command.
 mod summary;
 
+#[allow(missing_docs)] // Public only for the `devspan` command.
 mod format;
-#[cfg_attr(not(any(unix, windows, target_family = "wasm")), path = "inert/listeners.rs")]
+#[cfg_attr(not(has_std), path = "inert/listeners.rs")]
 mod listeners;
 
-#[cfg(any(feature = "profile", feature = "timers"))]
+#[cfg(any(has_recorder, has_timers))]
 mod sys;
 
-#[cfg_attr(not(any(feature = "profile", feature = "timers")), path = "inert/backend.rs")]
+#[cfg_attr(not(any(has_recorder, has_timers)), path = "inert/backend.rs")]
 mod backend;
 
 #[allow(missing_docs)] // Public only for the macros.
 mod site;
 
-#[cfg_attr(not(feature = "profile"), path = "inert/recorder.rs")]
+#[cfg_attr(not(has_recorder), path = "inert/recorder.rs")]
 #[allow(missing_docs)] // Public only for the macros.
 mod recorder;
 
 mod api;
 
-#[cfg(feature = "timers")]
+#[cfg(has_timers)]
 mod timers;
+#[cfg(feature = "tracing")]
+pub mod tracing;
+
+#[cfg(feature = "metrics")]
+pub mod metrics;
 
 pub use api::context::{Context, context};
 #[doc(hidden)]
@@ -78,10 +89,14 @@ pub use api::raw as __raw;
 pub use api::reading::{
     end_iteration, flush, flush_on_drop, log_summary, log_summary_with, take_summary, totals,
 };
-pub use api::settings::{set_default_stream, set_enabled, set_filter, set_warmup};
+pub use api::settings::{
+    set_default_stream, set_enabled, set_filter, set_flight_recorder, set_run_file, set_trace_file,
+    set_warmup,
+};
 pub use api::stream::{Stream, StreamGuard};
 pub use default_stream::DefaultStream;
 #[cfg(feature = "attribute")]
+#[doc = include_str!("api/profiled.md")]
 pub use devspan_macros::profiled;
 pub use error::{Error, ErrorKind};
 pub use summary::Summary;
@@ -92,7 +107,7 @@ pub use summary::stats::Stats;
 pub use summary::tree::Node;
 pub use summary::untimed::Untimed;
 pub use summary::work::Work;
-#[cfg(feature = "timers")]
+#[cfg(has_timers)]
 pub use timers::{
     bench::bench,
     device,
@@ -101,5 +116,6 @@ pub use timers::{
     timer::{StoppedTimer, Timer, TryTimeError},
 };
 
-/// Whether the feature `profile` is on.
-pub const ENABLED: bool = cfg!(feature = "profile");
+/// Whether spans are recorded: the feature `profile` is on, and the target is Linux, Windows, macOS,
+/// Android or iOS. Elsewhere `profile` builds and does nothing.
+pub const ENABLED: bool = cfg!(has_recorder);

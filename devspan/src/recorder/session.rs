@@ -7,6 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex, Once, Weak};
 use super::clock::Clock;
 use super::lane::Lane;
 use super::mailbox::Mailbox;
+use super::output::{self, Source};
 use super::reading::Ledger;
 use super::tree::Tree;
 use super::{control, thread};
@@ -23,11 +24,12 @@ struct Open(Arc<Shared>);
 pub struct Shared {
     pub name: Option<Arc<str>>,
     pub clock: Clock,
+    pub source: Arc<Source>,
     is_on: AtomicBool,
     is_closed: AtomicBool,
     pub ledger: Mutex<Ledger>,
     pub roster: Mutex<Roster>,
-    pub tree: Mutex<Tree>,
+    pub tree: Arc<Mutex<Tree>>,
     /// What `monitoring` has recorded since the last read.
     pub events: Mutex<Events>,
     /// Lanes of threads that have ended. Reusing them bounds memory by the threads alive at once.
@@ -76,14 +78,19 @@ impl Recorder {
             process::after_fork(control::switch_all_off);
             process::at_exit(close_all);
         });
+        if *STARTS_ON {
+            output::start();
+        }
+        let (ledger, tree) = (Ledger::new(clock), Arc::new(Mutex::new(Tree::new())));
         let shared = Arc::new(Shared {
+            source: Arc::new(Source::new(name.clone(), Arc::clone(&tree), clock, ledger.opened_at)),
             name,
             clock,
             is_on: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
-            ledger: Mutex::new(Ledger::new(clock)),
+            ledger: Mutex::new(ledger),
             roster: Mutex::default(),
-            tree: Mutex::new(Tree::new()),
+            tree,
             events: Mutex::default(),
             idle_lanes: Mutex::default(),
         });
@@ -105,6 +112,9 @@ impl Recorder {
     }
 
     pub fn set_enabled(&self, is_on: bool) {
+        if is_on {
+            thread::with_locks(|_| output::start());
+        }
         self.shared().switch(is_on);
     }
 }
@@ -159,9 +169,12 @@ impl Drop for Open {
     }
 }
 
+pub fn all() -> Vec<Arc<Shared>> {
+    thread::with_locks(|_| lock(&ALL).iter().filter_map(Weak::upgrade).collect()).unwrap_or_default()
+}
+
 extern "C" fn close_all() {
     process::note_exiting();
-    let all =
-        thread::with_locks(|_| lock(&ALL).iter().filter_map(Weak::upgrade).collect::<Vec<_>>());
-    all.unwrap_or_default().iter().for_each(|shared| shared.close());
+    all().iter().for_each(|shared| shared.close());
+    thread::with_locks(|_| output::close());
 }

@@ -16,7 +16,7 @@ pub struct Ledger {
     /// The number of the open iteration.
     pub number: u64,
     pub open: Tally,
-    opened_at: u64,
+    pub opened_at: u64,
     /// Ended on the host and waiting for device times, oldest first.
     ended: VecDeque<Ended>,
     /// Finished and not yet delivered, oldest first.
@@ -34,9 +34,11 @@ pub struct Ledger {
 pub struct Ended {
     pub number: u64,
     pub wall: u64,
+    /// Its start and its end.
+    pub ticks: [u64; 2],
     pub tally: Tally,
     pub recipient: Recipient,
-    is_warmup: bool,
+    pub is_warmup: bool,
 }
 
 /// How an iteration was ended.
@@ -87,14 +89,16 @@ impl Ledger {
 
     pub fn end_iteration(&mut self, recipient: Recipient, clock: &Clock) {
         let now = clock.now();
-        let wall = clock.between(std::mem::replace(&mut self.opened_at, now), now);
+        let ticks = [std::mem::replace(&mut self.opened_at, now), now];
+        let wall = clock.between(ticks[0], now);
         let is_warmup = self.number < self.warmup;
         if !is_warmup {
             self.counted = (self.counted.0 + 1, self.counted.1 + wall);
         }
         let next = Tally::with_room_of(&self.open);
         let tally = std::mem::replace(&mut self.open, next);
-        self.ended.push_back(Ended { number: self.number, wall, tally, recipient, is_warmup });
+        let number = self.number;
+        self.ended.push_back(Ended { number, wall, ticks, tally, recipient, is_warmup });
         self.number += 1;
     }
 

@@ -2,6 +2,7 @@
 
 mod collect;
 mod estimate;
+mod files;
 mod hint;
 mod ledger;
 mod report;
@@ -10,15 +11,17 @@ use std::collections::VecDeque;
 use std::prelude::rust_2024::*;
 use std::time::Duration;
 
+use super::output::{self, Iteration, Stage};
 use super::session::{Recorder, Shared};
 use super::tally::Tally;
 use super::thread;
-use crate::backend::cuda::ambient;
+use crate::backend::{Handle, cuda, teardown};
 use crate::format::DEFAULT_PREFIX;
 use crate::listeners::{self, Message, Topic};
 use crate::summary::{RawSummary, Summary};
 use crate::sys::{lock, process, stderr};
 use collect::Then;
+pub use files::choose_file;
 pub use ledger::Ledger;
 use ledger::{Ended, Owed, Recipient};
 
@@ -70,11 +73,12 @@ impl Recorder {
         shared.with_ledger(|ledger| shared.collect(ledger, Then::LeaveDevicesAlone));
         thread::with_locks(|_| {
             shared.wait(None);
-            ambient::release();
+            cuda::let_go();
         });
         let lines = shared.with_ledger(|ledger| {
             shared.collect(ledger, Then::Poll);
             shared.finish_iterations(ledger, false);
+            shared.write_open_iteration(ledger, Stage::Open);
             let is_a_line = |owed: &Owed| matches!(owed.recipient, Recipient::Log(_));
             let lines;
             (lines, ledger.owed) =
@@ -82,6 +86,7 @@ impl Recorder {
             lines
         });
         print_lines(lines.unwrap_or_default());
+        thread::with_locks(|_| output::complete());
     }
 
     pub fn set_warmup(&self, iterations: u64) {
@@ -95,6 +100,7 @@ impl Shared {
         let last_words = self.with_ledger(|ledger| {
             self.collect(ledger, Then::LeaveDevicesAlone);
             self.finish_iterations(ledger, true);
+            self.write_open_iteration(ledger, Stage::Last);
             hint::about_streams(self, None);
             (std::mem::take(&mut ledger.owed), (ledger.reads == 0).then(|| self.totals(ledger)))
         });
@@ -116,6 +122,9 @@ impl Shared {
 
     fn with_ledger<R>(&self, act: impl FnOnce(&mut Ledger) -> R) -> Option<R> {
         let (result, news) = thread::with_locks(|_| {
+            if Handle::any_made() {
+                teardown::glance();
+            }
             let mut ledger = lock(&self.ledger);
             (act(&mut ledger), std::mem::take(&mut ledger.news))
         })?;
@@ -145,7 +154,10 @@ impl Shared {
 
     /// Every iteration passes through here once, when its figures are final.
     fn publish(&self, ledger: &mut Ledger, ended: Ended) -> Owed {
-        let summary = self.summary(ended.tally, ended.number, None, ended.wall);
+        let Ended { number, ticks, is_warmup, .. } = ended;
+        let summary = self.summary(ended.tally, number, None, ended.wall);
+        let iteration = Iteration { number, ticks, is_warmup, stage: Stage::Finished };
+        self.write_iteration(iteration, &summary);
         if listeners::any(Topic::Summaries) {
             ledger.news.push(summary.clone());
         }
