@@ -131,7 +131,7 @@ fn list<'a>(name: Option<&'a str>, sides: &[Side<'a>; 2], limits: Limits) -> Pro
 
 /// From the runs in which the label has a time.
 fn samples<'a>(side: &Side<'a>, name: &Name, clock: Clock) -> Vec<Sample<'a>> {
-    let sample = |&Profile { ref history, .. }: &'a Profile| {
+    let sample = |Profile { history, .. }: &'a Profile| {
         let series = &history.labels.get(name)?[clock];
         series.has_times().then_some(Sample { history, series })
     };
