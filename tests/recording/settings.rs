@@ -58,8 +58,15 @@ fn a_bad_value_gets_one_line_that_names_it_and_what_is_accepted() {
 
 #[test]
 fn off_leaves_each_other_variable_unset() {
-    for name in ["DEVSPAN_WARMUP", "DEVSPAN_FILTER", "DEVSPAN_STREAM"] {
-        assert_eq!(stderr_of(&[(name, "Off")], print_shape), EVERYTHING);
+    for name in ["WARMUP", "FILTER", "STREAM", "OUT", "TRACE", "TRACE_SLOWEST"] {
+        let stderr = stderr_of(&[(&format!("DEVSPAN_{name}"), "Off")], || {
+            let folder = tempfile::tempdir().unwrap();
+            std::env::set_current_dir(&folder).unwrap();
+            print_shape();
+            devspan::flush();
+            assert_eq!(std::fs::read_dir(&folder).unwrap().count(), 0);
+        });
+        assert_eq!(stderr, EVERYTHING);
     }
 }
 

@@ -170,7 +170,8 @@ impl Drop for Open {
 }
 
 pub fn all() -> Vec<Arc<Shared>> {
-    thread::with_locks(|_| lock(&ALL).iter().filter_map(Weak::upgrade).collect()).unwrap_or_default()
+    thread::with_locks(|_| lock(&ALL).iter().filter_map(Weak::upgrade).collect())
+        .unwrap_or_default()
 }
 
 extern "C" fn close_all() {

@@ -57,11 +57,7 @@ pub fn end_capture(stream: &Arc<CudaStream>) -> Result<Graph, Status> {
     let graph = raw::get(|graph| unsafe { raw::cuStreamEndCapture(handle, graph) })?;
     // SAFETY: the graph was just made, and the pointer is valid for writing.
     let exec = raw::get(|exec| unsafe { raw::cuGraphInstantiateWithFlags(exec, graph, 0) })?;
-    Ok(Graph {
-        graph,
-        exec,
-        stream: stream.clone(),
-    })
+    Ok(Graph { graph, exec, stream: stream.clone() })
 }
 
 /// A captured graph, ready to launch.

@@ -13,10 +13,7 @@ static VIRTUAL: LazyLock<Option<VirtualClock>> = LazyLock::new(|| {
     let is_virtual = std::env::var_os(driver::CLOCK).is_some_and(|clock| clock == "virtual");
     // SAFETY: the simulator exports both functions with the types of these fields.
     is_virtual.then(|| unsafe {
-        VirtualClock {
-            now: raw::symbol("simcuda_now"),
-            advance: raw::symbol("simcuda_advance"),
-        }
+        VirtualClock { now: raw::symbol("simcuda_now"), advance: raw::symbol("simcuda_advance") }
     })
 });
 

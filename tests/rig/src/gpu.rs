@@ -95,17 +95,13 @@ impl Gpu {
     /// Queues a kernel that runs for `duration`, and returns at once.
     #[track_caller]
     pub fn launch(&self, stream: &CudaStream, duration: Duration) {
-        self.try_launch(stream, duration)
-            .expect("the launch failed");
+        self.try_launch(stream, duration).expect("the launch failed");
     }
 
     pub fn try_launch(&self, stream: &CudaStream, duration: Duration) -> Result<(), DriverError> {
         let nanoseconds = duration.as_nanos() as u64;
-        let one_thread = LaunchConfig {
-            grid_dim: (1, 1, 1),
-            block_dim: (1, 1, 1),
-            shared_mem_bytes: 0,
-        };
+        let one_thread =
+            LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
         let mut launch = stream.launch_builder(&self.spin);
         // SAFETY: the kernel takes one `u64` and touches no memory.
         unsafe { launch.arg(&nanoseconds).launch(one_thread) }.map(drop)

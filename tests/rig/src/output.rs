@@ -31,11 +31,7 @@ impl Output {
 
     #[track_caller]
     pub(crate) fn check(&self, ok: bool, problem: &str) {
-        let Self {
-            stdout,
-            stderr,
-            status,
-        } = self;
+        let Self { stdout, stderr, status } = self;
         assert!(
             ok,
             "the child {problem} ({status})\n--- its stdout\n{stdout}\n--- its stderr\n{stderr}"

@@ -32,8 +32,7 @@ impl Sim {
     pub fn call_counts(&self) -> BTreeMap<String, u64> {
         let reply = self.send("calls");
         let rows = reply.lines().filter_map(|line| line.split_once(' '));
-        rows.map(|(name, count)| (name.to_owned(), count.parse().unwrap()))
-            .collect()
+        rows.map(|(name, count)| (name.to_owned(), count.parse().unwrap())).collect()
     }
 
     pub fn total_calls(&self) -> u64 {

@@ -207,10 +207,7 @@ extern "C" fn cuStreamBeginCapture_v2(stream: Handle, mode: c_int) -> Status {
         if stream.branch.is_some() {
             return Err(ILLEGAL_STATE);
         }
-        stream.branch = Some(Branch {
-            capture: id,
-            tips: BTreeSet::new(),
-        });
+        stream.branch = Some(Branch { capture: id, tips: BTreeSet::new() });
         let capture = Capture {
             context,
             mode,

@@ -17,10 +17,7 @@ pub fn now() -> u64 {
     if is_virtual() {
         return VIRTUAL_NOW.load(SeqCst);
     }
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is valid for writing.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
@@ -64,11 +61,7 @@ struct Segment {
 
 impl Default for DeviceClock {
     fn default() -> Self {
-        let segments = vec![Segment {
-            host: 0,
-            device: 1_700_000_000_123_456_789,
-            drift: 0.0,
-        }];
+        let segments = vec![Segment { host: 0, device: 1_700_000_000_123_456_789, drift: 0.0 }];
         Self { segments }
     }
 }
@@ -91,10 +84,6 @@ impl DeviceClock {
 
     pub fn set_drift(&mut self, ppm: f64) {
         let host = now();
-        self.segments.push(Segment {
-            host,
-            device: self.timestamp(host),
-            drift: ppm / 1e6,
-        });
+        self.segments.push(Segment { host, device: self.timestamp(host), drift: ppm / 1e6 });
     }
 }

@@ -223,9 +223,7 @@ extern "C" fn cuCtxDestroy_v2(context: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxGetCurrent(context: Out<Handle>) -> Status {
-    call("cuCtxGetCurrent", cost::LOOKUP, |_| {
-        context.set(thread::current_context().unwrap_or(0))
-    })
+    call("cuCtxGetCurrent", cost::LOOKUP, |_| context.set(thread::current_context().unwrap_or(0)))
 }
 
 #[unsafe(no_mangle)]

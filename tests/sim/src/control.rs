@@ -35,11 +35,7 @@ struct Failure {
 
 impl Default for Injections {
     fn default() -> Self {
-        Self {
-            failures: Vec::new(),
-            forged_elapsed: (0, 0.0),
-            queue_depth: 1024,
-        }
+        Self { failures: Vec::new(), forged_elapsed: (0, 0.0), queue_depth: 1024 }
     }
 }
 

@@ -87,11 +87,7 @@ extern "C" fn cuEventCreate(event: Out<Handle>, flags: c_uint) -> Status {
         }
         let handle = driver.new_handle();
         event.set(handle)?;
-        let event = Event {
-            context,
-            timed,
-            record: Record::Never,
-        };
+        let event = Event { context, timed, record: Record::Never };
         driver.events.insert(handle, event);
         driver.counters.peak_events = driver.counters.peak_events.max(driver.events.len());
         Ok(())
@@ -164,9 +160,7 @@ extern "C" fn cuEventSynchronize(event: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuEventElapsedTime(ms: Out<f32>, start: Handle, end: Handle) -> Status {
-    call("cuEventElapsedTime", cost::QUERY, |driver| {
-        ms.set(driver.elapsed_ms(start, end, true)?)
-    })
+    call("cuEventElapsedTime", cost::QUERY, |driver| ms.set(driver.elapsed_ms(start, end, true)?))
 }
 
 #[unsafe(no_mangle)]

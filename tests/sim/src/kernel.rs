@@ -42,18 +42,11 @@ impl Launch {
     /// Interprets the kernel, and says how long the device takes to run it.
     pub fn run(&self, allocations: &[Allocation]) -> Outcome<u64> {
         let mut memory = KernelMemory::new(allocations);
-        match self
-            .code
-            .run(self.grid, self.block, &self.params, &mut memory)
-        {
+        match self.code.run(self.grid, self.block, &self.params, &mut memory) {
             Ok(instructions) => Ok(SHORTEST_KERNEL_NS + instructions / INSTRUCTIONS_PER_NS),
             Err(error) => {
                 eprintln!("simcuda: a kernel failed: {error}");
-                Err(if memory.strayed {
-                    ILLEGAL_ADDRESS
-                } else {
-                    LAUNCH_FAILED
-                })
+                Err(if memory.strayed { ILLEGAL_ADDRESS } else { LAUNCH_FAILED })
             }
         }
     }
@@ -128,11 +121,8 @@ extern "C" fn cuModuleGetFunction(function: Out<Handle>, module: Handle, name: T
         if let Some(&known) = module.functions.get(name) {
             return function.set(known);
         }
-        let compiled = Function {
-            context: module.context,
-            code: module.compile(name)?,
-            loaded: false,
-        };
+        let compiled =
+            Function { context: module.context, code: module.compile(name)?, loaded: false };
         module.functions.insert(name.to_owned(), handle);
         driver.functions.insert(handle, compiled);
         function.set(handle)
@@ -189,12 +179,7 @@ unsafe extern "C" fn cuLaunchKernel(
         }
         let work = match code {
             None => Work::Busy(params[0]),
-            Some(code) => Work::Kernel(Arc::new(Launch {
-                code,
-                grid,
-                block,
-                params,
-            })),
+            Some(code) => Work::Kernel(Arc::new(Launch { code, grid, block, params })),
         };
         driver.submit(stream, work)
     })

@@ -102,11 +102,7 @@ pub struct KernelMemory<'a> {
 
 impl<'a> KernelMemory<'a> {
     pub fn new(allocations: &'a [Allocation]) -> Self {
-        Self {
-            allocations,
-            locked: allocations.iter().map(|_| None).collect(),
-            strayed: false,
-        }
+        Self { allocations, locked: allocations.iter().map(|_| None).collect(), strayed: false }
     }
 
     fn locate(&self, address: u64, len: usize) -> Option<(usize, usize)> {

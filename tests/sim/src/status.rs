@@ -66,7 +66,5 @@ extern "C" fn cuGetErrorName(status: Status, name: Out<*const c_char>) -> Status
 
 #[unsafe(no_mangle)]
 extern "C" fn cuGetErrorString(status: Status, text: Out<*const c_char>) -> Status {
-    call_without_init("cuGetErrorString", cost::LOOKUP, |_| {
-        text.set(describe(status)?.1.as_ptr())
-    })
+    call_without_init("cuGetErrorString", cost::LOOKUP, |_| text.set(describe(status)?.1.as_ptr()))
 }

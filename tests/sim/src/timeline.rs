@@ -80,21 +80,10 @@ impl State {
         after: Vec<Mark>,
         done: Mark,
     ) {
-        let op = Op {
-            context,
-            work,
-            issued: clock::now(),
-            after,
-            done,
-        };
+        let op = Op { context, work, issued: clock::now(), after, done };
         match op.start() {
             Some(start) => self.begin(op, start),
-            None => self
-                .timeline
-                .blocked
-                .entry(stream)
-                .or_default()
-                .push_back(op),
+            None => self.timeline.blocked.entry(stream).or_default().push_back(op),
         }
     }
 

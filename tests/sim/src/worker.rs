@@ -42,12 +42,7 @@ impl State {
             Task::Host(..) => |state| &mut state.timeline.host_functions,
             Task::Kernel(_) => |state| &mut state.timeline.kernels,
         };
-        let job = Job {
-            context,
-            task,
-            start,
-            done,
-        };
+        let job = Job { context, task, start, done };
         let lane = lane_of(self);
         let place = lane.jobs.partition_point(|other| other.start <= start);
         lane.jobs.insert(place, job);

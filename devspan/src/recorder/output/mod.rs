@@ -75,14 +75,20 @@ fn parse(path: &str) -> Result<Destination, Error> {
 
 /// Opens the files that the environment asks for. To be called when a profiler is switched on.
 pub fn start() {
-    let read = |name| environment::read(name, Destination::ACCEPTED, Destination::parse);
+    let unless_off = |value: &str| match environment::switch(value) {
+        Some(false) => Some(None),
+        _ => Destination::parse(value).map(Some),
+    };
+    let read = |name| environment::read(name, Destination::ACCEPTED, unless_off).flatten();
     RUN_FILE_VARIABLE.call_once(|| Choice::RunFile(read("DEVSPAN_OUT")).apply());
     TIMELINE_VARIABLE.call_once(|| {
         let accepted = format!("a number of iterations from 1 to {MOST_SLOWEST}");
         let slowest = environment::read("DEVSPAN_TRACE_SLOWEST", &accepted, |value| {
-            value.parse().ok().filter(|slowest| (1..=MOST_SLOWEST).contains(slowest))
+            let is_off = environment::switch(value) == Some(false);
+            let slowest = value.parse().ok().filter(|slowest| (1..=MOST_SLOWEST).contains(slowest));
+            (is_off || slowest.is_some()).then_some(slowest)
         });
-        Choice::Timeline(read("DEVSPAN_TRACE"), slowest).apply();
+        Choice::Timeline(read("DEVSPAN_TRACE"), slowest.flatten()).apply();
     });
 }
 

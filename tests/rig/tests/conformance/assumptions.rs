@@ -16,9 +16,7 @@ fn probe<T: Display>(name: &str, assumed: &str, observe: impl FnOnce(&Gpu) -> T)
         true => output.stdout.trim().to_owned(),
         false => format!("a crash ({}): {:?}", output.status, output.stderr),
     };
-    rig::report(format_args!(
-        "FACT {name}: observed {observed} (simulator assumes {assumed})"
-    ));
+    rig::report(format_args!("FACT {name}: observed {observed} (simulator assumes {assumed})"));
     assert!(rig::on_hardware() || observed == assumed);
 }
 
@@ -53,9 +51,7 @@ fn calls_without_a_current_context() {
     without("elapsed", "201", |event, _| status(event.ms_until(event)));
     without("destroy", "201", |event, _| event.destroy());
     without("record", "0", |event, on| cu!(cuEventRecord(event.0, on)));
-    without("is-capturing", "0", |_, stream| {
-        status(cu!(|out| cuStreamIsCapturing(stream, out)))
-    });
+    without("is-capturing", "0", |_, stream| status(cu!(|out| cuStreamIsCapturing(stream, out))));
 }
 
 #[test]
@@ -78,15 +74,9 @@ fn calls_during_a_capture() {
     during("elapsed", KILLS, |event, _| status(event.ms_until(event)));
     during("destroy", KILLS, |event, _| event.destroy());
     during("create", HARMLESS, |_, _| status(Event::create(TIMED)));
-    during("stream-id", HARMLESS, |_, stream| {
-        status(cu!(|out| cuStreamGetId(stream, out)))
-    });
-    during("stream-context", HARMLESS, |_, stream| {
-        status(cu!(|out| cuStreamGetCtx(stream, out)))
-    });
-    during("legacy-id", HARMLESS, |_, _| {
-        status(cu!(|out| cuStreamGetId(rig::raw::LEGACY, out)))
-    });
+    during("stream-id", HARMLESS, |_, stream| status(cu!(|out| cuStreamGetId(stream, out))));
+    during("stream-context", HARMLESS, |_, stream| status(cu!(|out| cuStreamGetCtx(stream, out))));
+    during("legacy-id", HARMLESS, |_, _| status(cu!(|out| cuStreamGetId(rig::raw::LEGACY, out))));
 }
 
 #[test]

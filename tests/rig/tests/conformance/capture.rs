@@ -136,17 +136,9 @@ fn the_callers_mode_decides_whether_a_query_kills_a_capture() {
         ] {
             for (here, refused) in [(true, refused_here), (false, refused_elsewhere)] {
                 begin_capture(&stream, capture);
-                let status = if here {
-                    query(caller)
-                } else {
-                    elsewhere(|| query(caller))
-                };
+                let status = if here { query(caller) } else { elsewhere(|| query(caller)) };
                 let observed = (status != 0, end_capture(&stream).is_err());
-                assert_eq!(
-                    observed,
-                    (refused, refused),
-                    "{capture:?} {caller:?} {here}"
-                );
+                assert_eq!(observed, (refused, refused), "{capture:?} {caller:?} {here}");
             }
         }
         assert_eq!(rig::capture_mode(), Global);

@@ -66,11 +66,8 @@ fn a_stray_store_is_a_sticky_error() {
             let stream = gpu.non_blocking_stream();
             let module = gpu.context().load_module(Ptx::from_src(STORE_PTX));
             let store = module.unwrap().load_function("store").unwrap();
-            let one_thread = LaunchConfig {
-                grid_dim: (1, 1, 1),
-                block_dim: (1, 1, 1),
-                shared_mem_bytes: 0,
-            };
+            let one_thread =
+                LaunchConfig { grid_dim: (1, 1, 1), block_dim: (1, 1, 1), shared_mem_bytes: 0 };
             let mut word = stream.alloc_zeros::<u32>(1).unwrap();
             let mut launch = stream.launch_builder(&store);
             // SAFETY: the arguments match the kernel's, which writes one word.
