@@ -7,6 +7,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 export CI_CACHE=${CI_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/devspan-ci}
 mkdir -p "$CI_CACHE"
 
+# Each build is made once and never debugged.
+export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0
+
 # A test whose outside program is missing fails instead of skipping.
 export RIG_REQUIRE_TOOLS=1
 
