@@ -9,6 +9,8 @@
 mod harness;
 #[path = "overhead/labels.rs"]
 mod labels;
+#[path = "shared/timing.rs"]
+mod timing;
 #[path = "overhead/work.rs"]
 mod work;
 

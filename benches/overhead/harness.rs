@@ -1,10 +1,9 @@
 //! Runs each case in short rounds, each next to a round of the floor, and prints the medians.
 
-use std::hint::black_box;
 use std::time::Instant;
 
-/// Spans between two read-outs.
-pub const BATCH: u64 = 10_000;
+use crate::timing::{floor, median};
+
 const ROUNDS: usize = 301;
 const WARMUP_ROUNDS: usize = 10;
 
@@ -83,13 +82,6 @@ pub fn run(cases: &[Case]) {
     }
 }
 
-/// Times `work`, which does `operations` of something.
-pub fn nanos_per(operations: u64, work: impl FnOnce()) -> f64 {
-    let start = Instant::now();
-    work();
-    start.elapsed().as_nanos() as f64 / operations as f64
-}
-
 fn clock_error(profiler: &devspan::Profiler) -> f64 {
     let _entered = profiler.enter();
     let sleep = |millis| {
@@ -101,32 +93,4 @@ fn clock_error(profiler: &devspan::Profiler) -> f64 {
     let monotonic = sleep(500);
     let own = profiler.take_summary().get("sleep").and_then(|row| Some(row.host()?.total()));
     own.unwrap_or_default().div_duration_f64(monotonic) - 1.0
-}
-
-fn floor() -> f64 {
-    nanos_per(BATCH, || (0..BATCH).for_each(|_| _ = (black_box(counter()), black_box(counter()))))
-}
-
-#[inline(always)]
-fn counter() -> u64 {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 CPU has the instruction.
-    return unsafe { std::arch::x86_64::_rdtsc() };
-    #[cfg(target_arch = "aarch64")]
-    {
-        let ticks;
-        // SAFETY: programs may read the virtual counter.
-        unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks) };
-        ticks
-    }
-    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-    {
-        black_box(Instant::now());
-        0
-    }
-}
-
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

@@ -8,8 +8,9 @@ use std::thread;
 
 use devspan::{Profiler, Row, span};
 
-use crate::harness::{BATCH, Round, nanos_per};
+use crate::harness::Round;
 use crate::labels;
+use crate::timing::{BATCH, nanos_per};
 
 /// Ends the iteration, and checks that it has `calls`.
 fn read(calls: u64) {
