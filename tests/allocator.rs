@@ -124,3 +124,18 @@ fn memory_is_flat_over_threads_iterations_and_profilers() {
         });
     });
 }
+
+#[test]
+#[cfg(feature = "timers")]
+fn timers_do_not_deadlock_with_spans_inside_the_allocator() {
+    alone(|| {
+        let _current = devspan::Stream::open("cpu").unwrap().make_current();
+        ANNOTATED.store(true, Relaxed);
+        let mut timer = devspan::DeviceTimer::new();
+        for _ in 0..50 {
+            timer.start().unwrap();
+            timer.stop().unwrap();
+            assert!(devspan::take_summary().get("dealloc").is_some());
+        }
+    });
+}

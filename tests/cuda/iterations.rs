@@ -140,3 +140,74 @@ fn past_1024_owed_iterations_the_oldest_gives_up_its_pending_calls() {
         assert_eq!(fates(&devspan::totals(), "kernel"), "1 timed, 1 dropped");
     });
 }
+
+#[test]
+fn a_wait_belongs_to_the_iteration_that_was_waited_for() {
+    scene(|scene| {
+        for length in [ms(30), ms(5)] {
+            scene.kernel(length);
+            assert_close(devspan::take_summary().wall(), length);
+        }
+    });
+}
+
+#[test]
+fn the_device_share_is_of_the_stream_while_the_host_runs_ahead() {
+    scene(|scene| {
+        for _ in 0..2 {
+            span!("first", { scene.launch(ms(75)) });
+            span!("second", { scene.launch(ms(25)) });
+            assert!(devspan::end_iteration().is_empty());
+        }
+        devspan::flush();
+        let table = devspan::end_iteration()[0].to_string();
+        assert!(!rig::is_virtual() || table.contains("75.0ms  75.0%"), "{table}");
+    });
+}
+
+#[test]
+fn a_short_program_that_never_reads_has_the_times_of_its_earlier_spans() {
+    let Some(output) = scene(|scene| {
+        for _ in 0..5 {
+            scene.kernel(ms(10));
+            rig::host_sleep(ms(30));
+        }
+        scene.kernel(ms(500));
+        std::mem::forget(scene.profiler.clone());
+    }) else {
+        return;
+    };
+    assert!(output.stderr.contains(" 1 pending"), "{}", output.stderr);
+}
+
+#[test]
+fn a_dropped_profiler_prints_finished_times_and_lets_go_of_its_streams() {
+    let Some(output) = scene(|scene| {
+        let cuda = scene.gpu.non_blocking_stream();
+        {
+            let _entered = profiler().enter();
+            let _current = stream_of(&cuda).make_current();
+            for length in [ms(10), ms(500)] {
+                span!("kernel", { scene.gpu.launch(&cuda, length) });
+                devspan::log_summary();
+            }
+            rig::host_sleep(ms(50));
+        }
+        assert_eq!(std::sync::Arc::strong_count(&cuda), 1);
+    }) else {
+        return;
+    };
+    let is_pending: Vec<_> =
+        output.stderr.lines().map(|line| line.contains("gpu=pending")).collect();
+    assert_eq!(is_pending, [false, true], "{}", output.stderr);
+}
+
+#[test]
+fn iterations_that_were_not_logged_are_not_printed_at_exit() {
+    let output = scene(|scene| {
+        scene.kernel(ms(50));
+        assert!(devspan::end_iteration().is_empty());
+        devspan::flush();
+    });
+    assert!(output.is_none_or(|output| output.stderr.is_empty()));
+}

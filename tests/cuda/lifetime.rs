@@ -184,3 +184,15 @@ fn the_context_of_a_raw_stream_may_be_destroyed_after_the_flush() {
         }
     });
 }
+
+#[test]
+fn an_interval_that_a_destructor_ends_calls_no_driver() {
+    thread_local! {
+        static KEPT: std::cell::Cell<Option<devspan::Interval>> = const { std::cell::Cell::new(None) };
+    }
+    scene(|scene| {
+        let context = devspan::context();
+        elsewhere(|| context.run(|| KEPT.set(Some(devspan::interval!("kept")))));
+        assert_eq!(fates(&scene.profiler.take_summary(), "kept"), "1 skipped");
+    });
+}

@@ -109,3 +109,19 @@ fn a_rate_comes_from_the_device_time() {
         assert!((rate / 1e10 - 1.0).abs() < 0.05, "{rate}");
     });
 }
+
+#[test]
+fn self_time_is_marked_when_a_child_has_no_time() {
+    simulated("error injection", |scene, sim| {
+        let parents_line = |failing_records| {
+            span!("parent", {
+                sim.fail_next("cuEventRecord", failing_records, 999);
+                scene.kernel(ms(20));
+            });
+            let table = devspan::take_summary().to_string();
+            table.lines().find(|line| line.starts_with("parent")).unwrap().to_owned()
+        };
+        assert!(parents_line(1).contains("~20.0ms"));
+        assert!(!parents_line(0).contains('~'));
+    });
+}

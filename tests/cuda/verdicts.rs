@@ -127,7 +127,8 @@ fn a_clock_that_cannot_be_read_costs_the_lag_but_not_the_time_and_never_a_wait()
             }
         });
         assert_eq!(sim.calls("cuEventRecord") - records, 2 * 200 + 2);
-        assert!(sim.calls("cuEventQuery") - queries < 120);
+        // The anchor's, and one for each 20 ms in which nobody reads.
+        assert!(sim.calls("cuEventQuery") - queries < 120 + 2_000 / 20);
         sim.clear_injections();
         let summary = devspan::take_summary();
         assert_eq!(fates(&summary, "kernel"), "200 timed");

@@ -109,3 +109,23 @@ fn a_forked_child_records_and_prints_nothing() {
     });
     assert_eq!(stderr, "0 after×1 before×1 fork×1\n");
 }
+
+#[test]
+fn a_thread_that_holds_stderr_blocks_neither_a_line_nor_the_exit() {
+    let stderr = stderr_of(&[], || {
+        let (locked, is_locked) = std::sync::mpsc::channel();
+        std::thread::spawn(move || {
+            let _stderr = std::io::stderr().lock();
+            locked.send(()).unwrap();
+            loop {
+                std::thread::park();
+            }
+        });
+        is_locked.recv().unwrap();
+        span!("unread", {});
+        let _entered = profiler().enter();
+        span!("logged", {});
+        devspan::log_summary();
+    });
+    assert!(stderr.contains("logged=") && stderr.contains("unread"), "{stderr}");
+}

@@ -101,3 +101,39 @@ fn a_slow_first_call_does_not_stand_for_others_and_alone_has_no_time() {
     let summary = summary_of(|| [1_000_000, 10, 10, 10].into_iter().for_each(call));
     assert_eq!(sums(&summary, "call").1, 40);
 }
+
+#[test]
+fn one_slow_sample_is_cut_to_its_parent_and_the_table_gives_the_sample_size() {
+    let summary = summary_of(|| {
+        span!("parent");
+        (0..20).for_each(|call| {
+            span!("sampled", every = 10_000, { work(if call == 1 { 5_000 } else { 1 }) })
+        });
+    });
+    assert!(sums(&summary, "sampled").1.abs_diff(5_019) <= 1);
+    assert!(summary.to_string().contains("1 timed"), "{summary}");
+}
+
+#[test]
+fn children_on_other_threads_may_exceed_their_parent() {
+    let summary = summary_of(|| {
+        span!("parent", {
+            let context = devspan::context();
+            let job = || (0..1_000).for_each(|_| span!("sampled", every = 8, { work(100) }));
+            std::thread::spawn(move || context.run(job)).join().unwrap();
+            work(10);
+        });
+    });
+    assert!(sums(&summary, "sampled").1.abs_diff(100_000) <= 1);
+}
+
+#[test]
+fn a_total_that_lacks_calls_is_marked_and_gives_no_rate() {
+    let summary = summary_of(|| {
+        let matmul = || span!("matmul", flops = 100, { work(10) });
+        matmul();
+        span!("step", every = 64, { (0..9).for_each(|_| matmul()) });
+    });
+    assert_eq!(summary.line(""), "matmul>=10ns step=- #0");
+    assert_eq!(summary.get("matmul").unwrap().flops().unwrap().per_second(), None);
+}

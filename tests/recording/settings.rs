@@ -94,3 +94,17 @@ fn devspan_warmup_leaves_iterations_out_of_the_totals() {
     });
     assert_eq!(stderr, "step×2\n");
 }
+
+#[test]
+fn a_setting_that_leaves_nothing_to_see_says_so() {
+    let cases = [
+        ("DEVSPAN_WARMUP", "1", "the warm-up is set to 1, and 0 iterations ended"),
+        ("DEVSPAN_FILTER", "setp", "the filter left out every label"),
+        ("DEVSPAN_TRACE_SLOWEST", "2", "no effect without DEVSPAN_TRACE"),
+        ("DEVSPAN_OUT", "1", "it takes a path"),
+    ];
+    for (name, value, message) in cases {
+        let stderr = stderr_of(&[(name, value)], || span!("step", {}));
+        assert_eq!(stderr.matches(message).count(), 1, "{stderr}");
+    }
+}

@@ -80,3 +80,23 @@ fn it_works_on_an_opened_device_and_under_the_variable() {
         assert_fails(Stream::open("cuda:99"), ErrorKind::NoAccelerator, "the last device is");
     });
 }
+
+#[test]
+fn it_times_the_same_stream_with_and_without_profile() {
+    on_a_queue(|queue| {
+        let other = Stream::open("cpu").unwrap();
+        let _current = queue.stream.make_current();
+        let check = || {
+            let mut timer = DeviceTimer::new();
+            timer.start().unwrap();
+            queue.launch(ms(20));
+            assert_close(timer.stop().unwrap(), ms(20));
+        };
+        devspan::span!("elsewhere", stream = &other, { check() });
+        devspan::span!("nowhere", stream = None::<&Stream>, { check() });
+        let context = devspan::context();
+        let is_carried = move || context.run(|| DeviceTimer::new().start().is_ok());
+        assert!(std::thread::spawn(is_carried).join().unwrap());
+        devspan::totals();
+    });
+}

@@ -78,7 +78,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     ensure!(
         fail_over.is_none() || comparison.changes().any(|it| it.verdict != Verdict::Unknown),
         "nothing can be judged: no label has a time in two or more iterations of both builds. \
-         End iterations in the program, or give folders of repeated runs",
+         The runs need labels in common. End iterations in the program, or give folders of repeated runs",
     );
     console::print(&match options.format {
         Format::Table => table::render(&comparison),

@@ -43,7 +43,10 @@ impl Clock {
 
     /// Whether the total leaves out some of the calls.
     pub fn is_partial(self, measures: &Measures) -> bool {
-        self == Self::Device && measures.device_is_partial()
+        match self {
+            Self::Host => measures.host_is_partial(),
+            Self::Device => measures.device_is_partial(),
+        }
     }
 
     /// The total, if it stands for all the calls. Only such totals can be compared.

@@ -1,5 +1,6 @@
 //! Following work onto other threads.
 
+use crate::backend::current::MadeCurrent;
 use crate::recorder;
 
 /// The current profiler, parent span and stream, to take to another thread.
@@ -14,7 +15,7 @@ use crate::recorder;
 #[inline]
 #[must_use]
 pub fn context() -> Context {
-    Context(recorder::Context::current())
+    Context(recorder::Context::current(), MadeCurrent::here())
 }
 
 /// What [`context()`] returns. It is `Send`, `Sync` and cheap to clone.
@@ -22,12 +23,13 @@ pub fn context() -> Context {
 /// Children on other threads run beside their parent, so they can add up to more than it, and
 /// take nothing from its self time.
 #[derive(Clone)]
-pub struct Context(recorder::Context);
+pub struct Context(recorder::Context, MadeCurrent);
 
 impl Context {
     /// Runs `work` with this profiler, parent and stream in place of the thread's own.
     #[inline]
     pub fn run<R>(&self, work: impl FnOnce() -> R) -> R {
+        let _current = self.1.enter();
         self.0.run(work)
     }
 }

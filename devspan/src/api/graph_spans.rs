@@ -24,19 +24,20 @@ use crate::recorder;
 /// ```
 ///
 /// Each replay adds a call with a device time and no host time to the rows of the captured spans.
-pub struct GraphSpans(recorder::GraphSpans);
+pub struct GraphSpans(recorder::GraphSpans, Stream);
 
 impl GraphSpans {
     /// For a graph that is captured and launched on `stream`.
     #[must_use]
     pub fn new(stream: &Stream) -> Self {
-        Self(recorder::GraphSpans::new(&stream.0))
+        Self(recorder::GraphSpans::new(&stream.0), stream.clone())
     }
 
     /// Runs `capture`, which captures one graph, with the stream current. This thread's spans on
     /// that stream that begin and end during the capture become part of the graph. A second call
     /// replaces the first.
     pub fn capture<R>(&mut self, capture: impl FnOnce() -> R) -> R {
+        let _current = self.1.make_current();
         self.0.capture(capture)
     }
 

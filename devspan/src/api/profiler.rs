@@ -32,6 +32,9 @@ impl Profiler {
     }
 
     /// A profiler that reads host time, in nanoseconds, from `now`. It makes tests exact.
+    ///
+    /// For spans on a stream, `now` must keep the device's pace: it decides lags, and whether two
+    /// spans are close enough to share an event.
     #[must_use]
     pub fn with_clock(name: &str, now: fn() -> u64) -> Self {
         Self(Recorder::new(name, Some(now)))

@@ -50,9 +50,9 @@ impl Stream {
     /// # Safety
     ///
     /// `stream` is one of those handles or a live stream. The stream and its context stay alive
-    /// until every span on it has ended, [`flush`](crate::flush) has been called after that, and
-    /// every clone of the result has been dropped. Guards, timers and a
-    /// [`Context`](crate::Context) hold clones.
+    /// until every span on it has ended, each profiler that has such spans has been
+    /// [flushed](crate::flush) after that, no other thread is still reading one, and every clone of
+    /// the result has been dropped. Guards, timers and a [`Context`](crate::Context) hold clones.
     ///
     /// # Errors
     ///

@@ -20,7 +20,18 @@ pub enum Choice {
 /// Keeps a [`Choice`] in force on this thread. Scopes may end in any order.
 pub struct Scope(u64);
 
-struct Scopes(RefCell<Vec<(u64, Choice)>>);
+struct Scopes(RefCell<Vec<Open>>);
+
+struct Open {
+    serial: u64,
+    choice: Choice,
+    /// The program made it current, and not a span's option.
+    in_both_modes: bool,
+}
+
+/// The stream that the program has made current, to take to another thread.
+#[derive(Clone)]
+pub struct MadeCurrent(Option<Handle>);
 
 thread_local! {
     static SCOPES: Scopes = const { Scopes(RefCell::new(Vec::new())) };
@@ -36,15 +47,39 @@ pub fn is_chosen() -> bool {
 }
 
 pub fn choice() -> Choice {
-    let innermost = |scopes: &mut Vec<(u64, Choice)>| Some(scopes.last()?.1.clone());
+    let innermost = |scopes: &mut Vec<Open>| Some(scopes.last()?.choice.clone());
     is_chosen().then(|| with_scopes(innermost)).flatten().unwrap_or_default()
 }
 
+/// The stream of spans.
 pub fn stream() -> Option<Handle> {
     match choice() {
         Choice::Ambient => ambient::stream(),
         Choice::NoStream => None,
         Choice::Stream(stream) => Some(stream),
+    }
+}
+
+/// The stream of timers. Spans have no say in it, or `profile` would change what a timer measures.
+pub fn stream_of_timers() -> Option<Handle> {
+    MadeCurrent::here().0.or_else(ambient::stream)
+}
+
+impl MadeCurrent {
+    pub fn here() -> Self {
+        let innermost = |scopes: &mut Vec<Open>| match &scopes
+            .iter()
+            .rfind(|open| open.in_both_modes)?
+            .choice
+        {
+            Choice::Stream(stream) => Some(stream.clone()),
+            _ => None,
+        };
+        Self(is_chosen().then(|| with_scopes(innermost)).flatten())
+    }
+
+    pub fn enter(&self) -> Option<Scope> {
+        self.0.as_ref().map(Scope::of)
     }
 }
 
@@ -56,17 +91,23 @@ impl Choice {
 }
 
 impl Scope {
+    /// For spans only.
     pub fn enter(choice: Choice) -> Self {
+        Self::open(choice, false)
+    }
+
+    fn open(choice: Choice, in_both_modes: bool) -> Self {
         let serial = OPENED.replace(OPENED.get() + 1);
         with_scopes(|scopes| {
-            scopes.push((serial, choice));
+            scopes.push(Open { serial, choice, in_both_modes });
             Some(())
         });
         Self(serial)
     }
 
+    /// For spans and timers.
     pub fn of(stream: &Handle) -> Self {
-        Self::enter(Choice::Stream(stream.clone()))
+        Self::open(Choice::Stream(stream.clone()), true)
     }
 }
 
@@ -74,14 +115,14 @@ impl Drop for Scope {
     fn drop(&mut self) {
         // The stream is dropped out here, since that may run the user's code.
         let _left = with_scopes(|scopes| {
-            let at = scopes.iter().rposition(|&(serial, _)| serial == self.0)?;
+            let at = scopes.iter().rposition(|open| open.serial == self.0)?;
             Some(scopes.remove(at))
         });
     }
 }
 
 /// Does nothing while the thread ends, or for a span inside an allocation made here.
-fn with_scopes<T>(act: impl FnOnce(&mut Vec<(u64, Choice)>) -> Option<T>) -> Option<T> {
+fn with_scopes<T>(act: impl FnOnce(&mut Vec<Open>) -> Option<T>) -> Option<T> {
     let result = SCOPES.try_with(|scopes| {
         let mut scopes = scopes.0.try_borrow_mut().ok()?;
         let result = act(&mut scopes);

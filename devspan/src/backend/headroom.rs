@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::queue::{Mark, Queue};
+use crate::backend::locks::lock;
 use crate::error::{Error, ErrorKind};
-use crate::sys::lock;
 
 /// One event in this many is kept, to learn from it how far the device has got.
 const MILESTONE_EVERY: u64 = 32;

@@ -5,6 +5,7 @@ pub mod current;
 pub mod device;
 mod handle;
 pub mod headroom;
+pub mod locks;
 pub mod queue;
 pub mod roll;
 pub mod teardown;

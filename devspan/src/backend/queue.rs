@@ -9,8 +9,9 @@ use std::time::Duration;
 
 use super::device::{Device, Quirks};
 use super::headroom::Headroom;
+use crate::backend::locks::lock;
 use crate::error::{Error, ErrorKind};
-use crate::sys::{lock, process};
+use crate::sys::process;
 
 /// The most events alive at once, over all devices.
 pub const MOST_EVENTS: usize = 250_000;
@@ -20,6 +21,11 @@ const MOST_IDLE_EVENTS: usize = 8_192;
 const MOST_IDLE_EVENTS_WHEN_SHORT: usize = 32;
 
 static LIVE_EVENTS: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether half of all events are alive.
+pub fn events_are_short() -> bool {
+    LIVE_EVENTS.load(Relaxed) > MOST_EVENTS / 2
+}
 
 /// One queue of some device.
 pub struct Queue {
@@ -48,6 +54,8 @@ pub struct Event {
     pub repeats: AtomicU64,
     /// and how many children have ended but are not in these sums yet.
     pub children_due: AtomicU64,
+    /// Whether a child has no time, so that its share passes for self time.
+    pub misses_a_child: AtomicBool,
 }
 
 impl Queue {
@@ -104,14 +112,19 @@ impl Queue {
             LIVE_EVENTS.fetch_sub(1, Relaxed);
         })?;
         let zero = AtomicU64::default;
-        Ok(Arc::new(Event { native, children: zero(), repeats: zero(), children_due: zero() }))
+        Ok(Arc::new(Event {
+            native,
+            children: zero(),
+            repeats: zero(),
+            children_due: zero(),
+            misses_a_child: false.into(),
+        }))
     }
 
     /// Returns to the pool those of `marks` that nothing else refers to.
     pub fn give_back(&self, marks: impl IntoIterator<Item = Mark>) {
         let mut idle = lock(&self.idle);
-        let is_short = LIVE_EVENTS.load(Relaxed) > MOST_EVENTS / 2;
-        let most = if is_short { MOST_IDLE_EVENTS_WHEN_SHORT } else { MOST_IDLE_EVENTS };
+        let most = if events_are_short() { MOST_IDLE_EVENTS_WHEN_SHORT } else { MOST_IDLE_EVENTS };
         let room = most.saturating_sub(idle.len());
         idle.extend(marks.into_iter().filter_map(Event::reclaim).take(room));
     }
@@ -199,7 +212,12 @@ impl Event {
         for sum in [&mut event.children, &mut event.repeats, &mut event.children_due] {
             *sum.get_mut() = 0;
         }
+        *event.misses_a_child.get_mut() = false;
         Some(mark)
+    }
+
+    pub fn miss_a_child(&self) {
+        self.misses_a_child.store(true, Relaxed);
     }
 }
 

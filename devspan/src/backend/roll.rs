@@ -3,7 +3,7 @@
 use std::prelude::rust_2024::*;
 use std::sync::Mutex;
 
-use crate::sys::lock;
+use crate::backend::locks::lock;
 
 const MOST_DEVICES: usize = 1_024;
 

@@ -19,7 +19,8 @@ impl Summary {
         }
         for row in self.rows() {
             let host = row.host().map_or("-".into(), units::total);
-            line += &format!("{}={host}{} ", text::name(&row.name), device(row));
+            let relation = if row.measures.host_is_partial() { ">=" } else { "=" };
+            line += &format!("{}{relation}{host}{} ", text::name(&row.name), device(row));
         }
         for (name, event) in self.events() {
             line += &format!("{}:{} ", text::label(name), units::event(event));

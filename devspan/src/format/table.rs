@@ -5,10 +5,12 @@
 //! └─ kernel      4  41.2us   0.0%  41.2us  10.3us  11.0us  1.23s  98.4%   1.23s  …  queued
 //! ```
 
+use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
+use core::time::Duration;
 
 use super::grid::{Align, Grid};
 use super::{text, units};
@@ -97,17 +99,20 @@ fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
         grid.column(title, Align::Right, lines.iter().map(|line| cell(line.row)));
     };
     figure("calls", &|row| (row.count() > 0).then(|| row.count().to_string()));
-    figure("host", &|row| Some(units::total(row.host()?)));
+    let at_least = |is_partial| if is_partial { ">=" } else { "" };
+    figure("host", &|row| {
+        Some(format!("{}{}", at_least(row.measures.host_is_partial()), units::total(row.host()?)))
+    });
     figure("share", &|row| units::share(row.host()?.total(), summary.wall()));
     figure("self", &|row| Some(units::self_time(row.host()?)));
     figure("mean", &|row| Some(units::time(row.host()?.mean())));
     figure("p99", &|row| Some(units::time(row.host()?.quantile(0.99))));
     figure("busy", &|row| Some(units::total(row.busy()?)));
     figure("gpu", &|row| {
-        let mark = if row.device_is_partial() { ">=" } else { "" };
-        Some(format!("{mark}{}", units::total(row.device()?)))
+        Some(format!("{}{}", at_least(row.device_is_partial()), units::total(row.device()?)))
     });
-    figure("share", &|row| units::share(row.device()?.total(), summary.wall()));
+    let period = device_period(summary);
+    figure("share", &|row| units::share(row.device()?.total(), period));
     figure("self", &|row| Some(units::self_time(row.device()?)));
     figure("mean", &|row| Some(units::time(row.device()?.mean())));
     figure("p99", &|row| Some(units::time(row.device()?.quantile(0.99))));
@@ -123,6 +128,17 @@ fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
     words("verdict", &|row| Some(row.verdict()?.to_string()));
     words("notes", &remarks);
     grid
+}
+
+/// While the host runs ahead, an iteration takes longer on a stream than on the host.
+fn device_period(summary: &Summary) -> Duration {
+    let mut streams = BTreeMap::<_, Duration>::new();
+    for part in &summary.raw.parts {
+        if let Some(device) = &part.measures.device {
+            *streams.entry(&part.stream).or_default() += device.self_time();
+        }
+    }
+    streams.into_values().fold(summary.wall(), Duration::max)
 }
 
 fn events(summary: &Summary) -> Grid {
@@ -154,6 +170,10 @@ pub fn remarks(row: &Row) -> Option<String> {
         .filter(|&(_, count)| count > 0)
         .map(|(what, count)| format!("{count} {what}"))
         .collect();
+    let timed = row.host().map_or(0, |host| host.count());
+    if row.host().map_or(row.count() > 0 && row.measures.asked == 0, |host| host.is_estimate()) {
+        remarks.push(format!("{timed} timed"));
+    }
     if row.is_distorted() {
         remarks.push("overhead".into());
     }
@@ -172,11 +192,17 @@ fn notes(lines: &[Line<'_>]) -> Vec<String> {
     if shows(&Row::device_is_partial) {
         notes.push(">=: only some of the calls have a gpu time.".into());
     }
+    if shows(&|row| row.measures.host_is_partial()) {
+        notes.push(">=: only some of the calls have a host time.".into());
+    }
     if shows(&|row| row.untimed().pending() > 0) {
         notes.push("pending: not finished when read. devspan::flush() waits for them.".into());
     }
-    if shows(&|row| row.host().is_some_and(|host| host.0.self_is_estimate)) {
-        notes.push("~: estimated from a sample of the calls.".into());
+    if shows(&|row| row.host().into_iter().chain(row.device()).any(|time| time.0.self_is_estimate))
+    {
+        notes.push(
+            "~: an estimate, since only some of these calls or their children were timed.".into(),
+        );
     }
     if shows(&|row| row.synchronised() > 0) {
         notes.push(

@@ -18,6 +18,21 @@ impl Handle {
 pub mod current {
     pub struct Scope;
 
+    #[derive(Clone)]
+    pub struct MadeCurrent;
+
+    impl MadeCurrent {
+        #[inline]
+        pub fn here() -> Self {
+            Self
+        }
+
+        #[inline]
+        pub fn enter(&self) -> Option<Scope> {
+            None
+        }
+    }
+
     impl Scope {
         pub fn of(_: &super::Handle) -> Self {
             Self

@@ -19,12 +19,17 @@ static FILTERING: LazyLock<Mutex<Filtering>> = LazyLock::new(|| {
     let filter = environment::read("DEVSPAN_FILTER", Filter::ACCEPTED, |value| {
         Filter::parse(if environment::switch(value) == Some(false) { "" } else { value })
     });
-    Mutex::new(Filtering { filter: filter.unwrap_or_default(), muted: Vec::new() })
+    Mutex::new(Filtering {
+        filter: filter.unwrap_or_default(),
+        muted: Vec::new(),
+        has_allowed: false,
+    })
 });
 
 struct Filtering {
     filter: Filter,
     muted: Vec<&'static Mute>,
+    has_allowed: bool,
 }
 
 /// Whether a span at `site` is sure to record nothing.
@@ -73,10 +78,17 @@ pub fn filter_version() -> u64 {
 pub fn allows(site: &'static Site, mute: &'static Mute) -> bool {
     let mut filtering = lock(&FILTERING);
     let allowed = filtering.filter.allows(site.label);
+    filtering.has_allowed |= allowed;
     if !allowed && mute.0.compare_exchange(0, site.address(), Relaxed, Relaxed).is_ok() {
         filtering.muted.push(mute);
     }
     allowed
+}
+
+/// Whether the filter has been asked, and has never let a site pass.
+pub fn filter_allowed_nothing() -> bool {
+    let filtering = lock(&FILTERING);
+    !filtering.muted.is_empty() && !filtering.has_allowed
 }
 
 pub fn set_filter(patterns: &str) -> Result<(), Error> {

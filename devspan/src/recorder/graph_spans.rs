@@ -9,7 +9,6 @@ use super::lane::Lane;
 use super::session::Recorder;
 use super::thread;
 use crate::backend::Handle;
-use crate::backend::current::Scope;
 use crate::backend::headroom::Boundary;
 use crate::backend::queue::Mark;
 
@@ -48,7 +47,6 @@ impl GraphSpans {
             }
         }
         self.close_previous();
-        let _stream = Scope::of(&self.stream);
         let Some(recorder) = Recorder::current() else { return capture() };
         let collect = |lane: &mut Lane| lane.tracks.capture.replace(Capture::new(&self.stream));
         let outer = on_lane(&recorder, collect).flatten();

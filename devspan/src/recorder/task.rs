@@ -158,7 +158,7 @@ impl Running {
         thread::with_locks(|thread| {
             let lane = thread.current_lane();
             let from = parent.unwrap_or_else(|| lane.position());
-            let (call, _) = lane.begin(site, mute, from, options)?;
+            let call = lane.begin(site, mute, from, options)?;
             let recorder = thread.recorder().clone();
             Some(Self {
                 recorder,

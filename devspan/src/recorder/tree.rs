@@ -94,6 +94,10 @@ impl Tree {
         }
     }
 
+    pub fn has_sites(&self) -> bool {
+        !self.children.is_empty()
+    }
+
     pub fn node(&self, id: NodeId) -> Node {
         self.nodes[id.0 as usize]
     }

@@ -7,7 +7,7 @@ use core::time::Duration;
 const NOISE_NANOS: u64 = 50_000;
 
 /// How far the device was behind the host, on average, at the two ends of a label's spans.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lag(pub(crate) RawLag);
 
 /// What a [`Lag`] is made of: sums over the calls that have a place on the host's clock.

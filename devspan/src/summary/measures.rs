@@ -51,6 +51,15 @@ impl Measures {
         untimed
     }
 
+    /// Whether the host total leaves out some of the calls, none of which was sampled.
+    pub fn host_is_partial(&self) -> bool {
+        // A replay of a graph is a call that takes no host time.
+        let timed_on_device = self.device.as_ref().map_or(0, Stats::count);
+        self.host.as_ref().is_some_and(|host| {
+            !host.is_estimate() && (timed_on_device..self.calls).contains(&host.count())
+        })
+    }
+
     /// Whether the device total leaves out some of the calls.
     pub fn device_is_partial(&self) -> bool {
         self.device.as_ref().is_some_and(|device| {

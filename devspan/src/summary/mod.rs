@@ -121,7 +121,8 @@ impl Summary {
         self.raw.profiler.as_deref()
     }
 
-    /// The row of the spans that have this label and no key.
+    /// The row of the spans that have this label and no key. Each key has a row of its own: see
+    /// [`get_keyed`](Self::get_keyed).
     pub fn get(&self, label: &str) -> Option<&Row> {
         self.find(label, None)
     }

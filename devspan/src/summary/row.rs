@@ -89,7 +89,8 @@ impl Row {
 
     /// Whether devspan's cost is over 5% of the row's time.
     pub(crate) fn is_distorted(&self) -> bool {
-        self.host().is_some() && self.measures.overhead > self.measures.weight() / 20
+        let is_settled = self.host().is_some() && self.untimed().pending() == 0;
+        is_settled && self.measures.overhead > self.measures.weight() / 20
     }
 
     /// The calls that asked for device time and have none.

@@ -24,6 +24,7 @@ impl Work {
 
     pub(super) fn of(measures: &Measures, kind: usize) -> Option<Self> {
         let (done, time) = match measures.asked {
+            0 if measures.host_is_partial() => (0, &None),
             0 => (measures.work[kind], &measures.host),
             _ => (measures.device_work[kind], &measures.device),
         };

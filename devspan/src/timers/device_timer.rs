@@ -39,7 +39,7 @@ impl DeviceTimer {
     /// current either, or those of [`Timer::start`].
     pub fn start(&mut self) -> Result<(), Error> {
         self.running = None;
-        let stream = Stream(current::stream().ok_or_else(no_stream)?);
+        let stream = Stream(current::stream_of_timers().ok_or_else(no_stream)?);
         self.synchronised = stream.synchronises();
         self.running = Some(Timer::start(&stream)?);
         Ok(())

@@ -52,6 +52,7 @@ pub struct StoppedTimer {
 
 /// Why [`StoppedTimer::try_get_time`] has no time.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum TryTimeError {
     /// The device has not reached the end yet. Here is the timer, to try again.
     NotReady(StoppedTimer),
@@ -127,6 +128,7 @@ pub(super) struct Recorded {
 
 impl Recorded {
     pub fn on(stream: &Handle) -> Result<Self, Error> {
+        crate::backend::teardown::glance();
         Ok(Self { stream: stream.clone(), mark: stream.queue().record_new(&mut Vec::new(), 1)? })
     }
 

@@ -11,9 +11,10 @@ use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 use super::driver::{Driver, Raw};
 use super::status::{self, Failure};
 use super::stream::CudaStream;
+use crate::backend::locks::lock;
 use crate::backend::queue::Queue;
 use crate::sys::hash::QuickMap;
-use crate::sys::{lock, process};
+use crate::sys::process;
 
 pub struct Context {
     pub driver: &'static Driver,

@@ -7,8 +7,9 @@ use std::sync::Mutex;
 
 use super::driver::{Driver, Raw};
 use super::status::Failure;
+use crate::backend::locks::lock;
 use crate::backend::teardown;
-use crate::sys::{lock, process};
+use crate::sys::process;
 
 /// What threads let go of as they ended, when the driver could not be called.
 static ORPHANS: Mutex<Vec<Owner>> = Mutex::new(Vec::new());

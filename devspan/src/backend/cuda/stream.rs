@@ -9,8 +9,9 @@ use super::context::Context;
 use super::driver::{Driver, Raw};
 use super::status::{self, Failure};
 use crate::backend::device::{Device, Quirks};
+use crate::backend::locks::lock;
 use crate::error::{Error, ErrorKind};
-use crate::sys::{lock, process};
+use crate::sys::process;
 
 pub struct CudaStream {
     context: Arc<Context>,

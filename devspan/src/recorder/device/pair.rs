@@ -50,6 +50,9 @@ impl Pair {
             stream.queue().elapsed(start, &self.end).map(|length| length.as_nanos() as u64);
         // Of a span that failed, the parts that were measured still count.
         if let Some(parent) = parent {
+            if length.is_err() {
+                parent.miss_a_child();
+            }
             parent.children.fetch_add(*length.as_ref().unwrap_or(&children), Relaxed);
         }
         if let Some(outer) = outer_call {

@@ -2,6 +2,7 @@
 
 use std::prelude::rust_2024::*;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::pair::Pair;
 use super::reason_for;
@@ -44,6 +45,7 @@ pub struct Outcome {
     work: [u64; 3],
     time: Result<Sample, Reason>,
     synchronised: bool,
+    misses_a_child: bool,
     /// The nanoseconds from the anchor to the device's start, the host's start and the host's end.
     timeline: Option<[u64; 3]>,
 }
@@ -93,7 +95,14 @@ impl Pending {
     /// The outcome, if the device has finished or failed. It never waits.
     pub fn poll(&self) -> Option<Outcome> {
         let Self { place, work, .. } = *self;
-        let outcome = |time| Outcome { place, work, time, synchronised: false, timeline: None };
+        let outcome = |time| Outcome {
+            place,
+            work,
+            time,
+            synchronised: false,
+            misses_a_child: false,
+            timeline: None,
+        };
         let (pair, [entered, left]) = match &self.source {
             Source::Pair(pair, host) => (pair, *host),
             Source::Replay(replay, index) => return replay.poll(*index).map(outcome),
@@ -107,6 +116,7 @@ impl Pending {
         let began = anchor.and_then(|anchor| queue.elapsed(&anchor.mark, &pair.open.start).ok());
         Some(Outcome {
             synchronised: queue.quirks.synchronises,
+            misses_a_child: pair.open.start.misses_a_child.load(Ordering::Relaxed),
             timeline: began.map(|began| [began.as_nanos() as u64, entered, left]),
             ..outcome(time.map_err(|error| reason_for(queue, &error)))
         })
@@ -147,6 +157,10 @@ impl Outcome {
             Err(reason) => return measures.lost[reason as usize] += 1,
         };
         Stats::add(&mut measures.device, sample);
+        measures
+            .device
+            .iter_mut()
+            .for_each(|device| device.0.self_is_estimate |= self.misses_a_child);
         add_work(&mut measures.device_work, self.work);
         measures.synchronised += u64::from(self.synchronised);
         if let Some([began, entered, left]) = self.timeline {

@@ -99,6 +99,7 @@ impl Tracks {
             Ok(end) => end,
             Err(error) => {
                 let reason = reason_for(queue, &error);
+                open.parent.iter().for_each(|parent| parent.miss_a_child());
                 track.spare.extend(Event::reclaim(open.start));
                 return Err(reason);
             }

@@ -7,7 +7,8 @@ use super::edges::{Position, Rule};
 use super::stack::{Frame, Kind, Token};
 use crate::backend::cuda::ambient;
 use crate::backend::current::{self, Choice, Scope};
-use crate::backend::{Handle, teardown};
+use crate::backend::queue::Mark;
+use crate::backend::{Handle, locks, teardown};
 use crate::recorder::device::{Capture, OpenPair, Pending, Replay};
 use crate::recorder::nvtx::{self, Title};
 use crate::recorder::output::timeline::{Launch, Shape, Slice};
@@ -20,6 +21,8 @@ use crate::sys::process;
 
 /// A lane looks for finished events after this many device spans.
 const COLLECT_EVERY: u64 = 32;
+/// It also looks after this long, or a program with few spans that never reads would get no times.
+const COLLECT_AFTER_NANOS: u64 = 20_000_000;
 
 /// A call that has begun. It is tied to no thread, so a future can carry it.
 pub struct Call {
@@ -106,10 +109,10 @@ impl Lane {
         mute: &'static Mute,
         from: Position,
         options: &Options<'_>,
-    ) -> Option<(Call, u32)> {
+    ) -> Option<Call> {
         let route = self.route(site, mute, from, options.key)?;
         let stream = self.stream_of(site, options);
-        Some((self.begin_on(route, stream, options.work, from), route.slot))
+        Some(self.begin_on(route, stream, options.work, from))
     }
 
     /// Decides where a call is counted, if at all, and whether it is timed.
@@ -142,7 +145,7 @@ impl Lane {
             teardown::glance();
         }
         match options.stream {
-            _ if site.host_only => None,
+            _ if site.host_only || locks::any_is_held() => None,
             Some(stream) => stream.cloned(),
             None => current::stream(),
         }
@@ -165,8 +168,17 @@ impl Lane {
             call.device = Some(Err(Reason::Skipped));
             if kind == Kind::Timed {
                 call.entered = self.clock.now();
+                let order = stream.queue().order();
                 let mut pair = self.tracks.begin(stream, &self.clock, call.entered);
-                pair.iter_mut().for_each(|pair| self.link(pair, &call, from));
+                match &mut pair {
+                    _ if from.node() == NodeId::INTERVALS => {}
+                    Ok(pair) => self.link(pair, &call),
+                    Err(Reason::Captured) => {}
+                    Err(_) => self
+                        .open_on(order, false)
+                        .take(1)
+                        .for_each(|(_, start)| start.miss_a_child()),
+                }
                 call.device = Some(pair);
             }
         }
@@ -174,19 +186,25 @@ impl Lane {
     }
 
     /// Finds the enclosing spans on the same stream, whose self time and total depend on this one.
-    fn link(&self, pair: &mut OpenPair, call: &Call, from: Position) {
-        if from.node() == NodeId::INTERVALS {
-            return;
-        }
-        let mut around = self.calls.iter().rev().filter_map(|(_, open)| {
-            let other = open.call.device.as_ref()?.as_ref().ok()?;
-            let is_alike = other.order == pair.order && other.is_in_graph == pair.is_in_graph;
-            is_alike.then_some((open.call.place.node, &other.start))
-        });
+    fn link(&self, pair: &mut OpenPair, call: &Call) {
+        let mut around = self.open_on(pair.order, pair.is_in_graph);
         let parent = around.clone().next().map(|(_, start)| Arc::clone(start));
         let outer = call.is_recursive.then(|| around.find(|&(node, _)| node == call.place.node));
         (pair.parent, pair.outer_call) =
             (parent, outer.flatten().map(|(_, start)| Arc::clone(start)));
+    }
+
+    /// The nodes and start events of the spans that are open on one stream, innermost first.
+    fn open_on(
+        &self,
+        order: (u64, u64),
+        is_in_graph: bool,
+    ) -> impl Iterator<Item = (NodeId, &Mark)> + Clone {
+        self.calls.iter().rev().filter_map(move |(_, open)| {
+            let other = open.call.device.as_ref()?.as_ref().ok()?;
+            let is_alike = other.order == order && other.is_in_graph == is_in_graph;
+            is_alike.then_some((open.call.place.node, &other.start))
+        })
     }
 
     /// Puts a call on the stack, and returns the tick at which it starts.
@@ -221,6 +239,10 @@ impl Lane {
     pub fn finish(&mut self, call: Call, ending: &Ending) {
         let Call { place, kind, work, is_recursive, .. } = call;
         let [start, end] = ending.ticks;
+        if call.device.is_some() && ending.shape != Shape::Span {
+            // A future or an interval may be dropped by a thread-local destructor.
+            teardown::glance();
+        }
         let mut overhead = 0;
         let is_traced = kind == Kind::Timed && self.is_tracing();
         let mut slice =
@@ -269,10 +291,22 @@ impl Lane {
             }
         });
         if asked {
-            self.device_spans += 1;
-            if self.device_spans.is_multiple_of(COLLECT_EVERY) && process::may_call_drivers() {
-                self.mailbox.collect_some();
-            }
+            self.collect_if_due(end);
+        }
+    }
+
+    fn collect_if_due(&mut self, now: u64) {
+        self.device_spans += 1;
+        // Inside another span, the delay would count as that one's device time.
+        let is_overdue =
+            self.calls.is_empty() && self.clock.between(self.looked_at, now) > COLLECT_AFTER_NANOS;
+        if is_overdue {
+            self.looked_at = now;
+        }
+        if (is_overdue || self.device_spans.is_multiple_of(COLLECT_EVERY))
+            && process::may_call_drivers()
+        {
+            self.mailbox.collect_some(is_overdue);
         }
     }
 
@@ -304,7 +338,7 @@ impl Lane {
             });
         }
         for _ in 0..capture.spans.len().div_ceil(COLLECT_EVERY as usize) {
-            self.mailbox.collect_some();
+            self.mailbox.collect_some(false);
         }
     }
 }

@@ -55,6 +55,8 @@ pub struct Lane {
     visited_streams: Vec<(Token, Scope)>,
     pub tracks: Tracks,
     device_spans: u64,
+    /// The tick at which it last looked for finished events because time had passed.
+    looked_at: u64,
     /// The timed futures that began during the innermost poll, less those that ended.
     pub futures_begun: i64,
 }
@@ -78,6 +80,7 @@ impl Lane {
             visited_streams: Vec::new(),
             tracks: Tracks::default(),
             device_spans: 0,
+            looked_at: 0,
             futures_begun: 0,
         }
     }

@@ -9,12 +9,13 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::device::{Backlog, Patience};
 use super::exchange::Exchange;
 use super::tally::Tally;
+use crate::backend::queue;
 use crate::sys::lock;
 use bank::{Bank, Counter};
 
 /// A lane leaves this many device spans to the next reader before it collects any itself.
 const UNREAD_SPANS: usize = 512;
-/// The most that a lane collects in one go, which bounds the delay to its thread.
+/// The most that a lane collects in one go while it is busy, which bounds the delay to its thread.
 const SPANS_PER_COLLECTION: usize = 64;
 
 #[repr(align(128))] // Each lane writes to its own at every span, so no two share a cache line.
@@ -31,6 +32,8 @@ pub struct Books {
     /// The iteration that the lane's present bank belongs to.
     iteration: u64,
     spare: Option<Box<Bank>>,
+    /// Whether a reader has come by since the lane was last overdue.
+    was_read: bool,
     counters: Vec<(Arc<Counter>, [u64; 2])>,
     pub backlog: Backlog,
     /// Device times that the lane collected itself, by iteration, and how many calls each settles.
@@ -47,6 +50,7 @@ impl Mailbox {
             books: Mutex::new(Books {
                 iteration,
                 spare: None,
+                was_read: false,
                 counters: Vec::new(),
                 backlog: Backlog::default(),
                 collected: Vec::new(),
@@ -86,20 +90,22 @@ impl Mailbox {
                 *read = now;
             }
         }
-        (books.spare, books.iteration) = (Some(full), next_iteration);
+        (books.spare, books.iteration, books.was_read) = (Some(full), next_iteration, true);
     }
 
     /// Lets the lane free some events, so that a program that never reads is timed too.
-    pub fn collect_some(&self) {
+    pub fn collect_some(&self, is_overdue: bool) {
         let Ok(mut books) = self.books.try_lock() else { return };
+        let is_neglected = is_overdue && !std::mem::take(&mut books.was_read);
         let Books { iteration, backlog, collected, .. } = &mut *books;
         self.bank.write(|bank| backlog.extend(*iteration, bank.pending.drain(..)));
-        if backlog.len() <= UNREAD_SPANS {
+        if backlog.len() <= UNREAD_SPANS && !is_neglected && !queue::events_are_short() {
             return;
         }
         let patience =
             if backlog.len() > 8 * UNREAD_SPANS { Patience::None } else { Patience::ForChildren };
-        backlog.settle(SPANS_PER_COLLECTION, patience, |iteration, outcome| {
+        let most = if is_neglected { UNREAD_SPANS } else { SPANS_PER_COLLECTION };
+        backlog.settle(most, patience, |iteration, outcome| {
             let at =
                 collected.iter().rposition(|&(known, _)| known == iteration).unwrap_or_else(|| {
                     collected.push((iteration, Tally::default()));

@@ -17,7 +17,7 @@ use std::sync::{Arc, Once};
 
 use crate::error::{Error, ErrorKind};
 use crate::summary::RawSummary;
-use crate::sys::environment;
+use crate::sys::{environment, stderr};
 use destination::Destination;
 use outlet::Outlet;
 use run_file::{Line, RunFile};
@@ -77,7 +77,9 @@ fn parse(path: &str) -> Result<Destination, Error> {
 pub fn start() {
     let unless_off = |value: &str| match environment::switch(value) {
         Some(false) => Some(None),
-        _ => Destination::parse(value).map(Some),
+        // `1` reads as a switch, and is not meant as a name.
+        Some(true) => None,
+        None => Destination::parse(value).map(Some),
     };
     let read = |name| environment::read(name, Destination::ACCEPTED, unless_off).flatten();
     RUN_FILE_VARIABLE.call_once(|| Choice::RunFile(read("DEVSPAN_OUT")).apply());
@@ -88,7 +90,11 @@ pub fn start() {
             let slowest = value.parse().ok().filter(|slowest| (1..=MOST_SLOWEST).contains(slowest));
             (is_off || slowest.is_some()).then_some(slowest)
         });
-        Choice::Timeline(read("DEVSPAN_TRACE"), slowest.flatten()).apply();
+        let (destination, slowest) = (read("DEVSPAN_TRACE"), slowest.flatten());
+        if destination.is_none() && slowest.is_some() {
+            stderr::warn_once("DEVSPAN_TRACE_SLOWEST has no effect without DEVSPAN_TRACE.".into());
+        }
+        Choice::Timeline(destination, slowest).apply();
     });
 }
 

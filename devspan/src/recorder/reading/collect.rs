@@ -66,8 +66,10 @@ impl Shared {
         }
     }
 
-    /// Waits for the spans of `iteration` that have been collected, or for all.
-    pub(super) fn wait(&self, iteration: Option<u64>) {
+    /// Waits for the spans of `iteration` that have been collected, or for all. Returns the ticks
+    /// between which it did.
+    pub(super) fn wait(&self, iteration: Option<u64>) -> [u64; 2] {
+        let start = self.clock.now();
         let mailboxes = lock(&self.roster).mailboxes.clone();
         for mailbox in mailboxes {
             let events: Vec<_> = mailbox.books().backlog.last_events(iteration).collect();
@@ -75,6 +77,15 @@ impl Shared {
                 // A failure shows when the span is polled.
                 let _ = stream.queue().wait(&event);
             }
+        }
+        [start, self.clock.now().max(start)]
+    }
+
+    /// Lets go of the events and streams of pending spans. Other threads' lanes outlive a profiler.
+    pub(super) fn abandon_pending(&self) {
+        if process::may_call_drivers() {
+            let mailboxes = lock(&self.roster).mailboxes.clone();
+            mailboxes.iter().for_each(|mailbox| drop(std::mem::take(&mut mailbox.books().backlog)));
         }
     }
 }

@@ -10,10 +10,6 @@ use crate::summary::Path;
 use crate::summary::measures::Measures;
 use crate::summary::stats::Stats;
 
-/// An estimate that exceeds its parent's time by less than this share is taken to be sampling
-/// error, and cut to fit. A larger excess is real: the calls ran on other threads, say.
-const SAMPLING_ERROR: f64 = 0.25;
-
 const CLOCKS: [fn(&mut Measures) -> &mut Option<Stats>; 3] =
     [|measures| &mut measures.host, |measures| &mut measures.busy, |measures| &mut measures.device];
 
@@ -26,6 +22,8 @@ struct Sums {
     self_time: f64,
     /// The estimated time of the children's untimed calls, which was measured as self time.
     hidden: f64,
+    /// The measured time of the children.
+    children: f64,
     has_sampled_children: bool,
     factor: f64,
 }
@@ -56,8 +54,8 @@ pub fn scale_up(entries: &mut [Entry], paths: &[Path], path_of: impl Fn(&Entry) 
                 0.0
             };
             raw.is_estimate = sums.factor != 1.0 || sums.passed_over > 0;
-            raw.self_is_estimate = raw.is_estimate || sums.has_sampled_children;
-            if raw.self_is_estimate {
+            if raw.is_estimate || sums.has_sampled_children {
+                raw.self_is_estimate = true;
                 raw.total = (raw.total as f64 * sums.factor) as u64;
                 raw.self_time = (raw.self_time as f64 * own_share * sums.factor) as u64;
             }
@@ -80,13 +78,16 @@ fn find_factors(sums: &mut [Sums], paths: &[Path]) {
     for (at, path) in paths.iter().enumerate() {
         if let Some(parent) = path.parent {
             sums[parent].hidden += sums[at].total * odds(&sums[at]);
+            sums[parent].children += sums[at].total;
             sums[parent].has_sampled_children |= sums[at].passed_over > 0;
         }
     }
     for (at, path) in paths.iter().enumerate() {
         let (inherited, fit) = path.parent.map_or((1.0, 1.0), |parent| {
-            let Sums { factor, self_time, hidden, .. } = sums[parent];
-            let is_error = hidden > self_time && hidden < self_time * (1.0 + SAMPLING_ERROR);
+            let Sums { factor, total, self_time, children, hidden, .. } = sums[parent];
+            // If the parent's calls held all the timed children, they held the untimed ones too.
+            // Children on other threads, or of a call that is still open, may exceed it.
+            let is_error = hidden > self_time && total > 0.0 && children <= total - self_time;
             (factor, if is_error { self_time / hidden } else { 1.0 })
         });
         sums[at].factor = inherited * (1.0 + odds(&sums[at]) * fit);

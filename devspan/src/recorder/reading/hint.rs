@@ -1,8 +1,10 @@
-//! Tells a CUDA program that gave no stream why it sees no GPU time.
+//! Tells a program why it sees no GPU time, or nothing at all.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::ledger::Ledger;
 use crate::backend::{Handle, cuda};
+use crate::recorder::control;
 use crate::recorder::device::any_span_had_a_stream;
 use crate::recorder::session::Shared;
 use crate::sys::{lock, stderr};
@@ -35,5 +37,19 @@ pub fn about_streams(shared: &Shared, reads: Option<u64>) {
         stderr::warn_once(format!(
             "the CUDA driver is loaded but no span had a stream, so these are host times only. {remedy}"
         ));
+    }
+}
+
+/// To be called at the end.
+pub fn about_settings(shared: &Shared, ledger: &Ledger) {
+    let has_sites = lock(&shared.tree).has_sites();
+    if has_sites && ledger.number < ledger.warmup {
+        let Ledger { number, warmup, .. } = ledger;
+        stderr::warn_once(format!(
+            "the totals are empty: the warm-up is set to {warmup}, and {number} iterations ended."
+        ));
+    }
+    if control::filter_allowed_nothing() {
+        stderr::warn_once("nothing was recorded: the filter left out every label.".into());
     }
 }

@@ -57,6 +57,13 @@ pub struct Owed {
     pub recipient: Recipient,
 }
 
+impl Owed {
+    /// Whether the program asked for it to be printed.
+    pub fn is_a_line(&self) -> bool {
+        matches!(self.recipient, Recipient::Log(_))
+    }
+}
+
 impl Ledger {
     pub fn new(clock: Clock) -> Self {
         static WARMUP: LazyLock<Option<u64>> = LazyLock::new(|| {
@@ -100,6 +107,18 @@ impl Ledger {
         let number = self.number;
         self.ended.push_back(Ended { number, wall, ticks, tally, recipient, is_warmup });
         self.number += 1;
+    }
+
+    /// Moves a wait for the device from the open iteration to the one just before it, whose work
+    /// was waited for.
+    pub fn charge_wait(&mut self, number: u64, [start, end]: [u64; 2], clock: &Clock) {
+        let is_meant = |last: &&mut Ended| last.number == number && number + 1 == self.number;
+        if let Some(last) = self.ended.back_mut().filter(is_meant) {
+            let nanos = clock.between(start, end);
+            self.opened_at += end - start;
+            (last.ticks[1], last.wall) = (self.opened_at, last.wall + nanos);
+            self.counted.1 += if last.is_warmup { 0 } else { nanos };
+        }
     }
 
     /// Removes the oldest iteration that nobody is waiting for, if it is complete or must go.

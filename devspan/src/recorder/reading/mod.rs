@@ -46,11 +46,11 @@ impl Recorder {
             (number, ledger.tally_of(number).is_some_and(|tally| tally.pending > 0))
         });
         let Some((number, is_pending)) = ended else { return Summary::default() };
-        if is_pending {
-            thread::with_locks(|_| shared.wait(Some(number)));
-        }
+        let waited =
+            is_pending.then(|| thread::with_locks(|_| shared.wait(Some(number)))).flatten();
         let summary = shared.with_ledger(|ledger| {
-            if is_pending {
+            if let Some(waited) = waited {
+                ledger.charge_wait(number, waited, &shared.clock);
                 shared.collect(ledger, Then::Poll);
             }
             shared.finish_iterations(ledger, false);
@@ -79,10 +79,9 @@ impl Recorder {
             shared.collect(ledger, Then::Poll);
             shared.finish_iterations(ledger, false);
             shared.write_open_iteration(ledger, Stage::Open);
-            let is_a_line = |owed: &Owed| matches!(owed.recipient, Recipient::Log(_));
             let lines;
             (lines, ledger.owed) =
-                std::mem::take(&mut ledger.owed).into_iter().partition(is_a_line);
+                std::mem::take(&mut ledger.owed).into_iter().partition(Owed::is_a_line);
             lines
         });
         print_lines(lines.unwrap_or_default());
@@ -95,16 +94,20 @@ impl Recorder {
 }
 
 impl Shared {
-    /// Prints the lines still owed, or the totals if nothing was ever read. It calls no device.
+    /// Prints the lines still owed, or the totals if nothing was ever read. It waits for no device,
+    /// and at exit it calls none.
     pub(super) fn print_last_words(&self) {
         let last_words = self.with_ledger(|ledger| {
-            self.collect(ledger, Then::LeaveDevicesAlone);
+            self.collect(ledger, Then::Poll);
+            self.abandon_pending();
             self.finish_iterations(ledger, true);
+            hint::about_settings(self, ledger);
             self.write_open_iteration(ledger, Stage::Last);
             hint::about_streams(self, None);
             (std::mem::take(&mut ledger.owed), (ledger.reads == 0).then(|| self.totals(ledger)))
         });
-        let (owed, totals) = last_words.unwrap_or_default();
+        let (mut owed, totals) = last_words.unwrap_or_default();
+        owed.retain(Owed::is_a_line);
         print_lines(owed);
         if let Some(totals) = totals.filter(|totals| !totals.is_empty()) {
             stderr::print(format!("{DEFAULT_PREFIX} {totals}"));
