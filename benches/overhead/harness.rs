@@ -4,7 +4,9 @@ use std::time::Instant;
 
 use crate::timing::{floor, median};
 
-const ROUNDS: usize = 301;
+/// The cases take turns, so that a slow spell of the machine meets them all alike.
+const TURNS: usize = 20;
+const ROUNDS_PER_TURN: usize = 25;
 const WARMUP_ROUNDS: usize = 10;
 
 /// Does one round of work and returns its nanoseconds per operation.
@@ -31,15 +33,14 @@ impl Case {
         Self { name, goal, set_up }
     }
 
-    /// The median nanoseconds per operation, and the median ratio to the floor.
-    fn measure(&self) -> (f64, f64) {
+    /// For each round, the nanoseconds per operation and their ratio to the floor.
+    fn take_turn(&self) -> impl Iterator<Item = (f64, f64)> {
         let mut round = (self.set_up)();
-        let both = |_| {
+        let both = move |_| {
             let (floor, nanos) = (floor(), round());
             (nanos, nanos / floor)
         };
-        let (nanos, ratios) = (0..WARMUP_ROUNDS + ROUNDS).map(both).skip(WARMUP_ROUNDS).unzip();
-        (median(nanos), median(ratios))
+        (0..WARMUP_ROUNDS + ROUNDS_PER_TURN).map(both).skip(WARMUP_ROUNDS)
     }
 }
 
@@ -54,29 +55,32 @@ pub fn run(cases: &[Case]) {
     }
     println!("start-up: {:.2} ms", start.elapsed().as_secs_f64() * 1e3);
     println!("clock: {:+.4}% from the monotonic one", clock_error(&first) * 100.0);
-    println!("floor: {:.1} ns\n", median((0..ROUNDS).map(|_| floor()).collect()));
+    println!("floor: {:.1} ns\n", median((0..TURNS * ROUNDS_PER_TURN).map(|_| floor()).collect()));
     drop(first);
 
+    let cases: Vec<_> = cases.iter().filter(|case| case.name.contains(&wanted)).collect();
+    let mut rounds = vec![(Vec::new(), Vec::new()); cases.len()];
+    for _ in 0..TURNS {
+        cases.iter().zip(&mut rounds).for_each(|(case, rounds)| rounds.extend(case.take_turn()));
+    }
+    let medians: Vec<_> =
+        rounds.into_iter().map(|(nanos, ratios)| (median(nanos), median(ratios))).collect();
+    let ratio_of = |name| cases.iter().position(|case| case.name == name).map(|at| medians[at].1);
+
     println!("{:<40}{:>10}{:>9}  goal", "", "ns", "× floor");
-    let ratio_of = |name| {
-        cases.iter().find(|case| case.name == name).map_or(f64::NAN, |case| case.measure().1)
-    };
-    for case in cases.iter().filter(|case| case.name.contains(&wanted)) {
-        let (nanos, ratio) = case.measure();
+    for (case, &(nanos, ratio)) in cases.iter().zip(&medians) {
         let judge = |text: String, value: f64, most: f64| {
             format!("{text}≤ {most}: {}", if value <= most { "met" } else { "MISSED" })
         };
         let goal = match case.goal {
             Goal::None => String::new(),
             Goal::Floors(most) => judge(String::new(), ratio, most),
-            Goal::FloorsOver(other, most) => {
-                let over = ratio - ratio_of(other);
-                judge(format!("{over:.3} over {other}, "), over, most)
-            }
-            Goal::OfCase(other, most) => {
-                let times = ratio / ratio_of(other);
-                judge(format!("{times:.2} × {other}, "), times, most)
-            }
+            Goal::FloorsOver(other, most) => ratio_of(other).map_or(String::new(), |base| {
+                judge(format!("{:.3} over {other}, ", ratio - base), ratio - base, most)
+            }),
+            Goal::OfCase(other, most) => ratio_of(other).map_or(String::new(), |base| {
+                judge(format!("{:.2} × {other}, ", ratio / base), ratio / base, most)
+            }),
         };
         println!("{:<40}{nanos:>10.1}{ratio:>9.2}  {goal}", case.name);
     }

@@ -109,7 +109,12 @@ impl Page {
     pub fn blank() -> Self {
         // A forked child must not wait for a lock.
         let reused = BLANK_PAGES.try_lock().ok().and_then(|mut blank| blank.pop());
-        Self(reused.unwrap_or_else(|| Vec::with_capacity(SLICES_PER_PAGE)))
+        let mut slices = reused.unwrap_or_else(|| Vec::with_capacity(SLICES_PER_PAGE));
+        // The page is in the writer's cache. One sweep fetches it far sooner than a miss per span.
+        let any = Slice { ticks: [0; 2], node: NodeId::ROOT, shape: Shape::Span, flow: 0 };
+        slices.resize(SLICES_PER_PAGE, any);
+        std::hint::black_box(&mut slices).clear();
+        Self(slices)
     }
 
     pub fn is_full(&self) -> bool {
