@@ -4,7 +4,7 @@
 //! cargo bench --bench memory --features profile,timers
 //! ```
 
-#[path = "shared/resident.rs"]
+#[path = "common/resident.rs"]
 mod resident;
 
 use std::process::Command;

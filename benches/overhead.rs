@@ -9,7 +9,7 @@
 mod harness;
 #[path = "overhead/labels.rs"]
 mod labels;
-#[path = "shared/timing.rs"]
+#[path = "common/timing.rs"]
 mod timing;
 #[path = "overhead/work.rs"]
 mod work;

@@ -6,10 +6,10 @@
 
 mod measure;
 mod peers;
-#[path = "../../shared/resident.rs"]
+#[path = "../../common/resident.rs"]
 mod resident;
 mod sockets;
-#[path = "../../shared/timing.rs"]
+#[path = "../../common/timing.rs"]
 mod timing;
 
 use std::os::unix::process::CommandExt;
