@@ -5,6 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
+use syn::token::Brace;
 use syn::{Error, Expr, ExprLit, Ident, Lit, Path, Result, Token};
 
 use crate::tokens::{rejoin, taken_by};
@@ -22,6 +23,7 @@ const OPTIONS: [(&str, &str); 9] = [
     ("skip", "skip"),
 ];
 const ONLY_IN_THE_ATTRIBUTE: [&str; 2] = ["crate", "skip"];
+const USE_A_KEY: &str = "for a value known at run time, write `\"label\", key = value`";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
@@ -161,7 +163,6 @@ fn parse_path(input: ParseStream<'_>, example: &str) -> Result<Path> {
 }
 
 fn parse_label(form: Form, input: ParseStream<'_>) -> Result<TokenStream> {
-    const USE_A_KEY: &str = "for a value known at run time, write `\"label\", key = value`";
     let (label, tokens) = taken_by(input, Expr::parse)?;
     let message = match (bare(&label), variable(&label)) {
         (_, Some(word)) if form == Form::Attribute && nearest(&word).is_some() => {
@@ -173,12 +174,27 @@ fn parse_label(form: Form, input: ParseStream<'_>) -> Result<TokenStream> {
         (Expr::Macro(call), _) if call.mac.path.is_ident("format") => {
             format!("a label is a constant `&str`; {USE_A_KEY}")
         }
+        (Expr::Lit(ExprLit { lit: Lit::Str(text), .. }), _)
+            if text.value().contains('{') && has_format_argument(form, input) =>
+        {
+            format!("a label takes no format arguments; {USE_A_KEY}")
+        }
         (Expr::Lit(ExprLit { lit, .. }), _) if !matches!(lit, Lit::Str(_)) => {
             "a label is a constant `&str`, such as `\"name\"`".into()
         }
         _ => return Ok(rejoin(&tokens)),
     };
     Err(Error::new_spanned(label, message))
+}
+
+/// Whether the label is followed by a value that is not an option, the block or the future.
+fn has_format_argument(form: Form, after_label: ParseStream<'_>) -> bool {
+    let rest = after_label.fork();
+    let is_value = parse_comma(&rest).is_ok()
+        && !starts_with_option(&rest)
+        && !rest.peek(Brace)
+        && rest.parse::<Expr>().is_ok();
+    is_value && (form != Form::Future || parse_comma(&rest).is_ok() && !rest.is_empty())
 }
 
 fn check_every(every: &Expr) -> Result<()> {

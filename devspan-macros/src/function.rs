@@ -10,7 +10,7 @@ use crate::args::Args;
 use crate::body::Body;
 use crate::future;
 use crate::item::Item;
-use crate::tokens::{mentions, rejoin};
+use crate::tokens::{has_word, rejoin};
 
 pub fn expand(item: &Item, prefix: &str, args: &Args) -> Result<TokenStream> {
     let (visibility, signature) = parse_head.parse2(item.rest.iter().cloned().collect())?;
@@ -65,7 +65,7 @@ fn check_can_hold_a_span(item: &Item, signature: &Signature) -> Result<()> {
         return Err(Error::new(constness.span, message));
     }
     let is_naked = |attribute: &&syn::Attribute| {
-        attribute.path().is_ident("unsafe") && mentions(attribute.to_token_stream(), "naked")
+        attribute.path().is_ident("unsafe") && has_word(attribute.to_token_stream(), "naked")
     };
     match item.parsed_attributes().iter().find(is_naked) {
         Some(naked) => {

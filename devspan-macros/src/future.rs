@@ -11,7 +11,7 @@ use syn::{ReturnType, Signature, Type, TypeParamBound, parse_quote};
 use crate::args::Args;
 use crate::body::Body;
 use crate::parameters;
-use crate::tokens::{braces, group, is, mentions, refill, rejoin};
+use crate::tokens::{braces, group, has_word, is, mentions, refill, rejoin};
 
 /// Moves the body of an `async fn` into a block, and awaits that through `wrap`.
 pub fn wrap_async_fn(
@@ -41,7 +41,7 @@ pub fn wrap_returned(
     let ReturnType::Type(_, output) = &signature.output else { return None };
     let code = wrap_last_async_block(body.code(), &wrap).or_else(|| {
         // An early `return` would yield the future without its wrapper, which is another type.
-        let has_one_exit = !mentions(body.group.stream(), "return");
+        let has_one_exit = !has_word(body.group.stream(), "return");
         (is_impl_future(output) && has_one_exit).then(|| wrap(value_of(body)))
     })?;
     Some(body.with_code(&code))
@@ -58,7 +58,7 @@ pub fn use_redeclared(body: Body, options: &TokenStream) -> Body {
                     && is(equals, "=")
                     && is(value, &name.to_string())
                     && mentions(options.clone(), &name.unraw().to_string())
-                    && !statement.iter().any(|token| mentions(quote!(#token), "cfg")) =>
+                    && !has_word(quote!(#(#statement)*), "cfg") =>
             {
                 changed.set(true);
                 quote!(match () { _ => {} _ => { let _ = &#name; } })
@@ -129,13 +129,18 @@ fn ends_a_statement(tokens: &[TokenTree]) -> bool {
 /// Whether `output` is `impl Future`, with no bound that the wrapper lacks.
 fn is_impl_future(output: &Type) -> bool {
     const PASSED_ON: [&str; 5] = ["Future", "Send", "Sync", "Unpin", "UnwindSafe"];
-    let Type::ImplTrait(opaque) = output else { return false };
+    let opaque = match output {
+        Type::ImplTrait(opaque) => opaque,
+        // A macro's `$output`.
+        Type::Group(group) => return is_impl_future(&group.elem),
+        _ => return false,
+    };
     let traits = opaque.bounds.iter().filter_map(|bound| match bound {
         TypeParamBound::Trait(bound) => bound.path.segments.last(),
         _ => None,
     });
     // Another crate's `Future` has no `Output`.
-    traits.clone().any(|last| last.ident == "Future" && mentions(quote!(#last), "Output"))
+    traits.clone().any(|last| last.ident == "Future" && has_word(quote!(#last), "Output"))
         && traits.clone().all(|last| PASSED_ON.iter().any(|name| last.ident == name))
 }
 

@@ -84,7 +84,9 @@ impl Item {
     pub fn kind(&self) -> std::result::Result<Kind, Span> {
         const QUALIFIERS: [&str; 7] =
             ["pub", "default", "const", "async", "unsafe", "auto", "extern"];
-        let words = self.rest.iter().filter(|token| matches!(token, TokenTree::Ident(_)));
+        // No item has punctuation before its keyword, but a part of a signature may: `>() -> impl`.
+        let start = self.rest.iter().take_while(|token| !matches!(token, TokenTree::Punct(_)));
+        let words = start.filter(|token| matches!(token, TokenTree::Ident(_)));
         let mut words = words.skip_while(|word| QUALIFIERS.iter().any(|text| is(word, text)));
         let word = words.next().ok_or_else(Span::call_site)?;
         match &*word.to_string() {

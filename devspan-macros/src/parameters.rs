@@ -10,7 +10,7 @@ use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{FnArg, Ident, Pat, PatType, Signature, parse_quote};
 
-use crate::tokens::mentions;
+use crate::tokens::{has_word, mentions};
 
 /// Gives the statements to start the block with, and changes `signature` to match.
 pub fn capture(
@@ -76,7 +76,7 @@ fn take_attributes(parameter: &mut PatType) -> TokenStream {
     parameter.attrs.retain(|attribute| {
         let tokens = attribute.to_token_stream();
         let moves =
-            ["unused", "unused_variables"].iter().any(|lint| mentions(tokens.clone(), lint));
+            ["unused", "unused_variables"].iter().any(|lint| has_word(tokens.clone(), lint));
         if moves || attribute.path().is_ident("cfg") {
             taken.extend(tokens);
         }

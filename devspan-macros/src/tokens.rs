@@ -84,7 +84,15 @@ pub fn is(token: &TokenTree, text: &str) -> bool {
     }
 }
 
-/// Whether `tokens` may use the variable or keyword `name`, if only in a format string.
+/// Whether `word` is among `tokens`, at any depth. Text in a string does not count.
+pub fn has_word(tokens: TokenStream, word: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => has_word(group.stream(), word),
+        token => is(&token, word),
+    })
+}
+
+/// Whether `tokens` may use the variable `name`, if only in a format string.
 pub fn mentions(tokens: TokenStream, name: &str) -> bool {
     let (mut is_field, mut in_range) = (false, false);
     tokens.into_iter().any(|token| {

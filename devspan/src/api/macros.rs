@@ -127,7 +127,7 @@ macro_rules! __options {
     // Where an expression is wanted, rustc stops after `{}` and quotes the next token.
     (span $label:expr, $host:tt $every:tt $calls:tt) => {
         {}
-        "this span! is a statement: write it alone with a semicolon, or give it a block";
+        "without a block, span! is a statement that keeps its own guard: write it alone, with no let";
         let _devspan_guard = $crate::__start!(Span, $label, $host $every $calls);
         $crate::__hold!(_devspan_guard);
     };

@@ -234,6 +234,20 @@ fn a_function_that_evidently_returns_a_future_times_that_future() {
         two_polls()
     }
     #[profiled("future")]
+    fn wordy(is_ready: bool) -> impl Future<Output = ()> {
+        assert!(is_ready, "nothing to return");
+        two_polls()
+    }
+    macro_rules! returning {
+        ($output:ty) => {
+            #[profiled("future")]
+            fn from_a_macro() -> $output {
+                two_polls()
+            }
+        };
+    }
+    returning!(impl Future<Output = ()>);
+    #[profiled("future")]
     fn pinned() -> Boxed {
         std::boxed::Box::pin(async { two_polls().await })
     }
@@ -249,11 +263,13 @@ fn a_function_that_evidently_returns_a_future_times_that_future() {
     let summary = record(|| {
         complete(block(7).into_future());
         complete(forwarded());
+        complete(wordy(true));
+        complete(from_a_macro());
         complete(pinned());
         complete(boxed());
         complete(factory()());
     });
-    assert_eq!(outline(&summary), ["future 4: 412/412 busy 12/12", "factory 1: 0/0"]);
+    assert_eq!(outline(&summary), ["future 6: 618/618 busy 18/18", "factory 1: 0/0"]);
 }
 
 #[test]

@@ -86,6 +86,34 @@ fn a_module_labels_every_function_that_can_be_timed() {
 }
 
 #[test]
+fn braces_in_a_signature_do_not_start_another_member() {
+    struct Tile<const N: usize>;
+
+    #[profiled]
+    impl Tile<4> {
+        fn rows<T: Into<Tile<{ 2 + 2 }>>>(_: T) -> impl Iterator<Item = u8> {
+            0..4
+        }
+
+        fn split() -> Result<Tile<{ 4 / 2 }>, fn()> {
+            Ok(Tile)
+        }
+    }
+    assert_labels(&["Tile::rows", "Tile::split"], || {
+        assert!(Tile::rows(Tile).count() == 4 && Tile::split().is_ok());
+    });
+}
+
+#[test]
+fn only_the_attribute_makes_a_function_naked() {
+    #[profiled]
+    #[unsafe(export_name = "naked_eye")]
+    fn look() {}
+
+    assert_labels(&["look"], look);
+}
+
+#[test]
 fn a_label_may_depend_on_generics() {
     trait Named {
         const NAME: &str;

@@ -50,4 +50,13 @@ pub async fn statements(i: u32) {
     future!("a", hots, async {}).await; //~
     future!("a", async {}, host).await; //~
     interval!("a", {}); //~
+    span!("layer{}", i); //~
+    span!("layer{:02}", i + 1, { i }); //~
+    future!("layer{}", i, async {}).await; //~
+}
+
+pub async fn braces_in_a_label_are_text(i: u32) {
+    span!("{}", { i });
+    span!("{i}", key = i, host);
+    future!("{}", async {},).await;
 }
