@@ -14,6 +14,28 @@ fn the_line_lists_labels_largest_first() {
 }
 
 #[test]
+fn the_line_has_every_label_but_only_its_largest_keys() {
+    let summary = summary_of(|| {
+        (0..999).for_each(|id| span!("request", key = id, { work(id + 1) }));
+        (0..64).for_each(|id| span!("layer", key = id, { work(2) }));
+        span!("small", { work(1) });
+    });
+    let line = summary.line("");
+    assert!(line.starts_with("request[998]=999ns "), "{line}");
+    assert!(line.contains(" request[935]=936ns layer[0]=2ns "), "{line}");
+    assert!(line.ends_with(" small=1ns request[+935 more] #0"), "{line}");
+    assert_eq!(line.matches("layer[").count(), 64);
+}
+
+#[test]
+fn rates_have_three_digits_however_slow() {
+    let summary = summary_of(|| {
+        span!("epoch", bytes = 500_000_000_000, flops = 200, items = 1, { work(400_000_000_000) });
+    });
+    assert!(summary.to_string().ends_with("1.25GB/s  0.500FLOP/s  2.50e-3/s"), "{summary}");
+}
+
+#[test]
 fn the_table_is_an_aligned_tree_with_shares() {
     let summary = summary_of(|| {
         span!("step", {

@@ -3,7 +3,6 @@
 pub(crate) mod grid;
 pub(crate) mod json;
 mod line;
-#[allow(missing_docs)] // Public only for the `devspan` command.
 pub mod run_file;
 #[cfg(feature = "serde")]
 mod serde;

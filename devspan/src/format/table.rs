@@ -158,7 +158,7 @@ fn events(summary: &Summary) -> Grid {
 }
 
 fn rate(work: Work, unit: &str) -> Option<String> {
-    Some(units::scaled(work.per_second()?, &["", "k", "M", "G", "T", "P"]) + unit)
+    Some(units::rate(work.per_second()?) + unit)
 }
 
 pub fn remarks(row: &Row) -> Option<String> {

@@ -15,8 +15,16 @@ pub fn time(duration: Duration) -> String {
     }
 }
 
+/// `2.50e-3`, `0.500`, `812`, `1.25G`.
+pub fn rate(per_second: f64) -> String {
+    match per_second {
+        ..0.9995 => number(per_second),
+        _ => scaled(per_second, &["", "k", "M", "G", "T", "P"]),
+    }
+}
+
 /// Picks among `units`, each a thousand times the one before.
-pub fn scaled(mut value: f64, units: &[&str]) -> String {
+fn scaled(mut value: f64, units: &[&str]) -> String {
     let mut unit = 0;
     while value >= 999.5 && unit + 1 < units.len() {
         value /= 1e3;
