@@ -223,6 +223,20 @@ fn the_flight_recorder_shows_an_open_iteration_once_and_is_valid_at_each_flush()
 }
 
 #[test]
+fn the_flight_recorder_saves_what_it_has_while_the_program_hangs() {
+    let folder = Folder::new();
+    let path = folder.file("trace.json");
+    folder.child().deadline(rig::ms(30_000)).run(|| {
+        devspan::set_flight_recorder(&path, 1).unwrap();
+        span!("last words", {});
+        devspan::end_iteration();
+        while !fs::read_to_string(&path).is_ok_and(|text| text.contains("last words")) {
+            thread::sleep(rig::ms(10));
+        }
+    });
+}
+
+#[test]
 fn a_stuck_disk_costs_spans_and_the_file_counts_them() {
     const SPANS: usize = 1_200_000;
     let folder = Folder::new();

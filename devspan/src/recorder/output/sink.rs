@@ -29,6 +29,10 @@ pub trait Writer: Send + 'static {
     fn write(&mut self, item: Self::Item, file: &mut OutFile) -> io::Result<()>;
     /// Ends a round. After its items, `dropped` records found no room in the queue.
     fn pause(&mut self, why: Pause, dropped: u64, file: &mut OutFile) -> io::Result<()>;
+    /// When it wants another round, even if no item comes.
+    fn next_round(&self, _: &OutFile) -> Option<Instant> {
+        None
+    }
 }
 
 pub trait Item: Send + 'static {
@@ -152,7 +156,7 @@ impl<T: Item> Sink<T> {
         writer.begin(&mut file)?;
         let mut items = Vec::new();
         loop {
-            let mut queue = self.wait_for_work();
+            let mut queue = self.wait_for_work(writer.next_round(&file));
             mem::swap(&mut items, &mut queue.items);
             queue.bytes = 0;
             let (dropped, flushes) = (mem::take(&mut queue.dropped), queue.flushes_asked);
@@ -182,14 +186,18 @@ impl<T: Item> Sink<T> {
         }
     }
 
-    fn wait_for_work(&self) -> MutexGuard<'_, Queue<T>> {
+    fn wait_for_work(&self, until: Option<Instant>) -> MutexGuard<'_, Queue<T>> {
         let mut queue = lock(&self.queue);
         if queue.flushes_asked == queue.flushes_done {
             queue = wait(&self.work, queue, REST);
         }
         while queue.items.is_empty() && queue.flushes_asked == queue.flushes_done {
             queue.is_asleep = true;
-            queue = self.work.wait(queue).unwrap_or_else(PoisonError::into_inner);
+            queue = match until.map(|until| until.saturating_duration_since(Instant::now())) {
+                Some(Duration::ZERO) => break,
+                Some(left) => wait(&self.work, queue, left),
+                None => self.work.wait(queue).unwrap_or_else(PoisonError::into_inner),
+            };
         }
         queue.is_asleep = false;
         queue

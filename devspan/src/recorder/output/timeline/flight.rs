@@ -176,6 +176,11 @@ impl Writer for FlightRecorder {
         };
         if is_due && !self.is_saved { self.save(file) } else { Ok(()) }
     }
+
+    /// A program that hangs sends nothing more, and is the one that gets killed.
+    fn next_round(&self, file: &OutFile) -> Option<Instant> {
+        (file.can_rewrite() && !self.is_saved).then_some(self.next_save)
+    }
 }
 
 /// Twice the entry itself, because a queue's room doubles as it grows.
