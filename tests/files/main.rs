@@ -252,6 +252,20 @@ fn a_file_with_another_writer_is_left_alone() {
 }
 
 #[test]
+fn a_log_that_the_program_has_open_is_added_to_and_not_emptied() {
+    let Some(folder) = folder() else { return };
+    for name in ["/dev/stderr", "/dev/fd/2", "/proc/self/fd/2"] {
+        let output = folder.child().env("DEVSPAN_OUT", name).run(|| {
+            eprintln!("the program's own");
+            iterate(1);
+        });
+        let stderr = output.unwrap().stderr;
+        let run = stderr.strip_prefix("the program's own\n").map(parse);
+        assert_eq!(run.map(|lines| lines.len()), Some(2), "{name}: {stderr}");
+    }
+}
+
+#[test]
 fn a_forked_child_writes_nothing() {
     let Some(folder) = folder() else { return };
     writing(&folder, "run.jsonl").run(|| {

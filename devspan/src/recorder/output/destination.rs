@@ -81,7 +81,8 @@ impl Destination {
 
     fn is_a_stream(&self) -> bool {
         // These may lead to a regular file, which is then the program's own.
-        ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|name| self.path.starts_with(name))
+        const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+        DESCRIPTORS.iter().any(|name| self.path.starts_with(name))
             || fs::metadata(&self.path).is_ok_and(|found| !found.is_file())
     }
 }
