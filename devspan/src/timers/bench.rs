@@ -1,7 +1,7 @@
 //! Timing one kernel.
 
 use std::prelude::rust_2024::*;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::gate::Gate;
 use super::timer::Recorded;
@@ -20,6 +20,8 @@ const GATE_TIMEOUT: Duration = Duration::from_secs(1);
 const FEWEST_SAMPLES: u64 = 10;
 const MOST_SAMPLES: u64 = 10_000;
 const MOST_TIME: Duration = Duration::from_secs(3);
+/// On the host's clock. Short kernels behind a slow closure would take hours to reach `MOST_TIME`.
+const PATIENCE: Duration = Duration::from_secs(10);
 /// The standard error of the mean, as a share of it, at which the noise is low.
 const LOW_NOISE: f64 = 0.002;
 
@@ -27,8 +29,8 @@ const LOW_NOISE: f64 = 0.002;
 ///
 /// After a warm-up, repetitions are queued behind a closed gate, so the device runs them back to
 /// back and launch latency is left out. On a device that cannot be held, it is included. This stops
-/// after 10 samples if the mean is known to 0.2%, and otherwise after 10,000 samples or 3 s of
-/// device time. Caches stay warm between repetitions.
+/// after 10 samples if the mean is known to 0.2%, and otherwise after 10,000 samples, 3 s of
+/// device time or 10 s in all. Caches stay warm between repetitions.
 ///
 /// ```
 /// # fn main() -> Result<(), devspan::Error> {
@@ -42,9 +44,13 @@ const LOW_NOISE: f64 = 0.002;
 ///
 /// If `launch` itself waits for the stream, or the device fails.
 pub fn bench<R>(stream: &Stream, mut launch: impl FnMut() -> R) -> Result<Stats, Error> {
-    let mut rounds =
-        Rounds { stream: &stream.0, launch: &mut || drop(std::hint::black_box(launch())) };
-    let estimate = rounds.warm_up()?;
+    let launch = &mut || drop(std::hint::black_box(launch()));
+    measure(Rounds { stream: &stream.0, launch }, PATIENCE)
+}
+
+fn measure(mut rounds: Rounds<'_>, patience: Duration) -> Result<Stats, Error> {
+    let began = Instant::now();
+    let estimate = rounds.warm_up(began + patience / 10)?;
     let mut calls = (ROUND_TIME.as_nanos() / estimate.as_nanos().max(1))
         .clamp(1, MOST_CALLS_PER_ROUND) as usize;
 
@@ -65,7 +71,8 @@ pub fn bench<R>(stream: &Stream, mut launch: impl FnMut() -> R) -> Result<Stats,
             Stats::add(&mut stats, Sample { length, total: length, self_time: length });
             squares += (length as f64).powi(2);
         }
-        if let Some(stats) = stats.take_if(|stats| is_enough(stats, squares)) {
+        let is_late = began.elapsed() >= patience;
+        if let Some(stats) = stats.take_if(|stats| is_late || is_enough(stats, squares)) {
             return Ok(stats);
         }
     }
@@ -87,10 +94,11 @@ struct Rounds<'a> {
 
 impl Rounds<'_> {
     /// Returns the time of the last call. The first one loads the kernel, which no gate may delay.
-    fn warm_up(&mut self) -> Result<Duration, Error> {
+    fn warm_up(&mut self, deadline: Instant) -> Result<Duration, Error> {
         let (mut spent, mut last) = (Duration::ZERO, Duration::ZERO);
         for call in 0..*WARMUP_CALLS.end() {
-            if call >= *WARMUP_CALLS.start() && spent >= WARMUP_TIME {
+            let is_over = spent >= WARMUP_TIME || Instant::now() >= deadline;
+            if call >= *WARMUP_CALLS.start() && is_over {
                 break;
             }
             last = self.run(1, false)?.into_iter().flatten().sum();
@@ -116,5 +124,57 @@ impl Rounds<'_> {
         let times: Result<_, _> = events.windows(2).map(|pair| pair[1].since(&pair[0])).collect();
         events.into_iter().for_each(Recorded::recycle);
         was_in_time.then_some(times).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    use super::*;
+    use crate::backend::device::Device;
+
+    /// Its kernels take 0 and 1 ns by turns, so their mean is never known well enough.
+    #[derive(Default)]
+    struct Jittery(AtomicU64);
+
+    impl Device for Jittery {
+        type Event = ();
+
+        fn name(&self) -> String {
+            "jittery".into()
+        }
+
+        fn create_event(&self) -> Result<(), Error> {
+            Ok(())
+        }
+
+        fn record(&self, (): &()) -> Result<(), Error> {
+            Ok(())
+        }
+
+        fn is_finished(&self, (): &()) -> Result<bool, Error> {
+            Ok(true)
+        }
+
+        fn wait(&self, (): &()) -> Result<(), Error> {
+            Ok(())
+        }
+
+        fn elapsed(&self, (): &(), (): &()) -> Result<Duration, Error> {
+            Ok(Duration::from_nanos(self.0.fetch_add(1, Relaxed) % 2))
+        }
+    }
+
+    #[test]
+    fn it_stops_when_the_hosts_time_is_up_however_little_the_device_has_done() {
+        let stream = Stream::from_device(Jittery::default()).unwrap();
+        let calls_within = |patience| {
+            let mut calls = 0;
+            measure(Rounds { stream: &stream.0, launch: &mut || calls += 1 }, patience).unwrap();
+            calls
+        };
+        assert_eq!(calls_within(Duration::ZERO), 2 + MOST_CALLS_PER_ROUND);
+        assert!(calls_within(Duration::from_secs(3_600)) > MOST_SAMPLES.into());
     }
 }
