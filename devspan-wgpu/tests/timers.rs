@@ -23,7 +23,7 @@ fn a_timer_reads_a_long_pass_without_waiting_for_it() {
         gpu.work(400);
         let stopped = timer.stop();
         let host = began.elapsed();
-        assert!(!stopped.synchronised());
+        assert!(!stopped.synchronises());
         let (time, wall) = (stopped.sync_and_get_time().unwrap(), began.elapsed());
         check(
             is_within_a_tenth(time, wall) && (may_hold || host < wall / 10),
@@ -286,7 +286,7 @@ fn without_timestamps_inside_encoders_a_timer_synchronises_at_both_ends() {
             let began = Instant::now();
             gpu.work(200);
             let (stopped, wall) = (timer.stop(), began.elapsed());
-            assert!(!gpu.is_busy() && stopped.synchronised());
+            assert!(!gpu.is_busy() && stopped.synchronises());
             let time = stopped.try_get_time().unwrap();
             check(is_within_a_tenth(time, wall), format!("{time:?} of {wall:?}"))
         });

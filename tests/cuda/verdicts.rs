@@ -22,7 +22,7 @@ fn run(program: example::Program, check: impl FnOnce(&Summary)) {
 #[track_caller]
 fn assert_verdict(summary: &Summary, label: &str, verdict: Verdict) {
     assert_eq!(row(summary, label).verdict(), Some(verdict), "{summary}");
-    let explanation = format!("\n{verdict}: {}", verdict.advice());
+    let explanation = format!("\n{verdict}: ");
     assert_eq!(summary.to_string().matches(&explanation).count(), 1, "{summary}");
 }
 

@@ -14,7 +14,7 @@ fn it_times_the_current_stream_again_and_again() {
             timer.start().unwrap();
             queue.launch(length);
             assert_close(timer.stop().unwrap(), length);
-            assert!(!timer.synchronised());
+            assert!(!timer.synchronises());
         }
         assert_fails(timer.stop(), ErrorKind::NotStarted, "call start() first");
     });

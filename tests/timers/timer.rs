@@ -16,7 +16,7 @@ fn many_can_be_stopped_before_any_is_read_and_each_waits_for_itself_only() {
     on_a_queue(|queue| {
         let began = rig::now_ns();
         let [first, second, third] = [40, 20, 200].map(|length| time_a_kernel(queue, length));
-        assert!(rig::since(began) < ms(20) && !first.synchronised());
+        assert!(rig::since(began) < ms(20) && !first.synchronises());
         assert_close(second.sync_and_get_time().unwrap(), ms(20));
         assert!(rig::since(began) < ms(150));
         assert_close(third.sync_and_get_time().unwrap(), ms(200));

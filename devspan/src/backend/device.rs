@@ -7,8 +7,8 @@ use crate::error::{Error, ErrorKind};
 
 /// One queue of a device, which runs work in the order in which it was submitted.
 ///
-/// Spans and timers need no more than the six required methods. Any thread may
-/// call them. Only [`wait`](Self::wait) may wait for the device.
+/// Spans and timers need no more than the six required methods. Any thread may call them. Only
+/// [`wait`](Self::wait) may wait for the device.
 pub trait Device: Send + Sync + 'static {
     /// A place for one timestamp. Events are pooled and recorded again and again.
     ///
@@ -77,6 +77,8 @@ pub trait Device: Send + Sync + 'static {
 }
 
 /// Ways in which a [`Device`] differs from a plain asynchronous queue.
+///
+/// It will grow, so take `Quirks::default()` and assign to its fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Quirks {

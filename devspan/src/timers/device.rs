@@ -14,10 +14,10 @@
 //!     Stream::from_device(HostClocked::new(&format!("npu:{index}"), move || wait_for_npu(index)))
 //! })?;
 //! let stopped = Timer::start(&Stream::open("npu:0")?)?.stop();
-//! assert!(stopped.synchronised());
+//! assert!(stopped.synchronises());
 //! # Ok(()) }
 //! ```
 
 pub use super::host_clocked::HostClocked;
-pub use super::registry::{names, register};
+pub use super::registry::register;
 pub use crate::backend::device::{Device, Quirks};

@@ -21,7 +21,7 @@ use crate::error::{Error, ErrorKind};
 #[derive(Debug, Default)]
 pub struct DeviceTimer {
     running: Option<Timer>,
-    synchronised: bool,
+    synchronises: bool,
 }
 
 impl DeviceTimer {
@@ -40,7 +40,7 @@ impl DeviceTimer {
     pub fn start(&mut self) -> Result<(), Error> {
         self.running = None;
         let stream = Stream(current::stream_of_timers().ok_or_else(no_stream)?);
-        self.synchronised = stream.synchronises();
+        self.synchronises = stream.synchronises();
         self.running = Some(Timer::start(&stream)?);
         Ok(())
     }
@@ -56,9 +56,10 @@ impl DeviceTimer {
         self.running.take().ok_or_else(not_started)?.stop().sync_and_get_time()
     }
 
-    /// Whether the latest measurement made the host wait for the device at both ends.
-    pub fn synchronised(&self) -> bool {
-        self.synchronised
+    /// Whether the stream of the latest start [`synchronises`](Stream::synchronises), so that the
+    /// host waits for the device at both ends.
+    pub fn synchronises(&self) -> bool {
+        self.synchronises
     }
 }
 

@@ -50,11 +50,6 @@ pub fn register(
     ))
 }
 
-/// The names that [`Stream::open`] knows, in order.
-pub fn names() -> Vec<String> {
-    lock(&OPENERS).keys().cloned().collect()
-}
-
 impl Stream {
     /// Opens `cpu`, `cuda`, `cuda:1`, or a device that has been [`register`]ed.
     ///
@@ -69,8 +64,8 @@ impl Stream {
         let refuse =
             |why| Error::new(ErrorKind::InvalidInput, format!("cannot open {device:?}: {why}"));
         let open = lock(&OPENERS).get(name).cloned();
-        let open =
-            open.ok_or_else(|| refuse(format!("the known devices are {}", names().join(", "))))?;
+        let known = || Vec::from_iter(lock(&OPENERS).keys().cloned()).join(", ");
+        let open = open.ok_or_else(|| refuse(format!("the known devices are {}", known())))?;
         open(
             index
                 .parse()

@@ -108,8 +108,9 @@ impl StoppedTimer {
         }
     }
 
-    /// Whether the host waited for the device at both ends, because the device has no timestamps.
-    pub fn synchronised(&self) -> bool {
+    /// Whether its stream [`synchronises`](Stream::synchronises), so that the host waited for the
+    /// device at both ends.
+    pub fn synchronises(&self) -> bool {
         self.start.stream.queue().quirks.synchronises
     }
 

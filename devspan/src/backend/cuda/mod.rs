@@ -36,7 +36,6 @@ pub unsafe fn from_raw(stream: *mut c_void) -> Result<Handle, Error> {
 /// # Safety
 ///
 /// `stream` belongs to `context`, and both live as long as `owner`.
-#[allow(dead_code)] // Only adapters, which have features of their own, call it.
 pub unsafe fn from_owned(
     context: *mut c_void,
     stream: *mut c_void,
