@@ -2,6 +2,7 @@
 //! `profile`.
 
 mod meaning;
+mod traits;
 
 #[cfg(feature = "profile")]
 mod recorded {
