@@ -60,7 +60,7 @@ fn a_long_run_on_a_drifting_clock_stays_on_one_row_and_keeps_its_lengths() {
         |child| child,
         || {
             let (gpu, mut random) = (Gpu::new(), fastrand::Rng::with_seed(5));
-            gpu.sim().unwrap().set_drift_ppm(-50.0);
+            rig::sim().unwrap().set_drift_ppm(-50.0);
             let stream = gpu.non_blocking_stream();
             let _current = Stream::from_cudarc(&stream).unwrap().make_current();
             for _ in 0..400 {

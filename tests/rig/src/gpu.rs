@@ -1,7 +1,6 @@
 //! A device to launch work of known length on.
 
 use crate::raw::{self, Handle};
-use crate::{Sim, sim};
 use cudarc::driver::{CudaContext, CudaFunction, CudaStream, DriverError};
 use cudarc::driver::{LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
@@ -53,10 +52,6 @@ impl Gpu {
 
     pub fn context(&self) -> &Arc<CudaContext> {
         &self.context
-    }
-
-    pub fn sim(&self) -> Option<&'static Sim> {
-        sim()
     }
 
     pub fn legacy_stream(&self) -> Arc<CudaStream> {

@@ -61,8 +61,6 @@ functions! {
     cuCtxDestroy_v2(context: Handle);
     cuCtxGetCurrent(context: *mut Handle);
     cuCtxSetCurrent(context: Handle);
-    cuCtxPushCurrent_v2(context: Handle);
-    cuCtxPopCurrent_v2(context: *mut Handle);
     cuCtxGetId(context: Handle, id: *mut u64);
     cuCtxSynchronize();
     cuStreamCreate(stream: *mut Handle, flags: u32);

@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 static VIRTUAL: LazyLock<bool> =
     LazyLock::new(|| std::env::var_os("SIMCUDA_CLOCK").is_some_and(|clock| clock == "virtual"));
 static VIRTUAL_NOW: AtomicU64 = AtomicU64::new(1_000_000_000);
-static COSTS: LazyLock<AtomicBool> =
-    LazyLock::new(|| AtomicBool::new(std::env::var_os("SIMCUDA_FREE_CALLS").is_none()));
+static COSTS: AtomicBool = AtomicBool::new(true);
 
 pub fn is_virtual() -> bool {
     *VIRTUAL

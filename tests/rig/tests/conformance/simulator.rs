@@ -21,7 +21,7 @@ fn assert_violation(expected: &str, body: impl FnOnce()) {
 fn virtual_time_is_exact() {
     simulated().run(|| {
         let gpu = Gpu::new();
-        let (stream, sim) = (gpu.non_blocking_stream(), gpu.sim().unwrap());
+        let (stream, sim) = (gpu.non_blocking_stream(), rig::sim().unwrap());
         let (waits, began) = (sim.waits(), rig::now_ns());
         let hour = Duration::from_secs(3600);
         gpu.launch(&stream, hour);
@@ -77,7 +77,7 @@ fn the_device_clock_drifts() {
         let stream = gpu.non_blocking_stream();
         let start = Event::recorded(&stream);
         rig::host_sleep(ms(1_000));
-        gpu.sim().unwrap().set_drift_ppm(500.0);
+        rig::sim().unwrap().set_drift_ppm(500.0);
         rig::host_sleep(ms(2_000));
         assert_close(start.time_until(Event::recorded(&stream)), ms(3_001));
     });
@@ -87,7 +87,7 @@ fn the_device_clock_drifts() {
 fn a_full_queue_blocks_unless_it_is_made_deeper() {
     simulated().run(|| {
         let gpu = Gpu::new();
-        let (stream, sim) = (gpu.non_blocking_stream(), gpu.sim().unwrap());
+        let (stream, sim) = (gpu.non_blocking_stream(), rig::sim().unwrap());
         sim.set_queue_depth(250_001);
         gpu.launch(&stream, ms(60_000));
         let began = rig::now_ns();
@@ -105,7 +105,7 @@ fn a_full_queue_blocks_unless_it_is_made_deeper() {
 fn errors_can_be_injected() {
     simulated().run(|| {
         let (gpu, other) = (Gpu::new(), Gpu::second().unwrap());
-        let (stream, sim) = (gpu.non_blocking_stream(), gpu.sim().unwrap());
+        let (stream, sim) = (gpu.non_blocking_stream(), rig::sim().unwrap());
         let event = Event::finished(&stream);
         sim.fail_next("cuEventQuery", 2, 999);
         assert_eq!([(); 3].map(|()| event.query()), [999, 999, 0]);
@@ -130,9 +130,9 @@ fn dead_handles_are_violations() {
         let gpu = Gpu::new();
         let event = Event::new();
         drop(gpu);
-        let gpu = Gpu::new();
+        let _gpu = Gpu::new();
         assert_eq!(event.query(), 400);
-        assert_eq!(gpu.sim().unwrap().violations().len(), 1);
+        assert_eq!(rig::sim().unwrap().violations().len(), 1);
     });
     assert_violation("cuStreamQuery: stream", || {
         let gpu = Gpu::new();
