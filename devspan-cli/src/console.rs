@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
-use devspan::__raw::text;
+use devspan::__raw::{text, units};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 pub const BOLD: Style = Style::new().bold();
@@ -53,6 +53,10 @@ fn say(severity: &str, message: &str) {
 pub fn counted(count: impl std::fmt::Display, noun: &str) -> String {
     let count = count.to_string();
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+pub fn time(nanos: u64) -> String {
+    units::time(Duration::from_nanos(nanos))
 }
 
 /// A bar that shows only on a terminal, and only once reading has taken a while.

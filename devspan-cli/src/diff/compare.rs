@@ -5,12 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use devspan::__raw::{self as raw, Name};
 use serde::Serialize;
 
-use super::estimate::{Caution, Estimate, Sample, Statistic, estimate};
+use super::batches::{Sample, Statistic, mean};
+use super::kinship::Kinship;
+use super::shift::{Caution, Shift};
 use crate::run::clock::Clock;
 use crate::run::{Profile, Run};
 
 /// The chance that any interval of a comparison misses the truth.
 const RISK: f64 = 0.05;
+/// A label goes by the first, unless the second has something more pressing to say.
+const STATISTICS: [Statistic; 2] = [Statistic::Floor, Statistic::Mean];
 
 /// All three are shares: 0.05 is 5%.
 #[derive(Clone, Copy, Serialize)]
@@ -31,7 +35,9 @@ pub struct Comparison<'a> {
 #[derive(Serialize)]
 pub struct Profiler<'a> {
     pub name: Option<&'a str>,
-    pub wall: Option<Estimate>,
+    /// The mean per iteration.
+    pub base_wall_ns: Option<u64>,
+    pub new_wall_ns: Option<u64>,
     pub changes: Vec<Change<'a>>,
     pub new_labels: Vec<Label<'a>>,
     pub vanished_labels: Vec<Label<'a>>,
@@ -50,11 +56,22 @@ pub struct Change<'a> {
     #[serde(flatten)]
     pub label: Label<'a>,
     pub clock: Clock,
-    #[serde(flatten)]
     pub estimate: Option<Estimate>,
     /// Too small a part of the time to fail the comparison.
     pub is_minor: bool,
     pub verdict: Verdict,
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Estimate {
+    pub statistic: Statistic,
+    /// Per iteration.
+    pub base_ns: u64,
+    pub new_ns: u64,
+    /// 0.2 is 20% slower.
+    pub change: f64,
+    /// Of `change`. Absent if there are too few iterations.
+    pub interval: Option<[f64; 2]>,
 }
 
 /// From the least to the most pressing.
@@ -65,6 +82,8 @@ pub enum Verdict {
     Unknown,
     WithinNoise,
     Faster,
+    /// Slower, but a slow spell of the machine could explain it.
+    Inconclusive,
     Slower,
     Regression,
 }
@@ -84,14 +103,10 @@ pub fn compare<'a>(base: &'a [Run], new: &'a [Run], limits: Limits) -> Compariso
 
     // Bonferroni: each label that can fail is tested with two statistics, and they share the risk.
     let tested = profilers.iter().flat_map(|it| &it.changes).filter(|it| !it.is_minor).count();
-    let caution = Caution { risk: RISK / (2 * tested.max(1)) as f64, drift: limits.drift };
+    let risk = RISK / (STATISTICS.len() * tested.max(1)) as f64;
+    let caution = Caution { risk, drift: limits.drift.ln_1p() };
     for (profiler, sides) in profilers.iter_mut().zip(sides.values()) {
-        let [base, new] = sides.each_ref().map(|side| {
-            let histories = side.iter().map(|profile| &profile.history);
-            histories.map(|history| Sample { history, series: &history.wall }).collect::<Vec<_>>()
-        });
-        profiler.wall = estimate(Statistic::Mean, &base, &new, caution);
-        profiler.changes.iter_mut().for_each(|change| change.judge(sides, caution, limits));
+        judge(&mut profiler.changes, sides, caution, limits.fail_over);
     }
     Comparison { base_runs: base.len(), new_runs: new.len(), limits, profilers }
 }
@@ -108,7 +123,7 @@ fn list<'a>(name: Option<&'a str>, sides: &[Side<'a>; 2], limits: Limits) -> Pro
     for label in before.intersection(&after).map(label) {
         for clock in Clock::BOTH {
             let all = sides.iter().flat_map(|side| samples(side, label.name, clock));
-            sized.extend(all.map(mean_time).reduce(f64::max).map(|size| (size, label, clock)));
+            sized.extend(all.map(Sample::mean).reduce(f64::max).map(|size| (size, label, clock)));
         }
     }
     sized.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -120,9 +135,14 @@ fn list<'a>(name: Option<&'a str>, sides: &[Side<'a>; 2], limits: Limits) -> Pro
         is_minor: size < least,
         verdict: Verdict::Unknown,
     });
+    let [base_wall_ns, new_wall_ns] = sides.each_ref().map(|side| {
+        let walls: Vec<_> = side.iter().map(|it| Sample::wall(&it.history).mean()).collect();
+        Some(mean(&walls)).filter(|nanos| nanos.is_finite()).map(|nanos| nanos.round() as u64)
+    });
     Profiler {
         name,
-        wall: None,
+        base_wall_ns,
+        new_wall_ns,
         changes: changes.collect(),
         new_labels: after.difference(&before).map(label).collect(),
         vanished_labels: before.difference(&after).map(label).collect(),
@@ -138,31 +158,52 @@ fn samples<'a>(side: &Side<'a>, name: &Name, clock: Clock) -> Vec<Sample<'a>> {
     side.iter().copied().filter_map(sample).collect()
 }
 
-fn mean_time(Sample { history, series }: Sample<'_>) -> f64 {
-    let (iterations, sum) = history
-        .aligned(series)
-        .fold((0, 0.0), |(count, sum), (iterations, bin)| (count + iterations, sum + bin.sum));
-    sum / iterations as f64
-}
+fn judge(changes: &mut [Change<'_>], sides: &[Side<'_>; 2], caution: Caution, limit: Option<f64>) {
+    let kinship = Kinship::of(sides.iter().flatten().map(|profile| &profile.summary));
+    for statistic in STATISTICS {
+        let mut shifts = Vec::new();
+        // The labels that are large enough to say something about the machine, most moved first.
+        let mut witnesses = Vec::new();
+        for change in changes.iter_mut() {
+            let Change { label, clock, is_minor, .. } = *change;
+            let [base, new] = sides.each_ref().map(|side| samples(side, label.name, clock));
+            let Some(shift) = Shift::measure(statistic, &base, &new) else { continue };
+            witnesses.extend((!is_minor).then_some((label.label, clock, shift.size())));
+            shifts.push((change, shift));
+        }
+        witnesses.sort_by(|(.., a), (.., b)| b.abs().total_cmp(&a.abs()));
 
-impl Change<'_> {
-    /// Goes by the floor, unless the mean has something more pressing to say.
-    fn judge(&mut self, sides: &[Side<'_>; 2], caution: Caution, limits: Limits) {
-        let [base, new] = sides.each_ref().map(|side| samples(side, self.label.name, self.clock));
-        let threshold = limits.fail_over.filter(|_| !self.is_minor).unwrap_or(f64::INFINITY);
-        for statistic in [Statistic::Floor, Statistic::Mean] {
-            let Some(estimate) = estimate(statistic, &base, &new, caution) else { continue };
+        for (change, shift) in shifts {
+            let witness = witnesses.iter().find(|&&(label, clock, size)| {
+                clock == change.clock
+                    && size * shift.size() > 0.0
+                    && !kinship.are_kin(label, change.label.label)
+            });
+            let elsewhere = witness.map_or(0.0, |(.., size)| size.abs());
+            let estimate = Estimate::new(statistic, shift, shift.margin(caution, elsewhere));
+            let is_over = !change.is_minor && limit.is_some_and(|limit| estimate.change > limit);
+            let is_slower_if_calm = shift.margin(caution, 0.0).is_some_and(|it| shift.size() > it);
             let verdict = match estimate.interval {
                 None => Verdict::Unknown,
-                Some([low, _]) if low > 0.0 && estimate.change > threshold => Verdict::Regression,
+                Some([low, _]) if low > 0.0 && is_over => Verdict::Regression,
                 Some([low, _]) if low > 0.0 => Verdict::Slower,
                 Some([_, high]) if high < 0.0 => Verdict::Faster,
+                Some(_) if is_slower_if_calm && !change.is_minor => Verdict::Inconclusive,
                 Some(_) => Verdict::WithinNoise,
             };
-            if self.estimate.is_none() || verdict > self.verdict {
-                (self.estimate, self.verdict) = (Some(estimate), verdict);
+            if change.estimate.is_none() || verdict > change.verdict {
+                (change.estimate, change.verdict) = (Some(estimate), verdict);
             }
         }
+    }
+}
+
+impl Estimate {
+    fn new(statistic: Statistic, shift: Shift, margin: Option<f64>) -> Self {
+        let [base_ns, new_ns] = [shift.base, shift.new].map(|log| log.exp().round() as u64);
+        let interval = margin.map(|it| [shift.size() - it, shift.size() + it].map(f64::exp_m1));
+        let interval = interval.filter(|[_, high]| high.is_finite());
+        Self { statistic, base_ns, new_ns, change: shift.size().exp_m1(), interval }
     }
 }
 
@@ -171,7 +212,7 @@ impl Comparison<'_> {
         self.profilers.iter().flat_map(|profiler| &profiler.changes)
     }
 
-    pub fn regressions(&self) -> impl Iterator<Item = &Change<'_>> {
-        self.changes().filter(|change| change.verdict == Verdict::Regression)
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.changes().filter(|change| change.verdict == verdict).count()
     }
 }

@@ -1,21 +1,23 @@
 //! `devspan diff`
 
+mod batches;
 mod compare;
-mod estimate;
+mod kinship;
+mod shift;
 mod table;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use crate::console::{self, Progress};
+use crate::console::{self, Progress, counted};
+use crate::json;
 use crate::run::{Loader, Run, inputs};
 use crate::selection::Selection;
-use crate::{file, json};
 use compare::{Limits, Verdict};
-use estimate::FEWEST_REPEATS;
+use shift::FEWEST_REPEATS;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -33,7 +35,7 @@ pub struct Options {
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_over: Option<f64>,
 
-    /// With one run a side: by how much two runs of the same build can differ
+    /// With one run a side: by how much two runs of one build differ on a calm machine
     #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "7%")]
     drift: f64,
 
@@ -59,8 +61,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let base = inputs::expand(std::slice::from_ref(&options.base))?;
     let new = inputs::expand(std::slice::from_ref(&options.new))?;
     let mut progress = inputs::progress_through(base.iter().chain(&new));
-    let (base, new) =
-        (load(&base, selection, &mut progress)?, load(&new, selection, &mut progress)?);
+    let (base, new) = (
+        load(&options.base, &base, selection, &mut progress)?,
+        load(&options.new, &new, selection, &mut progress)?,
+    );
     drop(progress);
     base.iter().chain(&new).flat_map(|run| &run.warnings).for_each(|it| console::warn(it));
 
@@ -78,27 +82,29 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     ensure!(
         fail_over.is_none() || comparison.changes().any(|it| it.verdict != Verdict::Unknown),
         "nothing can be judged: no label has a time in two or more iterations of both builds. \
-         The runs need labels in common. End iterations in the program, or give folders of repeated runs",
+         If the program has no loop to call end_iteration() in, give folders of repeated runs",
     );
     console::print(&match options.format {
         Format::Table => table::render(&comparison),
         Format::Json => json::pretty(&comparison)?,
     })?;
-    Ok(ExitCode::from(u8::from(comparison.regressions().next().is_some())))
+    Ok(ExitCode::from(u8::from(comparison.count(Verdict::Regression) > 0)))
 }
 
 /// The first file of each rank is the first run, and so on. A file without a rank is a whole run.
-fn load(files: &[PathBuf], selection: &Selection, progress: &mut Progress) -> Result<Vec<Run>> {
+fn load(
+    folder: &Path,
+    files: &[PathBuf],
+    selection: &Selection,
+    progress: &mut Progress,
+) -> Result<Vec<Run>> {
     let mut loaders = Vec::new();
     let mut runs_of_rank = HashMap::<_, usize>::new();
     for path in files {
         // A single file may be a pipe, which can be read only once.
         let rank = match files {
             [_] => None,
-            _ => {
-                file::header(&inputs::name(path), inputs::open(path, &mut Progress::new(None))?)?
-                    .rank
-            }
+            _ => inputs::header(path)?.rank,
         };
         let earlier = runs_of_rank.entry(rank).or_default();
         if *earlier == loaders.len() {
@@ -107,6 +113,13 @@ fn load(files: &[PathBuf], selection: &Selection, progress: &mut Progress) -> Re
         loaders[*earlier].read(path, progress)?;
         *earlier += 1;
     }
+    let fewest = runs_of_rank.into_values().min().unwrap_or(0);
+    ensure!(
+        fewest == loaders.len(),
+        "{}: one rank has {} and another has {fewest}, so the files do not make whole runs",
+        folder.display(),
+        counted(loaders.len(), "file"),
+    );
     loaders.into_iter().map(Loader::finish).collect()
 }
 

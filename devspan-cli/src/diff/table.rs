@@ -1,17 +1,16 @@
 //! ```text
 //! Time per iteration. Mean wall: 10.3ms → 12.3ms
 //! label   clock  of       base     new  change      95% interval  verdict
-//! kernel  gpu    floor  10.0ms  12.0ms  +20.0%  +13.9% to +26.4%  REGRESSION
+//! kernel  gpu    floor  10.0ms  12.0ms  +20.0%  +12.1% to +28.4%  REGRESSION
 //! ```
 
-use std::time::Duration;
-
 use anstyle::Style;
-use devspan::__raw::{Align, Grid, text, units};
+use devspan::__raw::{Align, Grid, text};
 
-use super::compare::{Change, Comparison, Label, Profiler, Verdict};
-use super::estimate::{Estimate, FEWEST_REPEATS, Statistic};
-use crate::console::{BAD, BOLD, DOUBTFUL, GOOD, counted, styled};
+use super::batches::Statistic;
+use super::compare::{Change, Comparison, Estimate, Label, Profiler, Verdict};
+use super::shift::FEWEST_REPEATS;
+use crate::console::{BAD, BOLD, DOUBTFUL, GOOD, counted, styled, time};
 
 pub fn render(comparison: &Comparison<'_>) -> String {
     let Comparison { base_runs, new_runs, limits, .. } = *comparison;
@@ -37,7 +36,7 @@ pub fn render(comparison: &Comparison<'_>) -> String {
     );
     lines.push(if base_runs + new_runs < FEWEST_REPEATS {
         format!(
-            "One run a side: the intervals assume that runs differ by up to {} (--drift).",
+            "One run a side: the intervals allow for {} between runs (--drift), and for slow spells.",
             percent(limits.drift),
         )
     } else {
@@ -49,9 +48,14 @@ pub fn render(comparison: &Comparison<'_>) -> String {
             "minor: under {share} of the largest label (--min-share), so it never fails."
         ));
     }
-    if comparison.changes().any(|change| change.verdict == Verdict::Unknown) {
-        lines
-            .push("unknown: one side has too few iterations with a time for all the calls.".into());
+    for (verdict, meaning) in [
+        (Verdict::Unknown, "unknown: one side has too few iterations with a time for all calls."),
+        (
+            Verdict::Inconclusive,
+            "inconclusive: unsteady, and other code slowed too, so it may be the machine. Run again.",
+        ),
+    ] {
+        lines.extend((comparison.count(verdict) > 0).then(|| meaning.into()));
     }
     lines.extend(limits.fail_over.map(|threshold| conclusion(comparison, threshold)));
     lines.join("\n") + "\n"
@@ -59,8 +63,8 @@ pub fn render(comparison: &Comparison<'_>) -> String {
 
 fn title(profiler: &Profiler<'_>) -> String {
     let name = profiler.name.map(|name| format!(" ({})", text::printable(name)));
-    let wall =
-        profiler.wall.map(|it| format!(". Mean wall: {} → {}", time(it.base_ns), time(it.new_ns)));
+    let walls = profiler.base_wall_ns.zip(profiler.new_wall_ns);
+    let wall = walls.map(|(base, new)| format!(". Mean wall: {} → {}", time(base), time(new)));
     format!("Time per iteration{}{}", name.unwrap_or_default(), wall.unwrap_or_default())
 }
 
@@ -90,6 +94,7 @@ fn verdict(change: &Change<'_>) -> (&'static str, Style) {
         Verdict::Unknown => ("unknown", Style::new()),
         Verdict::WithinNoise => ("within noise", Style::new()),
         Verdict::Faster => ("faster", GOOD),
+        Verdict::Inconclusive => ("inconclusive", DOUBTFUL),
         Verdict::Slower if change.is_minor => ("slower, minor", Style::new()),
         Verdict::Slower => ("slower", DOUBTFUL),
         Verdict::Regression => ("REGRESSION", BAD),
@@ -103,14 +108,11 @@ fn names(title: &str, labels: &[Label<'_>]) -> Option<String> {
 
 fn conclusion(comparison: &Comparison<'_>, threshold: f64) -> String {
     let beyond = format!("beyond both {} and the noise", percent(threshold));
-    match comparison.regressions().count() {
-        0 => styled(GOOD, &format!("No regression {beyond}.")),
-        count => styled(BAD, &format!("{} {beyond}.", counted(count, "regression"))),
+    match [Verdict::Regression, Verdict::Inconclusive].map(|it| comparison.count(it)) {
+        [0, 0] => styled(GOOD, &format!("No regression {beyond}.")),
+        [0, open] => styled(DOUBTFUL, &format!("No regression {beyond}, but {open} inconclusive.")),
+        [count, _] => styled(BAD, &format!("{} {beyond}.", counted(count, "regression"))),
     }
-}
-
-fn time(nanos: f64) -> String {
-    units::time(Duration::from_nanos(nanos as u64))
 }
 
 fn signed(share: f64) -> String {

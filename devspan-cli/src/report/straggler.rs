@@ -3,11 +3,10 @@
 //! Ranks that wait for each other all take the same wall time, so that says nothing. The straggler
 //! stands above the median in some label. In the label that waits, it is the one below.
 
-use std::time::Duration;
-
-use devspan::__raw::{self as raw, text, units};
+use devspan::__raw::{self as raw, text};
 use serde::Serialize;
 
+use crate::console::time;
 use crate::run::clock::Clock;
 use crate::run::{Profile, Run};
 
@@ -20,7 +19,6 @@ const LEAST_WEIGHT: f64 = 0.01;
 pub struct Straggler<'a> {
     name: &'a str,
     label: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
     key: Option<&'a str>,
     clock: Clock,
     total_ns: u64,
@@ -55,7 +53,6 @@ pub fn find<'a>(run: &'a Run, profile: &'a Profile) -> Option<Straggler<'a>> {
 
 /// Absent for a single file.
 pub fn sentence(run: &Run, profile: &Profile) -> Option<String> {
-    let time = |nanos| units::time(Duration::from_nanos(nanos));
     let caveat = match run.sources.len() {
         1 => return None,
         2 => " If that label is a wait, the other rank is the straggler.",

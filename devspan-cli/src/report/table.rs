@@ -7,14 +7,12 @@
 //! allreduce  host       4  1.20ms   201ms  203ms  rank 0 on node0
 //! ```
 
-use std::time::Duration;
-
-use devspan::__raw::{self as raw, Align, Grid, text, units};
+use devspan::__raw::{self as raw, Align, Grid, text};
 use devspan::Row;
 
 use super::order::Order;
 use super::straggler;
-use crate::console::{BOLD, styled};
+use crate::console::{BOLD, styled, time};
 use crate::run::clock::Clock;
 use crate::run::ranks::Spread;
 use crate::run::{Profile, Run};
@@ -62,7 +60,6 @@ fn ranks(run: &Run, profile: &Profile, rows: &[&Row]) -> Grid {
     let mut column = |title, align, cell: &dyn Fn(&Spread<'_>) -> String| {
         grid.column(title, align, lines.iter().map(|(.., spread)| Some(cell(spread))));
     };
-    let time = |nanos| units::time(Duration::from_nanos(nanos));
     column("ranks", Align::Right, &|spread| spread.ranks.to_string());
     column("min", Align::Right, &|spread| time(spread.min_ns));
     column("median", Align::Right, &|spread| time(spread.median_ns));

@@ -6,8 +6,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use devspan::__raw::run_file::Header;
 
 use crate::console::Progress;
+use crate::file;
 
 /// A folder stands for the `.jsonl` files in it.
 pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -49,6 +51,10 @@ pub fn open(path: &Path, progress: &mut Progress) -> Result<impl BufRead> {
         Box::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?)
     };
     Ok(BufReader::with_capacity(256 << 10, Watched { input, progress }))
+}
+
+pub fn header(path: &Path) -> Result<Header> {
+    file::header(&name(path), open(path, &mut Progress::new(None))?)
 }
 
 fn is_stdin(path: &Path) -> bool {

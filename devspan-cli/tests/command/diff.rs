@@ -2,6 +2,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use fastrand::Rng;
+use serde_json::Value;
 
 use crate::support::*;
 
@@ -34,7 +35,7 @@ New: fresh
 Vanished: old
 
 floor: the time of the fastest iterations, which other programs disturb least.
-One run a side: the intervals assume that runs differ by up to 7% (--drift).
+One run a side: the intervals allow for 7% between runs (--drift), and for slow spells.
 1 regression beyond both 5% and the noise.
 ";
     assert_eq!(folder.run(GATE), Output { code: 1, stdout: stdout.into(), stderr: String::new() });
@@ -53,7 +54,8 @@ fn a_change_must_exceed_the_noise_too() {
     let noisy = pair(busy_during(0..16), busy_during(32..56));
     let change = &noisy.json(GATE)["profilers"][0]["changes"][0];
     assert!(
-        change["change"].as_f64().unwrap() > 0.05 && change["verdict"] == "within_noise",
+        change["estimate"]["change"].as_f64().unwrap() > 0.05
+            && change["verdict"] == "within_noise",
         "{change}"
     );
 
@@ -90,6 +92,70 @@ fn stalls_that_move_from_one_label_to_another_are_no_regression() {
     assert_eq!(pair(stalled_in("a"), stalled_in("b")).run(GATE).code, 0);
 }
 
+/// 400 iterations of three labels, each of which takes 1 ms times `factor(label, iteration)`.
+fn three_labels(mut factor: impl FnMut(&str, u64) -> f64) -> String {
+    let line = |at| {
+        let span = |line: Line, label| line.span(label, host((1e6 * factor(label, at)) as u64));
+        ["a", "b", "c"].into_iter().fold(Line::new(at), span)
+    };
+    file(None, (0..400).map(line))
+}
+
+/// In order of label.
+fn verdicts(base: String, new: String) -> String {
+    let comparison = pair(base, new).json(GATE);
+    let mut changes = comparison["profilers"][0]["changes"].as_array().unwrap().clone();
+    changes.sort_by_key(|change| change["label"].to_string());
+    changes.iter().map(|it| it["verdict"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+/// A spell in all but the first 75 iterations.
+fn in_a_spell(at: u64) -> f64 {
+    if at < 75 { 1.0 } else { 1.5 }
+}
+
+#[test]
+fn a_slow_spell_is_inconclusive_and_hides_no_regression_of_a_steady_label() {
+    let calm = || three_labels(|_, _| 1.0);
+    let spell = |c| three_labels(|label, at| if label == "c" { c } else { in_a_spell(at) });
+    assert_eq!(verdicts(calm(), spell(1.0)), "inconclusive inconclusive within_noise");
+    assert_eq!(verdicts(calm(), spell(1.2)), "inconclusive inconclusive regression");
+    assert_eq!(verdicts(spell(1.0), calm()), "within_noise within_noise within_noise");
+
+    let stdout = pair(calm(), spell(1.0)).stdout(GATE);
+    assert!(stdout.contains("Run again.") && stdout.ends_with("but 2 inconclusive.\n"), "{stdout}");
+}
+
+#[test]
+fn a_label_that_slows_for_a_stretch_is_not_excused_by_its_caller() {
+    let of = |factor: fn(u64) -> f64| {
+        let line = |at| {
+            let time = || host((1e6 * factor(at)) as u64);
+            Line::new(at).span("a", time()).child("b", time()).span("c", host(1_000_000))
+        };
+        file(None, (0..400).map(line))
+    };
+    assert_eq!(verdicts(of(|_| 1.0), of(in_a_spell)), "regression regression within_noise");
+}
+
+#[test]
+fn a_regression_of_all_labels_alike_is_caught_on_a_quiet_machine() {
+    let all = "regression regression regression";
+    let calm = || three_labels(|_, _| 1.0);
+    assert_eq!(verdicts(calm(), three_labels(|_, _| 1.2)), all);
+    assert_eq!(verdicts(calm(), three_labels(|_, at| if at % 4 == 0 { 1.8 } else { 1.0 })), all);
+
+    // Inputs of random sizes move all labels together too, but are no spell.
+    let mut random = Rng::with_seed(4);
+    let mut of = |scale: f64| {
+        let sizes: Vec<f64> = (0..400).map(|_| 0.75 + 0.5 * random.f64()).collect();
+        three_labels(|_, at| scale * sizes[at as usize])
+    };
+    for _ in 0..5 {
+        assert_eq!(verdicts(of(1.0), of(1.2)), all);
+    }
+}
+
 #[test]
 fn a_shorter_run_does_not_look_slower() {
     let mut random = Rng::with_seed(3);
@@ -121,7 +187,10 @@ fn pending_device_times_are_not_zeros() {
     };
     assert_eq!(pair(of(|at| at % 2 == 0), of(|_| true)).run(GATE).code, 0);
     let change = &pair(of(|_| false), of(|_| true)).json(GATE)["profilers"][0]["changes"][0];
-    assert!(change["verdict"] == "unknown" && change["change"].is_null(), "{change}");
+    assert!(
+        change["verdict"] == "unknown" && change.get("estimate") == Some(&Value::Null),
+        "{change}"
+    );
 }
 
 #[test]
@@ -181,7 +250,10 @@ fn the_ranks_in_a_folder_are_one_run() {
     }
     let comparison = folder.json(GATE);
     assert_eq!(comparison["base_runs"], 1);
-    assert_eq!(comparison["profilers"][0]["changes"][0]["new_ns"], 1_200.0);
+    assert_eq!(comparison["profilers"][0]["changes"][0]["estimate"]["new_ns"], 1_200);
+
+    folder.write("new/again.jsonl", file(Some(3), [Line::new(0).span("work", host(1))]));
+    folder.assert_error(GATE, "new: one rank has 2 files and another has 1");
 }
 
 #[test]
