@@ -7,6 +7,7 @@ use syn::parse::{Parse, ParseStream, Parser};
 
 use crate::tokens::{is, refill, rejoin, taken_by};
 
+#[derive(Clone)]
 pub struct Body {
     pub group: Group,
     tokens: Vec<TokenTree>,

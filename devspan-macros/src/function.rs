@@ -29,19 +29,22 @@ pub fn expand(item: &Item, prefix: &str, args: &Args) -> Result<TokenStream> {
 
     let task = Ident::new("_devspan_task", Span::mixed_site());
     let wrap = |future| quote!(#devspan::__private::wrap(#task, #future));
-    let (timed_head, timed_body) = if signature.asyncness.is_some() {
+    let is_async = signature.asyncness.is_some();
+    let (form, timed_head, timed_body) = if is_async && future::yields_a_closure(&signature) {
+        (quote!(interval), head.clone(), body.clone())
+    } else if is_async {
         let (signature, body) = future::wrap_async_fn(signature, &body, args, wrap);
-        (quote!(#visibility #signature), body)
+        (quote!(task), quote!(#visibility #signature), body)
     } else if let Some(body) = future::wrap_returned(&signature, &body, wrap) {
-        (head.clone(), body)
+        (quote!(task), head.clone(), body)
     } else {
         let body = body.starting_with(&begin(quote!(span)));
         return Ok(quote!(#attributes #head #body));
     };
 
     // Without `profile` nothing is wrapped: the arguments are only type-checked.
-    let new_task = begin(quote!(task));
-    let plain_body = body.starting_with(&quote!(let _ = #new_task;));
+    let (checked, new_task) = (begin(quote!(task)), begin(form));
+    let plain_body = body.starting_with(&quote!(let _ = #checked;));
     let timed_body = timed_body.starting_with(&quote!(let #task = #new_task;));
     Ok(quote! {
         #devspan::__by_mode! {

@@ -6,7 +6,10 @@ use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
-use syn::{ReturnType, Signature, Type, TypeParamBound, parse_quote};
+use syn::{
+    PathArguments, PathSegment, ReturnType, Signature, Type, TypeImplTrait, TypeParamBound,
+    parse_quote,
+};
 
 use crate::args::Args;
 use crate::body::Body;
@@ -29,6 +32,23 @@ pub fn wrap_async_fn(
     // A variable for this future would be kept in the outer one, and double its size.
     let future = wrap(quote!(async move { #captures #pin_output #value }));
     (signature, body.with_code(&quote!(#future.await)))
+}
+
+/// Whether a closure can take its signature from an `impl Fn(..)` in the output. It does so only in
+/// the function's own body, which then cannot move into a block. Through `Result<_>` it never does.
+pub fn yields_a_closure(signature: &Signature) -> bool {
+    fn is_closure(output: &Type) -> bool {
+        match output {
+            Type::ImplTrait(opaque) => traits_of(opaque)
+                .any(|last| matches!(last.arguments, PathArguments::Parenthesized(_))),
+            Type::Tuple(tuple) => tuple.elems.iter().any(is_closure),
+            Type::Group(group) => is_closure(&group.elem),
+            Type::Paren(paren) => is_closure(&paren.elem),
+            Type::Reference(reference) => is_closure(&reference.elem),
+            _ => false,
+        }
+    }
+    matches!(&signature.output, ReturnType::Type(_, output) if is_closure(output))
 }
 
 /// Wraps the future of a plain function that evidently returns one. Timing only the function
@@ -135,13 +155,17 @@ fn is_impl_future(output: &Type) -> bool {
         Type::Group(group) => return is_impl_future(&group.elem),
         _ => return false,
     };
-    let traits = opaque.bounds.iter().filter_map(|bound| match bound {
+    // Another crate's `Future` has no `Output`.
+    traits_of(opaque).any(|last| last.ident == "Future" && has_word(quote!(#last), "Output"))
+        && traits_of(opaque).all(|last| PASSED_ON.iter().any(|name| last.ident == name))
+}
+
+/// Each trait without its module.
+fn traits_of(opaque: &TypeImplTrait) -> impl Iterator<Item = &PathSegment> {
+    opaque.bounds.iter().filter_map(|bound| match bound {
         TypeParamBound::Trait(bound) => bound.path.segments.last(),
         _ => None,
-    });
-    // Another crate's `Future` has no `Output`.
-    traits.clone().any(|last| last.ident == "Future" && has_word(quote!(#last), "Output"))
-        && traits.clone().all(|last| PASSED_ON.iter().any(|name| last.ident == name))
+    })
 }
 
 /// The body as an expression. Only in a match arm are its braces never called unnecessary.

@@ -110,7 +110,8 @@ impl VisitMut for Bindings {
                 let is_moved = binding.by_ref.is_none();
                 let mutability = binding.mutability.take_if(|_| self.takes_mut && is_moved);
                 self.names.push((mutability, binding.ident.clone()));
-                self.is_partial |= !is_moved || binding.subpat.is_some();
+                self.is_partial |=
+                    !is_moved || binding.subpat.is_some() || is_like_a_unit_struct(&binding.ident);
             }
             Pat::Struct(fields) => self.is_partial |= fields.rest.is_some(),
             Pat::Paren(_) | Pat::Reference(_) | Pat::Slice(_) => {}
@@ -119,4 +120,10 @@ impl VisitMut for Bindings {
         }
         visit_mut::visit_pat_mut(self, pattern);
     }
+}
+
+/// In a pattern, `PhantomData` reads as a variable but declares none.
+fn is_like_a_unit_struct(name: &Ident) -> bool {
+    let name = name.unraw().to_string();
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }

@@ -273,6 +273,19 @@ fn a_function_that_evidently_returns_a_future_times_that_future() {
 }
 
 #[test]
+fn a_function_that_yields_a_closure_is_timed_as_an_interval() {
+    #[profiled]
+    async fn measurer() -> (impl Fn(String) -> usize, u8) {
+        two_polls().await;
+        (|text| text.len(), 1)
+    }
+    let summary = record(|| complete(measurer()));
+    let row = summary.get("measurer").unwrap();
+    assert_eq!((row.host().unwrap().total().as_nanos(), row.busy()), (103, None));
+    assert!(summary.to_string().contains("measurer (interval)"), "{summary}");
+}
+
+#[test]
 fn tasks_on_a_multi_threaded_runtime_make_one_tree() {
     const NAP: Duration = Duration::from_millis(2);
     #[profiled]

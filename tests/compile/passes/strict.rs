@@ -11,6 +11,7 @@ extern crate alloc;
 
 use ::core::convert::Infallible;
 use ::core::future::{Future, Ready, ready};
+use ::core::marker::PhantomData;
 use ::devspan::{future, interval, profiled, span};
 use alloc::boxed::Box;
 
@@ -55,6 +56,13 @@ pub async fn coerced(early: bool) -> Box<dyn FnOnce() -> bool> {
         return Box::new(|| true);
     }
     Box::new(move || early)
+}
+
+/// A closure that takes its signature from the output.
+#[profiled(key = start)]
+pub async fn closure(start: usize) -> impl Fn(&str) -> &str {
+    ready(()).await;
+    |text| text.trim()
 }
 
 /// No output at all.
@@ -103,6 +111,12 @@ pub async fn patterns(
     counter += ready(1).await;
     copied += counter;
     copied + *borrowed
+}
+
+/// A pattern that looks like a variable.
+#[profiled]
+pub async fn marked<T>(PhantomData: PhantomData<T>) {
+    ready(()).await;
 }
 
 /// Labels that depend on generics.
