@@ -2,12 +2,13 @@
 //!
 //! Ranks that wait for each other all take the same wall time, so that says nothing. The straggler
 //! stands above the median in some label. In the label that waits, it is the one below.
+//! A label that few ranks run is held against what the others run in its place.
 
 use devspan::__raw::{self as raw, text};
 use serde::Serialize;
 
 use crate::console::time;
-use crate::run::clock::Clock;
+use crate::run::clock::{ByClock, Clock};
 use crate::run::{Profile, Run};
 
 /// A rank stands out if it exceeds the median by this share of it…
@@ -25,9 +26,13 @@ pub struct Straggler<'a> {
     median_ns: u64,
     #[serde(skip)]
     row_name: String,
+    /// What the total is held against.
+    #[serde(skip)]
+    usual_ns: u64,
 }
 
 pub fn find<'a>(run: &'a Run, profile: &'a Profile) -> Option<Straggler<'a>> {
+    let usual_special = ByClock::new(|clock| profile.ranks.usual_special_total(clock));
     let mut candidates = Vec::new();
     for row in profile.summary.rows() {
         let (name, _) = raw::parts_of_row(row);
@@ -41,13 +46,17 @@ pub fn find<'a>(run: &'a Run, profile: &'a Profile) -> Option<Straggler<'a>> {
                 total_ns: spread.max_ns,
                 median_ns: spread.median_ns,
                 row_name: text::name(name),
+                usual_ns: match profile.ranks.is_special(name) {
+                    true => usual_special[clock],
+                    false => spread.median_ns,
+                },
             })
         }));
     }
-    let largest = candidates.iter().map(|candidate| candidate.median_ns).max()? as f64;
-    let excess = |candidate: &Straggler<'_>| candidate.total_ns - candidate.median_ns;
+    let largest = candidates.iter().map(|candidate| candidate.usual_ns).max()? as f64;
+    let excess = |candidate: &Straggler<'_>| candidate.total_ns.saturating_sub(candidate.usual_ns);
     candidates.into_iter().max_by_key(excess).filter(|worst| {
-        excess(worst) as f64 > (LEAST_EXCESS * worst.median_ns as f64).max(LEAST_WEIGHT * largest)
+        excess(worst) as f64 > (LEAST_EXCESS * worst.usual_ns as f64).max(LEAST_WEIGHT * largest)
     })
 }
 

@@ -12,8 +12,15 @@ use super::clock::{ByClock, Clock};
 pub struct Ranks {
     /// How many finished iterations each file has of this profiler.
     pub iterations: Vec<u64>,
+    labels: HashMap<Name, Label>,
+}
+
+#[derive(Default)]
+struct Label {
+    /// How many files have it.
+    files: usize,
     /// The nanoseconds and the file, wherever a file has a whole total.
-    totals: HashMap<Name, ByClock<Vec<(u64, usize)>>>,
+    totals: ByClock<Vec<(u64, usize)>>,
 }
 
 #[derive(Serialize)]
@@ -29,20 +36,45 @@ impl Ranks {
     pub fn add(&mut self, file: usize, totals: &Summary, iterations: u64) {
         self.iterations.push(iterations);
         for (name, measures) in totals.rows().iter().map(raw::parts_of_row) {
-            let all = self.totals.entry(name.clone()).or_default();
+            let label = self.labels.entry(name.clone()).or_default();
+            label.files += 1;
             for clock in Clock::BOTH {
-                all[clock].extend(clock.whole_total(measures).map(|total| (total, file)));
+                label.totals[clock].extend(clock.whole_total(measures).map(|total| (total, file)));
             }
         }
     }
 
-    /// Over the ranks that have a whole total. `names` has one for each file.
+    /// Over the ranks whose total is known. It is 0 where the label never ran, or else work that
+    /// one rank does for all would be its own median. `names` has one for each file.
     pub fn spread<'a>(&self, name: &Name, clock: Clock, names: &'a [String]) -> Option<Spread<'a>> {
-        let mut totals = self.totals.get(name)?[clock].clone();
-        totals.sort_unstable();
-        let (&(min_ns, _), &(max_ns, slowest)) = (totals.first()?, totals.last()?);
-        let ranks = totals.len();
-        let median_ns = totals[(ranks - 1) / 2].0.midpoint(totals[ranks / 2].0);
-        Some(Spread { ranks, min_ns, median_ns, max_ns, slowest: &names[slowest] })
+        let label = self.labels.get(name)?;
+        let &(max_ns, slowest) = label.totals[clock].iter().max()?;
+        let mut totals = vec![0; self.iterations.len() - label.files];
+        totals.extend(label.totals[clock].iter().map(|&(nanos, _)| nanos));
+        let (ranks, min_ns) = (totals.len(), *totals.iter().min()?);
+        Some(Spread { ranks, min_ns, median_ns: median(totals), max_ns, slowest: &names[slowest] })
     }
+
+    /// Whether at most half of the ranks ran it, like a stage of a pipeline.
+    pub fn is_special(&self, name: &Name) -> bool {
+        self.labels.get(name).is_some_and(|label| 2 * label.files <= self.iterations.len())
+    }
+
+    /// The median over the ranks of each one's largest special label.
+    pub fn usual_special_total(&self, clock: Clock) -> u64 {
+        let mut largest = HashMap::<usize, u64>::new();
+        for (_, label) in self.labels.iter().filter(|(name, _)| self.is_special(name)) {
+            for &(nanos, file) in &label.totals[clock] {
+                largest.entry(file).and_modify(|it| *it = nanos.max(*it)).or_insert(nanos);
+            }
+        }
+        let mut totals: Vec<u64> = largest.into_values().collect();
+        totals.resize(self.iterations.len().max(1), 0);
+        median(totals)
+    }
+}
+
+fn median(mut totals: Vec<u64>) -> u64 {
+    totals.sort_unstable();
+    totals[(totals.len() - 1) / 2].midpoint(totals[totals.len() / 2])
 }

@@ -38,6 +38,34 @@ Straggler: rank 2 on node1, with 39.0ms of host time in compute, where the media
 }
 
 #[test]
+fn work_that_only_one_rank_does_makes_it_the_straggler() {
+    let folder = job(&[2_000, 2_000, 2_000]);
+    let line = |at| Line::new(at).span("compute", host(2_000_000)).span("save", host(2_000_000));
+    folder.write("job/saver.jsonl", file(Some(3), (0..10).map(line)));
+    let table = folder.stdout("report job");
+    assert!(
+        table.contains("Straggler: rank 3 on node1, with 20.0ms of host time in save"),
+        "{table}"
+    );
+    assert_eq!(folder.csv("job --filter save", "host_ranks host_rank_median_ns"), ["4 0"]);
+}
+
+#[test]
+fn the_stages_of_a_pipeline_are_held_against_each_other() {
+    let report = |stages: &[u64]| {
+        let folder = Folder::with("job/notes.txt", "");
+        for (rank, &nanos) in (0..).zip(stages) {
+            let line = Line::new(0).span(&format!("stage{rank}"), host(nanos));
+            folder.write(&format!("job/{rank}.jsonl"), file(Some(rank), [line]));
+        }
+        folder.stdout("report job")
+    };
+    assert!(report(&[500, 510]).ends_with("No rank stands out.\n"));
+    assert!(report(&[500, 510, 490]).ends_with("No rank stands out.\n"));
+    assert!(report(&[500, 900, 490]).contains("Straggler: rank 1"));
+}
+
+#[test]
 fn an_even_job_has_no_straggler() {
     assert!(job(&[2_000, 2_050, 1_990]).stdout("report job").ends_with("No rank stands out.\n"));
 }
