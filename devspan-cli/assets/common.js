@@ -41,13 +41,21 @@ function time(nanos) {
 }
 
 /**
- * A sum, marked if it is only a lower bound or an estimate.
+ * What goes before a sum that is only a lower bound or an estimate.
  * @param {Stats} stats
- * @param {"total_ns" | "self_ns"} sum
+ * @param {Sum} sum
+ */
+function marks(stats, sum = "total_ns") {
+  const isEstimate = sum === "total_ns" ? stats.is_estimate : stats.self_is_estimate;
+  return (stats.is_partial ? "≥" : "") + (isEstimate ? "~" : "");
+}
+
+/**
+ * @param {Stats} stats
+ * @param {Sum} sum
  */
 function marked(stats, sum = "total_ns") {
-  const isEstimate = sum === "total_ns" ? stats.is_estimate : stats.self_is_estimate;
-  return (stats.is_partial ? "≥" : "") + (isEstimate ? "~" : "") + time(stats[sum]);
+  return marks(stats, sum) + time(stats[sum]);
 }
 
 /** @param {number} count */

@@ -1,10 +1,13 @@
 // What src/report/html.rs puts into the page. Times are in nanoseconds.
 
 type Clock = "host" | "device";
+type Sum = "total_ns" | "self_ns";
 type ByClock<T> = Record<Clock, T | null>;
 
 interface PageData {
   title: string;
+  /** The one to show first. */
+  clock: Clock;
   facts: [name: string, value: string][];
   warnings: string[];
   /** The name of each file's rank. Empty for a single file. */

@@ -1,6 +1,6 @@
 // What the reader has chosen, and the sections that follow from it.
 
-/** How many of the largest labels are plotted unasked. */
+/** How many labels are plotted unasked. They go by self time, or they would be one chain of callers. */
 const PLOTTED_LABELS = 4;
 
 /** @type {PageData} */
@@ -8,17 +8,19 @@ const data = JSON.parse(byId("data").textContent ?? "");
 
 const view = {
   profile: data.profilers[0],
-  /** @type {Clock} */
-  clock: "host",
+  clock: data.clock,
   /** The name of a label to plot besides the largest ones. */
   chosen: "",
 };
 
-/** The rows, largest first on the chosen clock. */
-function rowsByTotal() {
+/**
+ * The rows, largest first on the chosen clock.
+ * @param {Sum} sum
+ */
+function rowsBy(sum) {
   /** @param {Row} row */
-  const total = (row) => row[view.clock]?.total_ns ?? -1;
-  return [...view.profile.rows].sort((a, b) => total(b) - total(a));
+  const size = (row) => row[view.clock]?.[sum] ?? -1;
+  return [...view.profile.rows].sort((a, b) => size(b) - size(a));
 }
 
 /** @param {string} name */
@@ -52,7 +54,7 @@ function drawStrips() {
     const name = element("div", "name wall", element("b", "", "whole iteration"), element("small", "", "wall time"));
     addStrip(name, [(width) => plotTimeline(wall, data.ranks, width)]);
   }
-  for (const row of rowsByTotal().filter((row, at) => row.name === chosen || (at < PLOTTED_LABELS && row[clock]))) {
+  for (const row of rowsBy("self_ns").filter((row, at) => row.name === chosen || (at < PLOTTED_LABELS && row[clock]))) {
     const [stats, timeline, histogram] = [row[clock], row.timelines[clock], row.histograms[clock]];
     const sums = `${stats ? `${marked(stats)} in ` : ""}${counted(row.count, "call")}`;
     const name = element("div", row.name === chosen ? "name chosen" : "name", element("b", "", row.name), element("small", "", sums));
@@ -97,7 +99,7 @@ function figureColumn(title, value, format = time) {
 /**
  * @param {string} title
  * @param {Clock} clock
- * @param {"total_ns" | "self_ns"} sum
+ * @param {Sum} sum
  * @returns {Column<Row>}
  */
 function sumColumn(title, clock, sum) {
@@ -114,16 +116,20 @@ function badge(verdict) {
 function drawRows() {
   const { clock, profile: { wall_ns } } = view;
   const sought = /** @type {HTMLInputElement} */ (byId("search")).value.toLowerCase();
-  const rows = rowsByTotal().filter((row) => row.name.toLowerCase().includes(sought));
+  const rows = rowsBy("total_ns").filter((row) => row.name.toLowerCase().includes(sought));
   const which = clock === "host" ? "Host" : "Device";
-  /** @param {Row} row */
-  const share = (row) => (row[clock] && wall_ns > 0 ? (100 * row[clock].total_ns) / wall_ns : undefined);
+  /** @type {Column<Row>} */
+  const share = {
+    title: `${which} share`,
+    value: (row) => (wall_ns > 0 ? row[clock]?.total_ns : null),
+    show: ({ [clock]: stats }) => (stats ? `${marks(stats)}${((100 * stats.total_ns) / wall_ns).toFixed(1)}%` : ""),
+  };
   drawTable("rows", rows, [
     LABEL_COLUMN,
     figureColumn("Calls", (row) => row.count, whole),
     sumColumn("Host", "host", "total_ns"),
     sumColumn("Device", "device", "total_ns"),
-    figureColumn(`${which} share`, share, (percent) => `${percent.toFixed(1)}%`),
+    share,
     sumColumn("Self", clock, "self_ns"),
     figureColumn("Mean", (row) => row[clock]?.mean_ns),
     figureColumn("Median", (row) => row[clock]?.p50_ns),
@@ -135,10 +141,11 @@ function drawRows() {
 
   const verdicts = new Set(rows.flatMap((row) => row.verdict ?? []));
   const legend = [...verdicts].map((verdict) => element("li", "", badge(verdict), ` ${data.advice[verdict]}`));
-  if (rows.some((row) => row.device?.is_partial)) {
-    legend.push(element("li", "", "≥ Only some of the calls have a device time."));
+  const times = rows.flatMap((row) => [row.host ?? [], row.device ?? []].flat());
+  if (times.some((stats) => stats.is_partial)) {
+    legend.push(element("li", "", "≥ Only some of the calls have a time on this clock."));
   }
-  if (rows.some((row) => row.host?.self_is_estimate)) {
+  if (times.some((stats) => stats.self_is_estimate)) {
     legend.push(element("li", "", "~ Estimated from a sample of the calls."));
   }
   if (rows.some((row) => row.notes?.includes("overhead"))) {
@@ -150,7 +157,7 @@ function drawRows() {
 function drawRanks() {
   /** @param {Row} row */
   const spread = (row) => row.ranks?.[view.clock];
-  const rows = rowsByTotal().filter(spread);
+  const rows = rowsBy("total_ns").filter(spread);
   byId("ranks-section").hidden = rows.length === 0;
   byId("straggler").textContent = view.profile.straggler;
   drawTable("ranks", rows, [

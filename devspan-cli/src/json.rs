@@ -1,10 +1,22 @@
 //! JSON that is also safe on a terminal and inside a `<script>` element.
 
 use anyhow::Result;
+use devspan::__raw::text;
 use serde::Serialize;
 
-pub fn pretty(value: &impl Serialize) -> Result<String> {
-    Ok(escaped(&serde_json::to_string_pretty(value)?) + "\n")
+/// Fields may be added within a version. Any other change gets a new one.
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    contents: T,
+}
+
+/// What `--format json` prints.
+pub fn document(contents: &impl Serialize) -> Result<String> {
+    Ok(escaped(&serde_json::to_string_pretty(&Versioned { version: VERSION, contents })?) + "\n")
 }
 
 pub fn compact(value: &impl Serialize) -> Result<String> {
@@ -15,11 +27,10 @@ pub fn compact(value: &impl Serialize) -> Result<String> {
 fn escaped(json: &str) -> String {
     let mut out = String::with_capacity(json.len());
     for c in json.chars() {
-        match c {
-            '<' | '\u{7f}'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
-                out += &format!("\\u{:04x}", u32::from(c));
-            }
-            _ => out.push(c),
+        if c == '<' || (c != '\n' && text::steers_a_terminal(c)) {
+            out += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            out.push(c);
         }
     }
     out

@@ -182,7 +182,7 @@ fn judge(changes: &mut [Change<'_>], sides: &[Side<'_>; 2], caution: Caution, li
             let elsewhere = witness.map_or(0.0, |(.., size)| size.abs());
             let estimate = Estimate::new(statistic, shift, shift.margin(caution, elsewhere));
             let is_over = !change.is_minor && limit.is_some_and(|limit| estimate.change > limit);
-            let is_slower_if_calm = shift.margin(caution, 0.0).is_some_and(|it| shift.size() > it);
+            let is_slower_if_calm = shift.calm_margin(caution).is_some_and(|it| shift.size() > it);
             let verdict = match estimate.interval {
                 None => Verdict::Unknown,
                 Some([low, _]) if low > 0.0 && is_over => Verdict::Regression,

@@ -86,7 +86,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     );
     console::print(&match options.format {
         Format::Table => table::render(&comparison),
-        Format::Json => json::pretty(&comparison)?,
+        Format::Json => json::document(&comparison)?,
     })?;
     Ok(ExitCode::from(u8::from(comparison.count(Verdict::Regression) > 0)))
 }

@@ -19,7 +19,7 @@ pub struct Shift {
     pub new: f64,
     /// Absent if there are too few iterations.
     error: Option<Error>,
-    /// Absent if the spread between runs was measured.
+    /// What other programs may have added. Absent if the spread between runs was measured.
     unrest: Option<f64>,
 }
 
@@ -31,6 +31,8 @@ struct Error {
     /// The standard deviation of the part of a batch's difference that the next batch shares.
     /// Iterations that vary by chance add nothing to it, and slow spells of the machine do.
     swing: f64,
+    /// By how much the batch that moved least falls short of the whole run.
+    dip: f64,
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +55,9 @@ impl Shift {
         };
         let unrest = (base.len() + new.len() < FEWEST_REPEATS).then(|| match statistic {
             Statistic::Floor => 0.0,
-            Statistic::Mean => unrest(&Sample::wall(base[0].history).batches(cut)),
+            Statistic::Mean => {
+                unrest(&Sample::wall(base[0].history).batches(cut)).max(unrest(&base_batches[0]))
+            }
         });
         Some(Self { unrest, ..shift })
     }
@@ -62,16 +66,21 @@ impl Shift {
         self.new - self.base
     }
 
-    /// Half the width of the interval around [`Self::size`].
-    ///
-    /// A slow spell can last a whole run. It gets the blame only as far as both of these show it:
-    /// this label's own swings within the runs, and `elsewhere`, by how much other code moved.
-    pub fn margin(&self, Caution { risk, drift }: Caution, elsewhere: f64) -> Option<f64> {
-        let Error { size, freedom, swing } = self.error.filter(|error| error.freedom > 0)?;
-        let quantile = StudentsT::ppf(1.0 - risk / 2.0, freedom as f64);
-        let spell = (quantile * swing).min(elsewhere);
-        let allowance = self.unrest.map_or(0.0, |unrest| drift.max(spell) + unrest);
-        Some(quantile * size + allowance)
+    /// Half the width of the interval around [`Self::size`], if the machine had no slow spell.
+    pub fn calm_margin(&self, caution: Caution) -> Option<f64> {
+        let error = self.error.map(|error| Error { swing: 0.0, ..error });
+        Self { error, ..*self }.margin(caution, 0.0)
+    }
+
+    /// The same, allowing for a spell, which can last a whole run. It never gets more blame than
+    /// the label's own swings show to be possible. Within that, it gets as much as other code moved
+    /// `elsewhere`, and the interval reaches to the batch that moved least.
+    pub fn margin(&self, caution: Caution, elsewhere: f64) -> Option<f64> {
+        let Error { size, freedom, swing, dip } = self.error.filter(|error| error.freedom > 0)?;
+        let quantile = StudentsT::ppf(1.0 - caution.risk / 2.0, freedom as f64);
+        let spell = |sign: f64| sign.min(quantile * swing);
+        let allowance = self.unrest.map_or(0.0, |it| it + caution.drift.max(spell(elsewhere)));
+        Some((quantile * size + allowance).max(spell(dip)))
     }
 }
 
@@ -86,17 +95,27 @@ fn within_runs(statistic: Statistic, base: &[Batch], new: &[Batch]) -> Option<Sh
     };
     let sizes: Option<Vec<f64>> =
         (0..base.len()).map(|at| Some(without(Some(at))?.size())).collect();
+    let whole = without(None)?;
     let error = sizes.map(|sizes| {
-        let (freedom, centre) = (sizes.len() - 1, mean(&sizes));
-        let products = sizes.windows(2).map(|pair| (pair[0] - centre) * (pair[1] - centre));
+        let (count, freedom, centre) = (sizes.len() as f64, sizes.len() - 1, mean(&sizes));
+        // Leaving a batch out moves the result by a share of how far that batch falls short.
+        let shortfalls: Vec<f64> = sizes
+            .iter()
+            .map(|size| (size - centre) * (count - 1.0) * whole.size().signum())
+            .collect();
+        let shared: f64 = shortfalls.windows(2).map(|pair| pair[0] * pair[1]).sum();
         Error {
-            size: (squares(&sizes) * freedom as f64 / sizes.len() as f64).sqrt(),
+            size: (squares(&shortfalls) / (count - 1.0) / count).sqrt(),
             freedom,
-            // Leaving a batch out moves the result by 1 / `freedom` of the batch's deviation.
-            swing: (products.sum::<f64>().max(0.0) * freedom as f64).sqrt(),
+            swing: (shared / (count - 1.0)).max(0.0).sqrt(),
+            dip: match statistic {
+                Statistic::Floor => shortfalls.into_iter().fold(0.0, f64::max),
+                // It is there to see what only some of the batches have.
+                Statistic::Mean => 0.0,
+            },
         }
     });
-    Some(Shift { error, ..without(None)? })
+    Some(Shift { error, ..whole })
 }
 
 /// Student's test with a pooled variance, so one side may have a single run.
@@ -109,18 +128,18 @@ fn between_runs(statistic: Statistic, base: &[Vec<Batch>], new: &[Vec<Batch>]) -
     let freedom = base.len() + new.len() - 2;
     let variance = (squares(&base) + squares(&new)) / freedom as f64;
     let size = (variance * (1.0 / base.len() as f64 + 1.0 / new.len() as f64)).sqrt();
-    let error = Some(Error { size, freedom, swing: 0.0 });
+    let error = Some(Error { size, freedom, swing: 0.0, dip: 0.0 });
     Some(Shift { base: mean(&base), new: mean(&new), error, unrest: None })
 }
 
-/// How far the mean wall time lies above its floor. That much may be the doing of other programs,
-/// and in another run it can land on any label.
-fn unrest(wall: &[Batch]) -> f64 {
+/// How far the mean lies above the floor. That much may be the doing of other programs, and what
+/// they add to the wall time in one run can land on any label in the next.
+fn unrest(batches: &[Batch]) -> f64 {
     let excess = |batch: &Batch| {
         let log = |statistic: Statistic| statistic.log_of(std::iter::once(batch));
         Some((log(Statistic::Mean)? - log(Statistic::Floor)?).max(0.0))
     };
-    mean(&wall.iter().map(|batch| excess(batch).unwrap_or(0.0)).collect::<Vec<_>>())
+    mean(&batches.iter().map(|batch| excess(batch).unwrap_or(0.0)).collect::<Vec<_>>())
 }
 
 /// The sum of the squared distances from the mean.

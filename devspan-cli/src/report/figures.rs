@@ -37,7 +37,7 @@ struct Profiler<'a> {
     wall_ns: u128,
     straggler: Option<Straggler<'a>>,
     rows: Vec<Row<'a>>,
-    events: Vec<Event<'a>>,
+    events: Vec<Event>,
 }
 
 #[derive(Serialize)]
@@ -47,10 +47,10 @@ pub struct Row<'a> {
     pub count: u64,
     #[serde(flatten)]
     pub times: ByClock<Option<Stats>>,
-    pub busy: Option<Stats>,
-    pub untimed: BTreeMap<&'static str, u64>,
-    pub cancelled: u64,
-    pub synchronised: u64,
+    busy: Option<Stats>,
+    untimed: BTreeMap<&'static str, u64>,
+    cancelled: u64,
+    synchronised: u64,
     pub bytes: Option<Work>,
     pub flops: Option<Work>,
     pub items: Option<Work>,
@@ -70,19 +70,19 @@ pub struct Stats {
     pub p99_ns: u128,
     pub max_ns: u128,
     pub is_estimate: bool,
-    pub self_is_estimate: bool,
+    self_is_estimate: bool,
     pub is_partial: bool,
 }
 
 #[derive(Serialize)]
 pub struct Work {
     pub total: u128,
-    pub per_second: Option<f64>,
+    per_second: Option<f64>,
 }
 
 #[derive(Serialize)]
-pub struct Event<'a> {
-    name: &'a str,
+pub struct Event {
+    name: String,
     count: u64,
     durations: Option<Stats>,
     scalars: Option<BTreeMap<&'static str, Value>>,
@@ -104,7 +104,11 @@ impl<'a> Report<'a> {
                 wall_ns: profile.summary.wall().as_nanos(),
                 straggler: straggler::find(run, profile),
                 rows: rows.into_iter().map(|row| Row::new(run, profile, row)).collect(),
-                events: profile.summary.events().map(Event::new).collect(),
+                events: profile
+                    .summary
+                    .events()
+                    .map(|(name, it)| Event::new(name.into(), it))
+                    .collect(),
             }
         });
         Self { files: files.collect(), warnings: &run.warnings, profilers: profilers.collect() }
@@ -169,8 +173,8 @@ impl Stats {
     }
 }
 
-impl<'a> Event<'a> {
-    pub fn new((name, event): (&'a str, &devspan::Event)) -> Self {
+impl Event {
+    pub fn new(name: String, event: &devspan::Event) -> Self {
         let scalars = event.scalars().map(|it| {
             [("last", it.last()), ("mean", it.mean()), ("min", it.min()), ("max", it.max())]
                 .map(|(name, value)| (name, float(value)))

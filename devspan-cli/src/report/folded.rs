@@ -16,7 +16,8 @@ pub fn render(run: &Run, clock: Clock) -> Result<String> {
     }
     ensure!(!stacks.lines.is_empty(), "no span in the call tree has a {} time", clock.name());
     if stacks.is_partial {
-        console::warn("only some of the calls have a gpu time, so some frames are too narrow");
+        let clock = clock.name();
+        console::warn(&format!("only some calls have a {clock} time, so frames may be too narrow"));
     }
     stacks.lines.sort_unstable();
     Ok(stacks.lines.concat())

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use devspan::__raw::{self as raw, text};
-use devspan::Node;
+use devspan::__raw::{self as raw, Name, text};
+use devspan::{Node, Summary};
 use serde::Serialize;
 
 use super::figures::{self, Event, Stats};
-use super::order::Order;
+use super::order::sort_by_time;
 use super::straggler;
 use crate::json;
 use crate::run::clock::{ByClock, Clock};
@@ -26,10 +26,10 @@ const SCRIPT: &str = concat!(
 );
 
 /// Plots take up to 60 kB for each label.
-const MOST_PLOTTED_LABELS: usize = 200;
+const MOST_PLOTTED_LABELS: usize = 150;
 const MOST_OUTLIERS: usize = 10;
 
-pub fn render(run: &Run, order: &Order, clock: Clock) -> Result<String> {
+pub fn render(run: &Run, clock: Clock) -> Result<String> {
     let rows = run.profiles.iter().flat_map(|profile| profile.summary.rows());
     let verdicts = rows.filter_map(devspan::Row::verdict);
     let first = text::printable(&run.sources[0].name);
@@ -38,11 +38,12 @@ pub fn render(run: &Run, order: &Order, clock: Clock) -> Result<String> {
             1 => first,
             files => format!("{first} and {} more", files - 1),
         },
+        clock,
         facts: facts(run),
         warnings: run.warnings.iter().map(|warning| text::printable(warning)).collect(),
         ranks: if run.sources.len() > 1 { &run.rank_names } else { &[] },
         advice: verdicts.map(|verdict| (verdict.to_string(), verdict.advice())).collect(),
-        profilers: run.profiles.iter().map(|it| Profiler::new(run, it, order, clock)).collect(),
+        profilers: run.profiles.iter().map(|it| Profiler::new(run, it)).collect(),
     };
     // Nothing is replaced once users' text is in.
     let (head, tail) = TEMPLATE.split_once("{data}").context("the template takes no data")?;
@@ -52,6 +53,7 @@ pub fn render(run: &Run, order: &Order, clock: Clock) -> Result<String> {
 #[derive(Serialize)]
 struct Page<'a> {
     title: String,
+    clock: Clock,
     facts: Vec<(&'static str, String)>,
     warnings: Vec<String>,
     ranks: &'a [String],
@@ -68,7 +70,7 @@ struct Profiler<'a> {
     straggler: Option<String>,
     rows: Vec<Row<'a>>,
     tree: Vec<Frame>,
-    events: Vec<Event<'a>>,
+    events: Vec<Event>,
 }
 
 #[derive(Serialize)]
@@ -116,11 +118,12 @@ fn facts(run: &Run) -> Vec<(&'static str, String)> {
 }
 
 impl<'a> Profiler<'a> {
-    fn new(run: &'a Run, profile: &'a Profile, order: &Order, clock: Clock) -> Self {
+    fn new(run: &'a Run, profile: &'a Profile) -> Self {
         let Profile { summary, history, .. } = profile;
-        let rows = order.rows(summary, clock).into_iter().enumerate().map(|(at, row)| {
+        let plotted = ByClock::new(|clock| plotted(summary, clock));
+        let rows = summary.rows().iter().map(|row| {
             let (name, measures) = raw::parts_of_row(row);
-            let plotted = |clock| Some(clock).filter(|_| at < MOST_PLOTTED_LABELS);
+            let plotted = |clock| plotted[clock].contains(name).then_some(clock);
             let timeline =
                 |clock| Timeline::new(history, &history.labels.get(name)?[plotted(clock)?]);
             let histogram = |clock| {
@@ -143,9 +146,19 @@ impl<'a> Profiler<'a> {
             straggler: straggler::sentence(run, profile),
             rows: rows.collect(),
             tree: summary.tree().iter().map(Frame::new).collect(),
-            events: summary.events().map(Event::new).collect(),
+            events: summary.events().map(|(name, it)| Event::new(text::label(name), it)).collect(),
         }
     }
+}
+
+/// The labels with the largest totals, and those with the largest self times.
+fn plotted(summary: &Summary, clock: Clock) -> BTreeSet<&Name> {
+    let largest = |figure| {
+        let mut rows: Vec<_> = summary.rows().iter().collect();
+        sort_by_time(&mut rows, clock, figure);
+        rows.into_iter().take(MOST_PLOTTED_LABELS).map(|row| raw::parts_of_row(row).0)
+    };
+    largest(devspan::Stats::total).chain(largest(devspan::Stats::self_time)).collect()
 }
 
 impl Timeline {

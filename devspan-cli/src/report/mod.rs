@@ -35,7 +35,7 @@ pub struct Options {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// The clock of folded stacks, and of --sort self, mean, p99 and max
+    /// The clock of folded stacks, of the page as it opens, and of --sort self, mean, p99 and max
     #[arg(long, default_value = "host")]
     clock: Clock,
 
@@ -58,19 +58,12 @@ enum Format {
 pub fn run(options: &Options) -> Result<()> {
     let Options { output, clock, order, selection, .. } = options;
     let format = options.format.or_else(|| format_of(output.as_ref()?)).unwrap_or(Format::Table);
+    ensure!(
+        !order.is_chosen() || !matches!(format, Format::Folded | Format::Html),
+        "--sort and --top are for a table, CSV or JSON. --filter picks labels in any format",
+    );
     let files = inputs::expand(&options.files)?;
-    match output.as_ref().map(|output| output.canonicalize()) {
-        Some(Ok(output)) => ensure!(
-            !files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == output)),
-            "--output would overwrite the run file {}",
-            output.display(),
-        ),
-        Some(Err(_)) => {}
-        None => ensure!(
-            format != Format::Html || !io::stdout().is_terminal(),
-            "a page is of no use on a terminal. Add --output report.html",
-        ),
-    }
+    check_destination(output.as_deref(), format, &files)?;
 
     let mut loader = Loader::new(selection, format == Format::Html);
     let mut progress = inputs::progress_through(&files);
@@ -82,15 +75,30 @@ pub fn run(options: &Options) -> Result<()> {
     let text = match format {
         Format::Table => table::render(&run, order, *clock),
         Format::Csv => csv::render(&run, order, *clock)?,
-        Format::Json => json::pretty(&figures::Report::new(&run, order, *clock))?,
+        Format::Json => json::document(&figures::Report::new(&run, order, *clock))?,
         Format::Folded => folded::render(&run, *clock)?,
-        Format::Html => html::render(&run, order, *clock)?,
+        Format::Html => html::render(&run, *clock)?,
     };
     match output {
         Some(path) => fs::write(path, anstream::adapter::strip_str(&text).to_string())
             .with_context(|| format!("cannot write {}", path.display())),
         None => console::print(&text),
     }
+}
+
+fn check_destination(output: Option<&Path>, format: Format, files: &[PathBuf]) -> Result<()> {
+    let Some(output) = output else {
+        let is_useless = format == Format::Html && io::stdout().is_terminal();
+        ensure!(!is_useless, "a page is of no use on a terminal. Add --output report.html");
+        return Ok(());
+    };
+    let existing = output.canonicalize().ok();
+    ensure!(
+        existing.is_none() || files.iter().all(|file| file.canonicalize().ok() != existing),
+        "--output would overwrite the run file {}",
+        output.display(),
+    );
+    Ok(())
 }
 
 fn format_of(output: &Path) -> Option<Format> {

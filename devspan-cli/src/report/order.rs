@@ -41,14 +41,9 @@ impl Order {
         self.sort.is_some() || self.top.is_some()
     }
 
-    /// Rows without the figure come last.
     pub fn rows<'a>(&self, summary: &'a Summary, clock: Clock) -> Vec<&'a Row> {
         let mut rows: Vec<&Row> = summary.rows().iter().collect();
-        let mut by_time = |clock: Clock, figure: fn(&Stats) -> Duration| {
-            rows.sort_by_cached_key(|row| {
-                Reverse(clock.stats(raw::parts_of_row(row).1).map(figure))
-            });
-        };
+        let mut by_time = |clock, figure| sort_by_time(&mut rows, clock, figure);
         match self.sort.unwrap_or(SortKey::Total) {
             SortKey::Total => {}
             SortKey::Host => by_time(Clock::Host, Stats::total),
@@ -65,4 +60,9 @@ impl Order {
         rows.truncate(self.top.map_or(usize::MAX, NonZeroUsize::get));
         rows
     }
+}
+
+/// Largest first. Rows without the figure come last.
+pub fn sort_by_time(rows: &mut [&Row], clock: Clock, figure: fn(&Stats) -> Duration) {
+    rows.sort_by_cached_key(|row| Reverse(clock.stats(raw::parts_of_row(row).1).map(figure)));
 }

@@ -123,7 +123,7 @@ fn a_slow_spell_is_inconclusive_and_hides_no_regression_of_a_steady_label() {
     assert_eq!(verdicts(spell(1.0), calm()), "within_noise within_noise within_noise");
 
     let stdout = pair(calm(), spell(1.0)).stdout(GATE);
-    assert!(stdout.contains("Run again.") && stdout.ends_with("but 2 inconclusive.\n"), "{stdout}");
+    assert!(stdout.contains("Run again") && stdout.ends_with("but 2 inconclusive.\n"), "{stdout}");
 }
 
 #[test]
@@ -136,6 +136,15 @@ fn a_label_that_slows_for_a_stretch_is_not_excused_by_its_caller() {
         file(None, (0..400).map(line))
     };
     assert_eq!(verdicts(of(|_| 1.0), of(in_a_spell)), "regression regression within_noise");
+}
+
+#[test]
+fn a_first_iteration_that_is_mostly_start_up_hides_nothing() {
+    let of = |usual| {
+        let line = |at| Line::new(at).span("work", host(if at == 0 { 90_000 } else { usual }));
+        file(None, (0..16).map(line))
+    };
+    assert_eq!(verdicts(of(1_000), of(1_200)), "regression");
 }
 
 #[test]

@@ -42,7 +42,9 @@ fn unknown_times_are_absent() {
     let folder = training();
     let rows = folder.csv("run.jsonl", "label count host_total_ns device_total_ns");
     assert_eq!(rows, ["kernel 4 4000 20000000", "step 4 8000000 ", "load 4 1000000 "]);
-    let step = &folder.json("report run.jsonl")["profilers"][0]["rows"][1];
+    let report = folder.json("report run.jsonl");
+    assert_eq!(report["version"], 1);
+    let step = &report["profilers"][0]["rows"][1];
     assert_eq!((&step["host"]["total_ns"], &step["device"]), (&json!(8_000_000), &Value::Null));
 }
 
@@ -62,6 +64,7 @@ fn rows_are_sorted_and_filtered() {
     assert_eq!(labels("--sort max --clock device --top 1"), "kernel");
     assert_eq!(labels("--filter -k*"), "step load");
     assert!(!folder.stdout("report run.jsonl --sort host").contains("└─"));
+    folder.assert_error("report run.jsonl --top 1 -f folded", "are for a table, CSV or JSON");
 }
 
 #[test]

@@ -42,6 +42,12 @@ onPage("router", "the switch moves the time from the wait to the kernel", async 
   assert.ok((await shareOfGraph(page, "backtrace")) < onHost);
 });
 
+onPage("router", "the labels with the most self time are plotted, not their callers", async (page) => {
+  await page.click("#rows th:has-text('Self') button");
+  const plotted = await page.locator(".name:not(.wall) b").allTextContents();
+  assert.deepEqual(plotted, (await labels(page)).slice(0, 4));
+});
+
 onPage("ranks", "a frame zooms in, and the top one zooms out", async (page) => {
   const before = await shareOfGraph(page, "tree");
   await frame(page, "tree").click();
@@ -84,6 +90,8 @@ onPage("awkward", "labels stay text", async (page) => {
 
 onPage("sample", "partial totals, verdicts, events and warnings show, for each profiler", async (page) => {
   assert.match(await page.innerText("#rows tr:has-text('layer[3]')"), /~3\.00us\s+≥6\.00us.*queued/s);
+  assert.match(await page.innerText("#rows tr:has-text('layer[3]')"), /≥[\d.]+%/);
+  assert.equal(await page.getAttribute("#device", "aria-pressed"), "true");
   assert.match(await page.innerText("#legend"), /Speed up the kernels/);
   assert.match(await page.innerText("#events"), /loss\s+2.*Infinity/s);
   assert.match(await page.innerText("#warnings"), /lack 2 iterations/);
