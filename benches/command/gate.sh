@@ -1,6 +1,6 @@
 #!/bin/bash
-# How often `devspan diff --fail-over 5%` fails on real runs: of identical builds, and of a build
-# that does 20% more work under one of its eleven labels. Each trial makes new runs.
+# How often `devspan diff --fail-over 5%` fails on real runs: of identical builds, and of builds
+# that do 20% more work under one of eleven labels. Each trial makes new runs, 4 s for one a side.
 #
 # usage: gate.sh [TRIALS [RUNS_A_SIDE]]
 set -euo pipefail
@@ -10,23 +10,29 @@ source "$(dirname "$0")/lib.sh"
 trials=${1:-100}
 runs=${2:-1}
 
-# compare BASE NEW: prints the table. Only an error ends the script.
-compare() {
-    devspan diff "$1" "$2" --fail-over 5% || [ $? -eq 1 ]
+# tally TITLE BASE NEW LABELS: notes the worst verdict of the labels that match.
+tally() {
+    local table outcome=passed
+    table=$(devspan diff "$scratch/$2" "$scratch/$3" --fail-over 5% || [ $? -eq 1 ])
+    if grep -q "^$4 .* inconclusive$" <<<"$table"; then outcome=inconclusive; fi
+    if grep -q "^$4 .* REGRESSION$" <<<"$table"; then outcome=failed; fi
+    echo "$1: $outcome" >>"$scratch/outcomes"
 }
 
-alarms=0 caught=0
+mkdir "$scratch"/{print,first,second,stencil}
 for _ in $(seq "$trials"); do
-    rm -rf "$scratch"/{same,base,slow}
-    mkdir "$scratch"/{same,base,slow}
     for run in $(seq "$runs"); do
-        DEVSPAN_OUT=$scratch/same/$run.jsonl command_workload
-        DEVSPAN_OUT=$scratch/base/$run.jsonl command_workload
-        DEVSPAN_OUT=$scratch/slow/$run.jsonl command_workload 20
+        DEVSPAN_OUT=$scratch/print/$run.jsonl command_workload 400 print 20
+        DEVSPAN_OUT=$scratch/first/$run.jsonl command_workload 400
+        DEVSPAN_OUT=$scratch/second/$run.jsonl command_workload 400
+        DEVSPAN_OUT=$scratch/stencil/$run.jsonl command_workload 400 stencil 20
     done
-    same=$(compare "$scratch/base" "$scratch/same")
-    slow=$(compare "$scratch/base" "$scratch/slow")
-    if grep -q REGRESSION <<<"$same"; then alarms=$((alarms + 1)); fi
-    if grep -q '^stencil .*REGRESSION' <<<"$slow"; then caught=$((caught + 1)); fi
+    # Either of two identical runs can be the base, and only the slower can raise an alarm.
+    tally "identical builds" first second '.*'
+    tally "identical builds" second first '.*'
+    # A busy neighbour barely slows `stencil`, which waits for its own results, but slows `print`.
+    tally "20% more in stencil" second stencil stencil
+    tally "20% more in print" first print print
 done
-echo "$runs a side: $alarms/$trials false alarms, $caught/$trials slowdowns caught, $(print_load)"
+echo "$trials trials, $runs a side, $(print_load)"
+sort "$scratch/outcomes" | uniq -c
