@@ -82,7 +82,7 @@ pub enum Verdict {
     Unknown,
     WithinNoise,
     Faster,
-    /// Slower, but a slow spell of the machine could explain it.
+    /// Too much slower to pass, but too unsteady to tell from the machine.
     Inconclusive,
     Slower,
     Regression,
@@ -182,13 +182,12 @@ fn judge(changes: &mut [Change<'_>], sides: &[Side<'_>; 2], caution: Caution, li
             let elsewhere = witness.map_or(0.0, |(.., size)| size.abs());
             let estimate = Estimate::new(statistic, shift, shift.margin(caution, elsewhere));
             let is_over = !change.is_minor && limit.is_some_and(|limit| estimate.change > limit);
-            let is_slower_if_calm = shift.calm_margin(caution).is_some_and(|it| shift.size() > it);
             let verdict = match estimate.interval {
                 None => Verdict::Unknown,
                 Some([low, _]) if low > 0.0 && is_over => Verdict::Regression,
                 Some([low, _]) if low > 0.0 => Verdict::Slower,
                 Some([_, high]) if high < 0.0 => Verdict::Faster,
-                Some(_) if is_slower_if_calm && !change.is_minor => Verdict::Inconclusive,
+                Some(_) if shift.is_suspect(caution) && !change.is_minor => Verdict::Inconclusive,
                 Some(_) => Verdict::WithinNoise,
             };
             if change.estimate.is_none() || verdict > change.verdict {

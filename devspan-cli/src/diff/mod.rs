@@ -35,7 +35,7 @@ pub struct Options {
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_over: Option<f64>,
 
-    /// With one run a side: by how much two runs of one build differ on a calm machine
+    /// By how much two single runs of one build can differ on a calm machine
     #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "7%")]
     drift: f64,
 

@@ -66,19 +66,20 @@ impl Shift {
         self.new - self.base
     }
 
-    /// Half the width of the interval around [`Self::size`], if the machine had no slow spell.
-    pub fn calm_margin(&self, caution: Caution) -> Option<f64> {
-        let error = self.error.map(|error| Error { swing: 0.0, ..error });
-        Self { error, ..*self }.margin(caution, 0.0)
+    /// Whether it is slower than two runs on a calm machine would differ by.
+    pub fn is_suspect(&self, caution: Caution) -> bool {
+        self.size() > caution.drift + self.unrest.unwrap_or(0.0)
     }
 
-    /// The same, allowing for a spell, which can last a whole run. It never gets more blame than
-    /// the label's own swings show to be possible. Within that, it gets as much as other code moved
+    /// Half the width of the interval around [`Self::size`].
+    ///
+    /// A slow spell of the machine can last a whole run. It never gets more blame than the label's
+    /// own swings show to be possible. Within that, it gets as much as other code moved
     /// `elsewhere`, and the interval reaches to the batch that moved least.
     pub fn margin(&self, caution: Caution, elsewhere: f64) -> Option<f64> {
         let Error { size, freedom, swing, dip } = self.error.filter(|error| error.freedom > 0)?;
         let quantile = StudentsT::ppf(1.0 - caution.risk / 2.0, freedom as f64);
-        let spell = |sign: f64| sign.min(quantile * swing);
+        let spell = |evidence: f64| evidence.min(quantile * swing);
         let allowance = self.unrest.map_or(0.0, |it| it + caution.drift.max(spell(elsewhere)));
         Some((quantile * size + allowance).max(spell(dip)))
     }

@@ -52,7 +52,7 @@ pub fn render(comparison: &Comparison<'_>) -> String {
         (Verdict::Unknown, "unknown: one side has too few iterations with a time for all calls."),
         (
             Verdict::Inconclusive,
-            "inconclusive: so unsteady that it may be the machine. Run again, or compare repeated runs.",
+            "inconclusive: looks slower, but so unsteady that it may be the machine. Compare more runs.",
         ),
     ] {
         lines.extend((comparison.count(verdict) > 0).then(|| meaning.into()));

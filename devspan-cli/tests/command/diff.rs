@@ -55,7 +55,7 @@ fn a_change_must_exceed_the_noise_too() {
     let change = &noisy.json(GATE)["profilers"][0]["changes"][0];
     assert!(
         change["estimate"]["change"].as_f64().unwrap() > 0.05
-            && change["verdict"] == "within_noise",
+            && change["verdict"] == "inconclusive",
         "{change}"
     );
 
@@ -123,7 +123,10 @@ fn a_slow_spell_is_inconclusive_and_hides_no_regression_of_a_steady_label() {
     assert_eq!(verdicts(spell(1.0), calm()), "within_noise within_noise within_noise");
 
     let stdout = pair(calm(), spell(1.0)).stdout(GATE);
-    assert!(stdout.contains("Run again") && stdout.ends_with("but 2 inconclusive.\n"), "{stdout}");
+    assert!(
+        stdout.contains("Compare more runs") && stdout.ends_with("but 2 inconclusive.\n"),
+        "{stdout}"
+    );
 }
 
 #[test]
@@ -136,6 +139,19 @@ fn a_label_that_slows_for_a_stretch_is_not_excused_by_its_caller() {
         file(None, (0..400).map(line))
     };
     assert_eq!(verdicts(of(|_| 1.0), of(in_a_spell)), "regression regression within_noise");
+}
+
+#[test]
+fn a_slower_second_half_is_inconclusive_once_and_a_regression_when_it_repeats() {
+    let of = |late| three_labels(|label, at| if label == "a" && at >= 200 { late } else { 1.0 });
+    assert_eq!(verdicts(of(1.0), of(1.3)), "inconclusive within_noise within_noise");
+
+    let folder = Folder::with("notes.txt", "");
+    for at in 0..3 {
+        folder.write(&format!("base/{at}.jsonl"), of(1.0 + 0.01 * f64::from(at)));
+        folder.write(&format!("new/{at}.jsonl"), of(1.3 + 0.01 * f64::from(at)));
+    }
+    assert_eq!(folder.run(GATE).code, 1);
 }
 
 #[test]
