@@ -5,6 +5,9 @@
 //! cargo bench --bench overhead --features profile,timers -- nested  # those that match
 //! ```
 
+#[cfg(feature = "timers")]
+#[path = "overhead/free_device.rs"]
+mod free_device;
 #[path = "overhead/harness.rs"]
 mod harness;
 #[path = "overhead/labels.rs"]

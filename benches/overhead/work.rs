@@ -160,39 +160,8 @@ pub fn filtered_spans() -> Round {
 /// Spans on a device whose calls cost nothing, read after every 200.
 #[cfg(feature = "timers")]
 pub fn device_spans() -> Round {
-    use std::time::Duration;
-
-    use devspan::{Error, Stream, device::Device};
-
-    struct Free;
-    impl Device for Free {
-        type Event = ();
-        fn name(&self) -> String {
-            "free".into()
-        }
-        fn create_event(&self) -> Result<(), Error> {
-            Ok(())
-        }
-        fn record(&self, (): &()) -> Result<(), Error> {
-            Ok(())
-        }
-        fn record_now(&self, (): &()) -> Result<(), Error> {
-            Ok(())
-        }
-        fn is_finished(&self, (): &()) -> Result<bool, Error> {
-            Ok(true)
-        }
-        fn wait(&self, (): &()) -> Result<(), Error> {
-            Ok(())
-        }
-        fn elapsed(&self, (): &(), (): &()) -> Result<Duration, Error> {
-            Ok(Duration::from_micros(5))
-        }
-    }
-
     const PER_ITERATION: u64 = 200;
-    let guards =
-        (Profiler::new("bench").enter(), Stream::from_device(Free).unwrap().make_current());
+    let guards = (Profiler::new("bench").enter(), crate::free_device::stream().make_current());
     Box::new(move || {
         let _keep = &guards;
         nanos_per(BATCH, || {

@@ -49,13 +49,17 @@ pub type ThreadBound = core::marker::PhantomData<*const UseTheFutureMacroAcrossA
 pub enum UseTheFutureMacroAcrossAwait {}
 
 /// The options that are only known at run time.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Options<'a> {
     /// Present if the span has a `stream` option, even one that is `None`.
     pub(crate) stream: Option<Option<&'a Handle>>,
     pub(crate) key: Option<Key<'a>>,
     /// Bytes, floating-point operations and items.
     pub(crate) work: [u64; 3],
+}
+
+impl Options<'_> {
+    pub const NONE: Self = Self { stream: None, key: None, work: [0; 3] };
 }
 
 /// The value of a `key` option.

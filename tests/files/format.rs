@@ -42,18 +42,17 @@ fn with_every_field() -> RawSummary {
     let mut summary = of_one_label("step", 1, 9_000, &[4_000]);
     let step = &mut summary.parts[0].measures;
     step.host = stats(&[4_000], |host| host.self_time = 1_000);
-    step.busy = stats(&[3_500], |busy| busy.self_time = 500);
-    step.cancelled = 1;
+    step.details.busy = stats(&[3_500], |busy| busy.self_time = 500);
+    step.details.cancelled = 1;
 
     let name = Name { label: "layer".into(), key: Some("3".into()) };
     summary.paths.push(Path { parent: Some(0), name, is_interval: false });
     let (votes, voted_time) = ([2, 0, 0], [6_000, 0, 0]);
-    let measures = Measures {
-        calls: 7,
-        host: stats(&[1_000; 2], |host| {
-            (host.total, host.self_time) = (3_000, 3_000);
-            (host.is_estimate, host.self_is_estimate) = (true, true);
-        }),
+    let host = stats(&[1_000; 2], |host| {
+        (host.total, host.self_time) = (3_000, 3_000);
+        (host.is_estimate, host.self_is_estimate) = (true, true);
+    });
+    let details = raw::Details {
         device: stats(&[2_000, 4_000], |_| ()),
         asked: 7,
         lost: [0, 1, 1, 1, 1],
@@ -61,8 +60,9 @@ fn with_every_field() -> RawSummary {
         lag: raw::RawLag { calls: 2, at_start: 200_000, at_end: 204_000, votes, voted_time },
         work: [7_168, 1 << 65, 7],
         device_work: [2_048, 1_024, 2],
-        ..Measures::default()
+        ..Default::default()
     };
+    let measures = Measures { calls: 7, host, overhead: 0, details: details.into() };
     summary.parts.push(Part { path: 1, stream: Some("cuda:0".into()), measures });
 
     summary.paths.push(Path { is_interval: true, ..root("load \"a\"\n") });

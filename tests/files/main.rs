@@ -156,7 +156,7 @@ fn lines_reach_the_file_without_a_flush_and_survive_a_kill() {
 
 #[test]
 fn a_stuck_disk_stalls_no_iteration_and_the_lost_lines_are_counted() {
-    const ITERATIONS: u64 = 150;
+    const ITERATIONS: u64 = 450;
     let Some(folder) = folder() else { return };
     let output = folder.child().run(|| {
         let pipe = folder.pipe("pipe");

@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use devspan::{Row, span};
 
-use crate::labels;
+use crate::{free_device, labels};
 
 pub struct Case {
     pub name: &'static str,
@@ -13,12 +13,14 @@ pub struct Case {
     pub run: fn(u64),
 }
 
-pub const CASES: [Case; 5] = [
+pub const CASES: [Case; 7] = [
     Case { name: "empty span", operations: 100_000, run: empty_spans },
     Case { name: "nested span", operations: 100_000, run: nested_spans },
     Case { name: "sampled span", operations: 100_000, run: sampled_spans },
     Case { name: "switched-off span", operations: 100_000, run: switched_off_spans },
     Case { name: "end of an iteration", operations: 200, run: iterations },
+    Case { name: "row of a read-out", operations: 10_000, run: rows },
+    Case { name: "device span", operations: 10_000, run: device_spans },
 ];
 
 /// Callgrind counts only inside this function, which leaves out the calibration of the clock.
@@ -65,4 +67,21 @@ fn iterations(iterations: u64) {
         (0..10).for_each(|_| labels::visit_twenty());
         counted(1, || end_iteration_of(200));
     }
+}
+
+/// Each of 1,000 labels is called 10 times between two read-outs.
+fn rows(rows: u64) {
+    for _ in 0..rows / 1_000 {
+        (0..10).for_each(|_| labels::visit_all());
+        counted(1, || end_iteration_of(10_000));
+    }
+}
+
+/// With its share of a read-out after every 200.
+fn device_spans(spans: u64) {
+    let _current = free_device::stream().make_current();
+    counted(spans / 200, || {
+        (0..200).for_each(|_| span!("kernel", {}));
+        assert_eq!(devspan::take_summary().rows()[0].device().unwrap().count(), 200);
+    });
 }

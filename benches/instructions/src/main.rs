@@ -6,6 +6,8 @@
 //! ```
 
 mod cases;
+#[path = "../../overhead/free_device.rs"]
+mod free_device;
 #[path = "../../overhead/labels.rs"]
 mod labels;
 mod patient_clock;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use devspan::__raw::run_file::{FORMAT, Header, Standing, VERSION};
 use devspan::__raw::{
-    self as raw, BUCKETS_PER_OCTAVE, Events, Histogram, Measures, Name, OCTAVES, RawEvent, RawLag,
-    RawScalars, RawStats, RawSummary,
+    self as raw, BUCKETS_PER_OCTAVE, Details, Events, Histogram, Measures, Name, OCTAVES, RawEvent,
+    RawLag, RawScalars, RawStats, RawSummary,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -207,9 +207,7 @@ mostly_optional!(Part {
 impl From<Part> for raw::Part {
     fn from(part: Part) -> Self {
         let lag = part.lag;
-        let measures = Measures {
-            calls: part.calls,
-            host: part.host.map(|stats| stats.0),
+        let details = Details {
             device: part.device.map(|stats| stats.0),
             busy: part.busy.map(|stats| stats.0),
             cancelled: part.cancelled,
@@ -225,7 +223,12 @@ impl From<Part> for raw::Part {
             },
             work: [part.bytes.0, part.flops.0, part.items.0],
             device_work: [part.device_bytes.0, part.device_flops.0, part.device_items.0],
+        };
+        let measures = Measures {
+            calls: part.calls,
+            host: part.host.map(|stats| stats.0),
             overhead: part.overhead,
+            details: details.into(),
         };
         Self { path: part.path, stream: part.stream.map(Arc::from), measures }
     }
@@ -283,7 +286,7 @@ impl TryFrom<UncheckedStats> for Stats {
             self_time,
             min,
             max,
-            histogram: Histogram(buckets),
+            histogram: Histogram::of_buckets(&buckets),
             is_estimate: stats.estimate,
             self_is_estimate: stats.self_estimate,
         })))

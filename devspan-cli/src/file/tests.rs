@@ -139,9 +139,7 @@ impl Any {
     }
 
     fn measures(&mut self) -> Measures {
-        Measures {
-            calls: self.number(),
-            host: self.maybe(Self::stats),
+        let details = raw::Details {
             device: self.maybe(Self::stats),
             busy: self.maybe(Self::stats),
             cancelled: self.number(),
@@ -157,8 +155,9 @@ impl Any {
             },
             work: [(); 3].map(|()| self.amount()),
             device_work: [(); 3].map(|()| self.amount()),
-            overhead: self.number(),
-        }
+        };
+        let (calls, host, overhead) = (self.number(), self.maybe(Self::stats), self.number());
+        Measures { calls, host, overhead, details: details.into() }
     }
 
     fn stats(&mut self) -> devspan::Stats {

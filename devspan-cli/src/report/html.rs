@@ -127,8 +127,8 @@ impl<'a> Profiler<'a> {
             let timeline =
                 |clock| Timeline::new(history, &history.labels.get(name)?[plotted(clock)?]);
             let histogram = |clock| {
-                let buckets = plotted(clock)?.raw_stats(measures)?.histogram.0.iter();
-                Some(buckets.map(|&(bucket, calls)| (raw::middle_of(bucket), calls)).collect())
+                let buckets = plotted(clock)?.raw_stats(measures)?.histogram.buckets().into_iter();
+                Some(buckets.map(|(bucket, calls)| (raw::middle_of(bucket), calls)).collect())
             };
             Row {
                 name: text::name(name),

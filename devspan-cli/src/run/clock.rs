@@ -33,7 +33,7 @@ impl Clock {
     pub fn stats(self, measures: &Measures) -> Option<&devspan::Stats> {
         match self {
             Self::Host => measures.host.as_ref(),
-            Self::Device => measures.device.as_ref(),
+            Self::Device => measures.details.device.as_ref(),
         }
     }
 

@@ -59,8 +59,8 @@ impl Totals {
         for Part { path, measures, .. } in &summary.parts {
             let node = &mut self.nodes[node_of_path[*path]];
             node.measures.get_or_insert_default().merge(measures);
-            let is_untimed = measures.host.is_none() && measures.device.is_none();
-            if is_untimed && measures.untimed().skipped() == measures.asked {
+            let is_untimed = measures.host.is_none() && measures.details.device.is_none();
+            if is_untimed && measures.untimed().skipped() == measures.details.asked {
                 node.unsampled = node.unsampled.saturating_add(measures.calls);
             }
         }
@@ -120,7 +120,8 @@ impl Totals {
                     stats.is_estimate = true;
                 });
             }
-            measures.device_work = measures.device_work.map(|work| (work as f64 * factor) as u128);
+            measures.details.device_work =
+                measures.details.device_work.map(|work| (work as f64 * factor) as u128);
         }
     }
 }
@@ -136,7 +137,8 @@ impl Node {
 }
 
 fn all_stats(measures: &mut Measures) -> [&mut Option<Stats>; 3] {
-    [&mut measures.host, &mut measures.busy, &mut measures.device]
+    let details = &mut *measures.details;
+    [&mut measures.host, &mut details.busy, &mut details.device]
 }
 
 /// Makes the self time of `stats` an estimate, with this `edit`.

@@ -142,5 +142,9 @@ pub fn host(nanos: u64) -> Measures {
 
 /// One launch of 1us. Without a device time it is pending.
 pub fn launch(device: Option<u64>) -> Measures {
-    Measures { asked: 1, device: device.and_then(|nanos| host(nanos).host), ..host(1_000) }
+    let device = device.and_then(|nanos| host(nanos).host);
+    Measures {
+        details: raw::Details { asked: 1, device, ..Default::default() }.into(),
+        ..host(1_000)
+    }
 }

@@ -39,8 +39,6 @@ pub fn interval(open: Interval) -> super::interval::Interval {
 }
 
 impl<'a> Options<'a> {
-    pub const NONE: Self = Self { stream: None, key: None, work: [0; 3] };
-
     #[inline(always)]
     pub fn stream(self, stream: impl StreamOption<'a>) -> Self {
         Self { stream: Some(stream.stream().map(|stream| &stream.0)), ..self }

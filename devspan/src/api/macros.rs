@@ -157,8 +157,11 @@ macro_rules! __options {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __start {
+    (Span, $label:expr, [$host:expr] [1] []) => {
+        $crate::__begin!(Span::enter, const { &$crate::__private::Site::new($label, $host, 1) })
+    };
     (Span, $label:expr, [$host:expr] [$every:expr] []) => {
-        $crate::__begin!(Span::enter, const { &$crate::__private::Site::new($label, $host, $every) })
+        $crate::__begin!(Span::enter_sampled, const { &$crate::__private::Site::new($label, $host, $every) })
     };
     (Span, $label:expr, $host:tt $every:tt $calls:tt) => {
         $crate::__start!(Span::enter_with, $label, $host $every $calls)

@@ -9,7 +9,7 @@ pub use crate::format::{text, units};
 pub use crate::summary::event::{Events, RawEvent, RawScalars};
 pub use crate::summary::histogram::{BUCKETS_PER_OCTAVE, Histogram, OCTAVES, bucket_of, middle_of};
 pub use crate::summary::lag::RawLag;
-pub use crate::summary::measures::Measures;
+pub use crate::summary::measures::{Details, Measures};
 pub use crate::summary::row::Name;
 pub use crate::summary::stats::RawStats;
 pub use crate::summary::untimed::Reason;
@@ -17,16 +17,12 @@ pub use crate::summary::{OVERFLOW, Part, Path, RawSummary};
 use crate::summary::{Summary, event::Event, event::Scalars, stats::Stats};
 
 pub fn summary(raw: RawSummary) -> Summary {
-    Summary::new(raw)
+    Summary::from_raw(raw)
 }
 
 /// `raw.count` is not 0, and `raw.min` does not exceed `raw.max`.
 pub fn stats(raw: RawStats) -> Stats {
     Stats(raw)
-}
-
-pub fn parts_of(summary: &Summary) -> &RawSummary {
-    &summary.raw
 }
 
 pub fn event(raw: RawEvent) -> Event {

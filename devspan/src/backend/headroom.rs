@@ -34,10 +34,20 @@ pub enum Boundary {
 
 impl Headroom {
     /// Fails if one more record might make the host wait.
+    #[inline]
     pub fn check(&self, queue: &Queue, boundary: Boundary) -> Result<(), Error> {
         let Some(slots) = queue.quirks.launch_slots else { return Ok(()) };
         let most = u64::from(slots) * boundary as u64 / 16;
-        while self.recorded.load(Relaxed).saturating_sub(self.reached.load(Relaxed)) >= most {
+        if self.unreached() < most { Ok(()) } else { self.catch_up(queue, most) }
+    }
+
+    fn unreached(&self) -> u64 {
+        self.recorded.load(Relaxed).saturating_sub(self.reached.load(Relaxed))
+    }
+
+    #[cold]
+    fn catch_up(&self, queue: &Queue, most: u64) -> Result<(), Error> {
+        while self.unreached() >= most {
             let mut milestones = lock(&self.milestones);
             let Some((_, oldest)) = milestones.front() else { break };
             // A failure is left for the record to report.
@@ -57,6 +67,7 @@ impl Headroom {
     }
 
     /// Notes that `mark` has just been recorded.
+    #[inline]
     pub fn count(&self, queue: &Queue, mark: &Mark) {
         if queue.quirks.launch_slots.is_some() {
             let number = self.recorded.fetch_add(1, Relaxed) + 1;

@@ -16,6 +16,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> Locked<'_, T> {
     Locked(crate::sys::lock(mutex))
 }
 
+#[inline]
 pub fn any_is_held() -> bool {
     HELD.get() > 0
 }

@@ -3,6 +3,7 @@
 pub mod cuda;
 pub mod current;
 pub mod device;
+pub mod erased;
 mod handle;
 pub mod headroom;
 pub mod locks;

@@ -1,13 +1,14 @@
-//! A device with its type erased, a pool of its events, and the rules that hold for all devices.
+//! A device, a pool of its events, and the rules that hold for all devices.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::prelude::rust_2024::*;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::device::{Device, Quirks};
+use super::erased::{AnyDevice, Native, Reading};
 use super::headroom::Headroom;
 use crate::backend::locks::lock;
 use crate::error::{Error, ErrorKind};
@@ -78,30 +79,38 @@ impl Queue {
     }
 
     /// Tells apart the real queues that this one names: events with the same value are in order.
+    #[inline]
     pub fn order(&self) -> (u64, u64) {
         (self.id, if self.quirks.per_thread { process::thread_number() } else { 0 })
     }
 
     /// Checks that this thread's events are in order with those of `order`.
+    #[inline]
     pub fn expect_order(&self, order: (u64, u64)) -> Result<(), Error> {
         let message =
             "it began on another thread, and the per-thread stream is another stream on each";
-        (self.order() == order)
-            .then_some(())
-            .ok_or_else(|| Error::new(ErrorKind::WrongThread, message))
+        if self.order() == order {
+            Ok(())
+        } else {
+            Err(Error::new(ErrorKind::WrongThread, message))
+        }
     }
 
     /// An idle event: from the caller's `spare` ones, the pool, or newly made.
+    #[inline]
     pub fn take(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
-        if spare.is_empty() {
-            let mut idle = lock(&self.idle);
-            let keep = idle.len().saturating_sub(batch);
-            spare.extend(idle.drain(keep..));
-        }
-        spare.pop().map_or_else(|| self.create(), Ok)
+        spare.pop().map_or_else(|| self.fetch(spare, batch), Ok)
     }
 
     #[cold]
+    fn fetch(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
+        let mut idle = lock(&self.idle);
+        let keep = idle.len().saturating_sub(batch);
+        spare.extend(idle.drain(keep..));
+        drop(idle);
+        spare.pop().map_or_else(|| self.create(), Ok)
+    }
+
     fn create(&self) -> Result<Mark, Error> {
         let one_more = |live| (live < MOST_EVENTS).then_some(live + 1);
         if LIVE_EVENTS.fetch_update(Relaxed, Relaxed, one_more).is_err() {
@@ -130,13 +139,14 @@ impl Queue {
     }
 
     /// Takes an event and records it, unless the stream is capturing.
+    #[inline(always)]
     pub fn record_new(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
-        self.refuse_capture()?;
-        let mark = self.take(spare, batch)?;
-        // Another thread may begin a capture of this stream in between. The record adds nothing to
-        // its graph, but asking the event whether it has finished would destroy the capture.
-        let check_again = |()| if self.quirks.per_thread { Ok(()) } else { self.refuse_capture() };
-        match self.call(|device| device.record(&*mark.native)).and_then(check_again) {
+        let mark = self
+            .take(spare, batch)
+            .map_err(|error| self.refuse_capture().err().unwrap_or(error))?;
+        match self
+            .call(|device| device.record_unless_capturing(&*mark.native, !self.quirks.per_thread))
+        {
             Ok(()) => Ok(mark),
             Err(error) => {
                 spare.push(mark);
@@ -145,12 +155,9 @@ impl Queue {
         }
     }
 
+    #[inline]
     pub fn refuse_capture(&self) -> Result<(), Error> {
-        if self.call(|device| device.is_capturing())? {
-            let message = "the stream is capturing a graph: time the graph's launch instead";
-            return Err(Error::new(ErrorKind::Capturing, message));
-        }
-        Ok(())
+        self.call(|device| device.refuse_capture())
     }
 
     pub fn record_now(&self, mark: &Mark) -> Result<(), Error> {
@@ -177,42 +184,67 @@ impl Queue {
         self.call(|device| device.elapsed(&*start.native, &*end.native))
     }
 
+    /// Once `end` has finished: the time from `start` to it, and from `anchor` to `start`.
+    #[inline(always)]
+    pub fn read(
+        &self,
+        anchor: Option<&Mark>,
+        start: &Mark,
+        end: &Mark,
+    ) -> Result<Option<Reading>, Error> {
+        let anchor = anchor.map(|anchor| &*anchor.native);
+        self.call(|device| device.read(anchor, &*start.native, &*end.native))
+    }
+
     pub fn hold(&self, gate: Box<dyn FnOnce() + Send>) -> Result<(), Error> {
         self.refuse_capture()?;
         self.call(|device| device.hold(gate))
     }
 
     /// Every request to a device goes through here.
+    #[inline(always)]
     fn call<T>(&self, ask: impl FnOnce(&dyn AnyDevice) -> Result<T, Error>) -> Result<T, Error> {
-        if let Some(error) = self.lost.get() {
-            return Err(error.clone());
+        if self.lost.get().is_some() || !process::may_call_drivers() {
+            return Err(self.refusal());
         }
-        if !process::may_call_drivers() {
-            let message =
-                "devices are left alone at exit, in thread-local destructors and after fork";
-            return Err(Error::new(ErrorKind::Unsupported, message));
+        match catch_unwind(AssertUnwindSafe(|| ask(&*self.device))) {
+            Ok(Ok(answer)) => Ok(answer),
+            Ok(Err(error)) => Err(self.note_failure(Some(error))),
+            Err(_) => Err(self.note_failure(None)),
         }
+    }
+
+    #[cold]
+    fn refusal(&self) -> Error {
+        let message = "devices are left alone at exit, in thread-local destructors and after fork";
+        self.lost.get().cloned().unwrap_or(Error::new(ErrorKind::Unsupported, message))
+    }
+
+    /// Without an error, the device panicked.
+    #[cold]
+    fn note_failure(&self, error: Option<Error>) -> Error {
         let panicked = || Error::new(ErrorKind::DeviceLost, format!("{} panicked", self.name));
-        let answer = catch_unwind(AssertUnwindSafe(|| ask(&*self.device)));
-        answer.unwrap_or_else(|_| Err(panicked())).inspect_err(|error| {
-            if error.kind() == ErrorKind::DeviceLost {
-                self.lost.get_or_init(|| error.clone());
-            }
-        })
+        let error = error.unwrap_or_else(panicked);
+        if error.kind() == ErrorKind::DeviceLost {
+            self.lost.get_or_init(|| error.clone());
+        }
+        error
     }
 }
 
 impl Event {
     /// `mark`, as good as new, if nothing else refers to it.
-    pub fn reclaim(mut mark: Mark) -> Option<Mark> {
+    #[inline]
+    pub fn reclaim(mark: Mark) -> Option<Mark> {
         if Arc::strong_count(&mark) > 1 {
             return None;
         }
-        let event = Arc::get_mut(&mut mark)?;
-        for sum in [&mut event.children, &mut event.repeats, &mut event.children_due] {
-            *sum.get_mut() = 0;
+        // What its last other holder did comes before this. There are no weak references.
+        fence(Acquire);
+        for sum in [&mark.children, &mark.repeats, &mark.children_due] {
+            sum.store(0, Relaxed);
         }
-        *event.misses_a_child.get_mut() = false;
+        mark.misses_a_child.store(false, Relaxed);
         Some(mark)
     }
 
@@ -225,66 +257,4 @@ impl Drop for Event {
     fn drop(&mut self) {
         LIVE_EVENTS.fetch_sub(1, Relaxed);
     }
-}
-
-type Native = dyn Any + Send + Sync;
-
-/// [`Device`] without its event type.
-trait AnyDevice: Send + Sync {
-    fn create_event(&self) -> Result<Box<Native>, Error>;
-    fn record(&self, event: &Native) -> Result<(), Error>;
-    fn record_now(&self, event: &Native) -> Result<(), Error>;
-    fn record_in_graph(&self, event: &Native) -> Result<(), Error>;
-    fn is_capturing(&self) -> Result<bool, Error>;
-    fn poll(&self) -> Result<(), Error>;
-    fn is_finished(&self, event: &Native) -> Result<bool, Error>;
-    fn wait(&self, event: &Native) -> Result<(), Error>;
-    fn elapsed(&self, start: &Native, end: &Native) -> Result<Duration, Error>;
-    fn hold(&self, gate: Box<dyn FnOnce() + Send>) -> Result<(), Error>;
-}
-
-impl<D: Device> AnyDevice for D {
-    fn create_event(&self) -> Result<Box<Native>, Error> {
-        Ok(Box::new(Device::create_event(self)?))
-    }
-
-    fn record(&self, event: &Native) -> Result<(), Error> {
-        Device::record(self, typed(event)?)
-    }
-
-    fn record_now(&self, event: &Native) -> Result<(), Error> {
-        Device::record_now(self, typed(event)?)
-    }
-
-    fn record_in_graph(&self, event: &Native) -> Result<(), Error> {
-        Device::record_in_graph(self, typed(event)?)
-    }
-
-    fn is_capturing(&self) -> Result<bool, Error> {
-        Device::is_capturing(self)
-    }
-
-    fn poll(&self) -> Result<(), Error> {
-        Device::poll(self)
-    }
-
-    fn is_finished(&self, event: &Native) -> Result<bool, Error> {
-        Device::is_finished(self, typed(event)?)
-    }
-
-    fn wait(&self, event: &Native) -> Result<(), Error> {
-        Device::wait(self, typed(event)?)
-    }
-
-    fn elapsed(&self, start: &Native, end: &Native) -> Result<Duration, Error> {
-        Device::elapsed(self, typed(start)?, typed(end)?)
-    }
-
-    fn hold(&self, gate: Box<dyn FnOnce() + Send>) -> Result<(), Error> {
-        Device::hold(self, gate)
-    }
-}
-
-fn typed<E: Any>(event: &Native) -> Result<&E, Error> {
-    event.downcast_ref().ok_or_else(|| Error::new(ErrorKind::Device, "an event of another device"))
 }

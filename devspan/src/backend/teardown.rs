@@ -21,6 +21,7 @@ pub fn look() {
 }
 
 /// Like [`look`], for frequent calls: it looks once at each depth of the stack.
+#[inline]
 pub fn glance() {
     thread_local! {
         static SEEN: [Cell<usize>; DEPTHS] = const { [const { Cell::new(0) }; DEPTHS] };

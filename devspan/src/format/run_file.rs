@@ -135,16 +135,20 @@ fn path(object: &mut Object<'_>, path: &Path) {
 fn measures(object: &mut Object<'_>, measures: &Measures) {
     object.nonzero("calls", measures.calls);
     stats(object, "host", &measures.host);
-    stats(object, "device", &measures.device);
-    stats(object, "busy", &measures.busy);
-    object.nonzero("cancelled", measures.cancelled).nonzero("asked", measures.asked);
-    for (reason, calls) in Reason::ALL.into_iter().zip(measures.lost) {
+    stats(object, "device", &measures.details.device);
+    stats(object, "busy", &measures.details.busy);
+    object
+        .nonzero("cancelled", measures.details.cancelled)
+        .nonzero("asked", measures.details.asked);
+    for (reason, calls) in Reason::ALL.into_iter().zip(measures.details.lost) {
         object.nonzero(reason.name(), calls);
     }
-    object.nonzero("synchronised", measures.synchronised);
-    lag(object, &measures.lag);
+    object.nonzero("synchronised", measures.details.synchronised);
+    lag(object, &measures.details.lag);
     let names = ["bytes", "flops", "items", "device_bytes", "device_flops", "device_items"];
-    for (name, &work) in names.into_iter().zip(measures.work.iter().chain(&measures.device_work)) {
+    for (name, &work) in
+        names.into_iter().zip(measures.details.work.iter().chain(&measures.details.device_work))
+    {
         object.nonzero(name, work);
     }
     object.nonzero("overhead", measures.overhead);
@@ -162,7 +166,7 @@ fn stats(object: &mut Object<'_>, name: &'static str, stats: &Option<Stats>) {
             .nonzero("max", raw.max)
             .nonzero("estimate", raw.is_estimate)
             .nonzero("self_estimate", raw.self_is_estimate)
-            .field("histogram", &raw.histogram.0[..]);
+            .field("histogram", &raw.histogram.buckets()[..]);
     });
 }
 

@@ -18,7 +18,7 @@ use crate::summary::Summary;
 use crate::summary::event::Event;
 use crate::summary::lag::Verdict;
 use crate::summary::row::Row;
-use crate::summary::tree::{self, Node};
+use crate::summary::tree::Node;
 use crate::summary::work::Work;
 
 /// The aligned table of the call tree. Columns that would be empty are left out.
@@ -28,7 +28,7 @@ impl fmt::Display for Summary {
         if self.is_empty() {
             return write!(f, ", no spans");
         }
-        let (spans, intervals) = (self.tree(), tree::build(&self.raw, true));
+        let (spans, intervals) = (self.tree(), self.trees(true));
         let mut lines = Vec::new();
         flatten(&spans, None, &mut lines);
         lines.extend(
@@ -65,14 +65,14 @@ struct Line<'a> {
 }
 
 fn title(summary: &Summary) -> String {
-    let period = match summary.raw.totals_of {
+    let period = match summary.heading.totals_of {
         None => format!("Iteration {}", summary.iteration()),
         Some(0) => "Totals".into(),
         Some(1) => "Totals of 1 iteration".into(),
         Some(iterations) => format!("Totals of {iterations} iterations"),
     };
     let profiler =
-        summary.raw.profiler.as_ref().map(|name| format!(" ({})", text::printable(name)));
+        summary.heading.profiler.as_ref().map(|name| format!(" ({})", text::printable(name)));
     format!("{period}{}: {}", profiler.unwrap_or_default(), units::time(summary.wall()))
 }
 
@@ -133,9 +133,9 @@ fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
 /// While the host runs ahead, an iteration takes longer on a stream than on the host.
 fn device_period(summary: &Summary) -> Duration {
     let mut streams = BTreeMap::<_, Duration>::new();
-    for part in &summary.raw.parts {
-        if let Some(device) = &part.measures.device {
-            *streams.entry(&part.stream).or_default() += device.self_time();
+    for (seat, measures) in summary.parts() {
+        if let Some(device) = &measures.details.device {
+            *streams.entry(&seat.stream).or_default() += device.self_time();
         }
     }
     streams.into_values().fold(summary.wall(), Duration::max)
@@ -171,7 +171,10 @@ pub fn remarks(row: &Row) -> Option<String> {
         .map(|(what, count)| format!("{count} {what}"))
         .collect();
     let timed = row.host().map_or(0, |host| host.count());
-    if row.host().map_or(row.count() > 0 && row.measures.asked == 0, |host| host.is_estimate()) {
+    if row
+        .host()
+        .map_or(row.count() > 0 && row.measures.details.asked == 0, |host| host.is_estimate())
+    {
         remarks.push(format!("{timed} timed"));
     }
     if row.is_distorted() {

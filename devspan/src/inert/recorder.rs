@@ -72,6 +72,10 @@ impl Span {
         Self::INERT
     }
 
+    pub fn enter_sampled(_: &'static Site) -> Self {
+        Self::INERT
+    }
+
     pub fn enter_with(_: &'static Site, _: Options<'_>) -> Self {
         Self::INERT
     }

@@ -85,21 +85,23 @@ pub fn export(summary: &Summary) {
     for row in summary.rows() {
         rows.entry(admission.row(&profiler, &row.name)).or_default().merge(&row.measures);
     }
-    export_events(admission, &profiler, &summary.raw.events);
+    export_events(admission, &profiler, &summary.heading.events);
     histogram!(ITERATION_SECONDS, profiler).record(summary.wall());
     rows.iter().for_each(|(labels, measures)| export_row(labels, measures));
 }
 
 fn export_row(labels: &[Label], measures: &Measures) {
     counter!(CALLS, labels.iter()).increment(measures.calls);
-    for (name, stats) in [(HOST_SECONDS, &measures.host), (DEVICE_SECONDS, &measures.device)] {
+    for (name, stats) in
+        [(HOST_SECONDS, &measures.host), (DEVICE_SECONDS, &measures.details.device)]
+    {
         stats.iter().for_each(|stats| histogram!(name, labels.iter()).record(stats.total()));
     }
     for (reason, calls) in measures.untimed().reasons() {
         let labels = [labels, &[Label::new("reason", reason.name())]].concat();
         counter!(UNTIMED_CALLS, labels).increment(calls);
     }
-    for (name, work) in WORK.into_iter().zip(measures.work).filter(|&(_, work)| work > 0) {
+    for (name, work) in WORK.into_iter().zip(measures.details.work).filter(|&(_, work)| work > 0) {
         counter!(name, labels.iter()).increment(work.try_into().unwrap_or(u64::MAX));
     }
 }

@@ -1,7 +1,7 @@
 //! The process-wide switches that a span looks at before it does anything.
 
 use std::prelude::rust_2024::*;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicU64, Ordering::*};
 use std::sync::{LazyLock, Mutex};
 
 use crate::error::{Error, ErrorKind};
@@ -9,11 +9,14 @@ use crate::filter::Filter;
 use crate::site::{Mute, Site};
 use crate::sys::{environment, lock};
 
-/// How many profilers are switched on. Until the global one has read `DEVSPAN`, it counts as on.
-static PROFILERS_ON: AtomicUsize = AtomicUsize::new(1);
+/// Until the global profiler has read `DEVSPAN`, it counts as on.
+static SWITCHES: AtomicU64 = AtomicU64::new(1);
+const ONE_CHANGE: u64 = 1 << 24;
 
-/// Goes up whenever a setting changes, so that the fast path needs one comparison for all of them.
-static VERSION: AtomicU64 = AtomicU64::new(1);
+/// How many profilers are switched on, and above that how often any setting has changed. The fast
+/// path then needs one load for all of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Switches(u64);
 
 static FILTERING: LazyLock<Mutex<Filtering>> = LazyLock::new(|| {
     let filter = environment::read("DEVSPAN_FILTER", Filter::ACCEPTED, |value| {
@@ -32,39 +35,45 @@ struct Filtering {
     has_allowed: bool,
 }
 
-/// Whether a span at `site` is sure to record nothing.
-#[inline(always)]
-pub fn rules_out(site: &'static Site, mute: &'static Mute) -> bool {
-    all_are_off() || mute.0.load(Relaxed) == site.address()
-}
+impl Switches {
+    /// No span meets these: no profiler is on.
+    pub const NEVER: Self = Self(0);
 
-#[inline(always)]
-pub fn all_are_off() -> bool {
-    PROFILERS_ON.load(Relaxed) == 0
-}
+    /// For the fast path, which only compares them.
+    #[inline(always)]
+    pub fn glimpse() -> Self {
+        Self(SWITCHES.load(Relaxed))
+    }
 
-#[inline(always)]
-pub fn version() -> u64 {
-    VERSION.load(Acquire)
+    /// The settings that are read after this are at least as new.
+    #[inline]
+    pub fn read() -> Self {
+        Self(SWITCHES.load(Acquire))
+    }
+
+    #[inline(always)]
+    pub fn all_are_off(self) -> bool {
+        self.0.is_multiple_of(ONE_CHANGE)
+    }
+
+    /// Whether a span at `site` is sure to record nothing.
+    #[inline(always)]
+    pub fn rule_out(self, site: &'static Site, mute: &'static Mute) -> bool {
+        self.all_are_off() || mute.0.load(Relaxed) == site.address()
+    }
 }
 
 /// Makes every lane look at the settings again.
 pub fn changed() {
-    VERSION.fetch_add(1, Release);
+    SWITCHES.fetch_add(ONE_CHANGE, Release);
 }
 
 pub fn count_profiler(switched_on: bool) {
-    if switched_on {
-        PROFILERS_ON.fetch_add(1, Relaxed);
-    } else {
-        PROFILERS_ON.fetch_sub(1, Relaxed);
-    }
-    changed();
+    SWITCHES.fetch_add(if switched_on { ONE_CHANGE + 1 } else { ONE_CHANGE - 1 }, Release);
 }
 
 pub extern "C" fn switch_all_off() {
-    PROFILERS_ON.store(0, Relaxed);
-    changed();
+    SWITCHES.fetch_and(!(ONE_CHANGE - 1), Release);
 }
 
 static FILTERS_SET: AtomicU64 = AtomicU64::new(0);

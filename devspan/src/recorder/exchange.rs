@@ -2,8 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 use std::prelude::rust_2024::*;
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 // tests/concurrency checks this file under loom, with its own versions of these.
 use super::spin::{AtomicPtr, Ordering, back_off};
@@ -18,28 +19,28 @@ pub struct Exchange<T> {
     _owns: PhantomData<std::sync::Mutex<Box<T>>>,
 }
 
+/// The value of an [`Exchange`], while the writer has it.
+pub struct Held<'a, T> {
+    slot: &'a AtomicPtr<T>,
+    value: NonNull<T>,
+}
+
 impl<T> Exchange<T> {
     pub fn new(value: Box<T>) -> Self {
         Self { slot: AtomicPtr::new(Box::into_raw(value)), _owns: PhantomData }
     }
 
-    /// Runs `write` on the value. With a second writer at work, it does nothing.
+    /// Takes the value out until the result is dropped. A second writer gets nothing meanwhile.
+    #[inline(always)]
+    pub fn hold(&self) -> Option<Held<'_, T>> {
+        let value = NonNull::new(self.slot.swap(ptr::null_mut(), Ordering::Acquire))?;
+        Some(Held { slot: &self.slot, value })
+    }
+
+    /// Runs `write` on the value, if it can [`hold`](Self::hold) it.
     #[inline(always)]
     pub fn write<R>(&self, write: impl FnOnce(&mut T) -> R) -> Option<R> {
-        struct PutBack<'a, T>(&'a AtomicPtr<T>, *mut T);
-        impl<T> Drop for PutBack<'_, T> {
-            #[inline(always)]
-            fn drop(&mut self) {
-                self.0.store(self.1, Ordering::Release);
-            }
-        }
-        let taken = self.slot.swap(ptr::null_mut(), Ordering::Acquire);
-        if taken.is_null() {
-            return None;
-        }
-        let _put_back = PutBack(&self.slot, taken);
-        // SAFETY: it came from a box, and whoever takes it out of the slot has the only pointer.
-        Some(write(unsafe { &mut *taken }))
+        Some(write(&mut *self.hold()?))
     }
 
     /// Puts `fresh` in and returns the old value. It waits for a write that is under way.
@@ -51,7 +52,7 @@ impl<T> Exchange<T> {
             if let Ok(old) =
                 self.slot.fetch_update(Ordering::AcqRel, Ordering::Relaxed, unless_taken)
             {
-                // SAFETY: as in `write`.
+                // SAFETY: it came from a box, and whoever takes it out has the only pointer.
                 return unsafe { Box::from_raw(old) };
             }
             back_off(tries);
@@ -63,7 +64,35 @@ impl<T> Exchange<T> {
 impl<T> Drop for Exchange<T> {
     fn drop(&mut self) {
         let value = self.slot.swap(ptr::null_mut(), Ordering::Acquire);
-        // SAFETY: `&mut self` rules out a write, so the slot held the only pointer to a box.
-        drop(unsafe { Box::from_raw(value) });
+        // It is null only if a `Held` was forgotten.
+        if !value.is_null() {
+            // SAFETY: as in `replace`.
+            drop(unsafe { Box::from_raw(value) });
+        }
+    }
+}
+
+impl<T> Deref for Held<'_, T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: as in `replace`.
+        unsafe { self.value.as_ref() }
+    }
+}
+
+impl<T> DerefMut for Held<'_, T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: as in `replace`.
+        unsafe { self.value.as_mut() }
+    }
+}
+
+impl<T> Drop for Held<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.slot.store(self.value.as_ptr(), Ordering::Release);
     }
 }

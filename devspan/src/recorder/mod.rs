@@ -38,7 +38,7 @@ use crate::sys::lock;
 /// Adds a record of `monitoring` to the current profiler.
 #[inline]
 pub fn record(name: &str, record: Record) {
-    if control::all_are_off() {
+    if control::Switches::glimpse().all_are_off() {
         return;
     }
     thread::with_locks(|thread| {

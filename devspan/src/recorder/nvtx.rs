@@ -8,6 +8,7 @@ use crate::site::Key;
 use crate::sys::process;
 
 /// Whether a tool has asked NVTX to load it.
+#[inline]
 pub fn is_attached() -> bool {
     static ATTACHED: LazyLock<bool> = LazyLock::new(|| {
         let variable =
@@ -28,6 +29,7 @@ pub struct Pushed(());
 pub struct Started(i32);
 
 impl Title<'_> {
+    #[inline]
     pub fn push(self) -> Option<Pushed> {
         is_attached().then(|| {
             name_thread();

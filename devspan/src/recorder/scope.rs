@@ -42,7 +42,7 @@ impl Context {
         let Some((recorder, position)) = &self.place else { return work() };
         let _profiler = Entered::new(recorder);
         let visit = thread::with_locks(|thread| {
-            let token = thread.new_token();
+            let token = thread.tokens.next();
             thread.current_lane().visit(token, *position, None);
             token
         });

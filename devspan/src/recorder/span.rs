@@ -2,8 +2,10 @@
 
 use std::marker::PhantomData;
 
-use super::lane::{Exit, Token};
-use super::{control, thread};
+use super::control::Switches;
+use super::lane::{Lane, Token, Tokens};
+use super::output::timeline;
+use super::thread;
 use crate::backend::current;
 use crate::site::{Mute, Options, Site, ThreadBound};
 
@@ -11,17 +13,31 @@ use crate::site::{Mute, Options, Site, ThreadBound};
 pub struct Span {
     /// 0 if nothing is recorded.
     token: Token,
+    /// Whether its site has `every`. The compiler knows that, and keeps one way out.
+    is_sampled: bool,
     _this_thread_only: ThreadBound,
 }
 
 impl Span {
     #[inline(always)]
     pub fn enter(site: &'static Site, mute: &'static Mute) -> Self {
-        Self::of(match site.every {
-            _ if control::rules_out(site, mute) => 0,
-            1 => enter(site, mute),
-            _ => enter_untimed(site, mute),
-        })
+        let switches = Switches::glimpse();
+        Self::of(if switches.rule_out(site, mute) { 0 } else { enter(site, mute, switches) })
+    }
+
+    /// For a site with `every`. It is inlined, since two calls would double what most spans cost.
+    #[inline(always)]
+    pub fn enter_sampled(site: &'static Site, mute: &'static Mute) -> Self {
+        let switches = Switches::glimpse();
+        let token = if switches.rule_out(site, mute) {
+            0
+        } else if needs_a_stream(site) {
+            enter_plain_slowly(site, mute)
+        } else {
+            try_enter(site, switches, Lane::try_enter_untimed)
+                .unwrap_or_else(|| enter_plain_slowly(site, mute))
+        };
+        Self { token, is_sampled: true, _this_thread_only: PhantomData }
     }
 
     #[inline(always)]
@@ -29,7 +45,7 @@ impl Span {
         if options.stream.is_some() {
             return Self::of(enter_on_stream(site, mute, &options));
         }
-        Self::of(if control::rules_out(site, mute) {
+        Self::of(if Switches::glimpse().rule_out(site, mute) {
             0
         } else {
             enter_slowly(site, mute, &options)
@@ -38,7 +54,7 @@ impl Span {
 
     #[inline(always)]
     pub(super) fn of(token: Token) -> Self {
-        Self { token, _this_thread_only: PhantomData }
+        Self { token, is_sampled: false, _this_thread_only: PhantomData }
     }
 
     /// Leaves the span open. [`of`](Self::of) gives the guard back.
@@ -51,7 +67,9 @@ impl Span {
 impl Drop for Span {
     #[inline(always)]
     fn drop(&mut self) {
-        if self.token != 0 {
+        if self.token != 0
+            && !(self.is_sampled && try_exit(self.token, Lane::try_exit_untimed).is_some())
+        {
             exit(self.token);
         }
     }
@@ -60,80 +78,92 @@ impl Drop for Span {
 // Each step below does what it can without a call, and otherwise jumps to the next.
 
 #[inline(never)]
-fn enter(site: &'static Site, mute: &'static Mute) -> Token {
-    try_enter::<false>(site).unwrap_or_else(|| enter_untimed(site, mute))
+fn enter(site: &'static Site, mute: &'static Mute, switches: Switches) -> Token {
+    if needs_a_stream(site) {
+        return enter_plain_slowly(site, mute);
+    }
+    try_enter(site, switches, Lane::try_enter).unwrap_or_else(|| enter_untimed(site, mute))
 }
 
 #[inline(never)]
 fn enter_untimed(site: &'static Site, mute: &'static Mute) -> Token {
-    try_enter::<true>(site).unwrap_or_else(|| enter_plain_slowly(site, mute))
+    try_enter(site, Switches::glimpse(), Lane::try_enter_untimed)
+        .unwrap_or_else(|| enter_plain_slowly(site, mute))
 }
 
 #[inline(always)]
-fn try_enter<const UNTIMED: bool>(site: &'static Site) -> Option<Token> {
-    if current::is_chosen() && !site.host_only {
-        return None;
-    }
+fn needs_a_stream(site: &Site) -> bool {
+    current::is_chosen() && !site.host_only
+}
+
+#[inline(always)]
+fn try_enter(
+    site: &'static Site,
+    switches: Switches,
+    open: impl FnOnce(&mut Lane, &'static Site, &mut Tokens) -> Option<Token>,
+) -> Option<Token> {
     thread::with(
         #[inline(always)]
         |thread| {
-            let token = thread.new_token();
-            thread.lane.as_mut()?.try_enter::<UNTIMED>(site, token).map(|()| token)
+            let lane = thread.lane.as_mut().filter(|lane| lane.is_quick(switches))?;
+            open(lane, site, &mut thread.tokens)
         },
     )?
 }
 
-#[cold]
+/// It is compiled apart, so that a span without options does not look for any.
 #[inline(never)]
 fn enter_plain_slowly(site: &'static Site, mute: &'static Mute) -> Token {
-    enter_slowly(site, mute, &Options::default())
+    enter_any(site, mute, &Options::NONE)
 }
 
 #[inline(never)]
 fn enter_slowly(site: &'static Site, mute: &'static Mute, options: &Options<'_>) -> Token {
-    let enter = |thread: &mut thread::Thread| {
-        let token = thread.new_token();
-        thread.current_lane().enter(site, mute, options, token).then_some(token)
-    };
-    thread::with_locks(enter).flatten().unwrap_or(0)
+    enter_any(site, mute, options)
+}
+
+#[inline(always)]
+fn enter_any(site: &'static Site, mute: &'static Mute, options: &Options<'_>) -> Token {
+    let token = thread::with_locks(
+        #[inline(always)]
+        |thread| {
+            let token = thread.tokens.next();
+            if thread.current_lane().enter(site, mute, options, token) { token } else { 0 }
+        },
+    );
+    token.unwrap_or(0)
 }
 
 /// A muted site does not return early here: its children still need its stream.
 fn enter_on_stream(site: &'static Site, mute: &'static Mute, options: &Options<'_>) -> Token {
-    if control::all_are_off() { 0 } else { enter_slowly(site, mute, options) }
+    if Switches::glimpse().all_are_off() { 0 } else { enter_slowly(site, mute, options) }
 }
 
 #[inline(never)]
 fn exit(token: Token) {
-    let exit = thread::with(
-        #[inline(always)]
-        |thread| {
-            let Some(lane) = &mut thread.lane else { return Exit::Declined };
-            lane.try_exit(token)
-        },
-    );
-    match exit {
-        Some(Exit::Uncounted { length }) => count_popped(length),
-        Some(Exit::Traced { length, end }) => trace_popped(length, end),
-        Some(Exit::Declined) => exit_slowly(token),
-        Some(Exit::Done) | None => {}
+    try_exit(token, Lane::try_exit::<false>).unwrap_or_else(|| exit_otherwise(token));
+}
+
+#[inline(never)]
+fn exit_otherwise(token: Token) {
+    if try_exit(token, Lane::try_exit_untimed).is_none() {
+        if timeline::is_on() { exit_traced(token) } else { exit_slowly(token) }
     }
 }
 
-#[cold]
 #[inline(never)]
-fn count_popped(length: u64) {
-    thread::with(|thread| thread.lane.as_mut().map(|lane| lane.count_popped(length)));
+fn exit_traced(token: Token) {
+    try_exit(token, Lane::try_exit::<true>).unwrap_or_else(|| exit_slowly(token));
 }
 
-#[inline(never)]
-fn trace_popped(length: u64, end: u64) {
-    thread::with(|thread| {
-        thread.lane.as_mut().map(|lane| lane.count_and_trace_popped(length, end))
-    });
+#[inline(always)]
+fn try_exit(token: Token, close: impl FnOnce(&mut Lane, Token) -> Option<()>) -> Option<()> {
+    thread::with(
+        #[inline(always)]
+        |thread| close(thread.lane.as_mut()?, token),
+    )?
 }
 
-#[cold]
 #[inline(never)]
 fn exit_slowly(token: Token) {
     thread::with_locks(|thread| thread.exit(token));

@@ -15,7 +15,10 @@ pub struct Tally {
     /// How many of the calls are still to get a device time, or a reason for having none.
     pub pending: u64,
     pub events: Events,
-    index: QuickMap<Place, usize>,
+    /// By node, the entry of its place on the host, if that entry's place agrees. So this is never
+    /// cleared, and idle nodes cost no time.
+    on_host: Vec<u32>,
+    on_streams: QuickMap<Place, u32>,
 }
 
 #[derive(Clone)]
@@ -29,24 +32,49 @@ pub struct Entry {
 }
 
 impl Tally {
-    pub fn with_room_of(other: &Self) -> Self {
-        let mut tally = Self::default();
-        tally.entries.reserve(other.entries.len());
-        tally.index.reserve(other.entries.len());
-        tally
+    /// Takes out the figures, and goes on with `room` for the next. What it returns can take no more
+    /// than device times.
+    pub fn close(&mut self, room: Vec<Entry>) -> Self {
+        let next =
+            Self { entries: room, on_host: std::mem::take(&mut self.on_host), ..Self::default() };
+        std::mem::replace(self, next)
     }
 
+    #[inline(always)]
     pub fn at(&mut self, place: Place) -> &mut Entry {
-        let at = *self.index.entry(place).or_insert(self.entries.len());
-        if at == self.entries.len() {
-            self.entries.push(Entry {
-                place,
-                measures: Measures::default(),
-                passed_over: 0,
-                recursive: 0,
-            });
-        }
+        let at = self.find(place).unwrap_or_else(|| self.add(place));
         &mut self.entries[at]
+    }
+
+    #[inline(always)]
+    fn find(&self, place: Place) -> Option<usize> {
+        let noted = match place.stream {
+            Some(_) => self.on_streams.get(&place),
+            None => self.on_host.get(place.node.0 as usize),
+        };
+        let at = *noted? as usize;
+        (self.entries.get(at)?.place == place).then_some(at)
+    }
+
+    #[inline]
+    fn add(&mut self, place: Place) -> usize {
+        let at = self.entries.len();
+        match self.on_host.get_mut(place.node.0 as usize) {
+            Some(noted) if place.stream.is_none() => *noted = at as u32,
+            _ => self.note(place, at as u32),
+        }
+        // A push would build it elsewhere first, in case it has to grow.
+        let empty = || Entry { place, measures: Measures::default(), passed_over: 0, recursive: 0 };
+        self.entries.extend(std::iter::once_with(empty));
+        at
+    }
+
+    #[inline(never)]
+    fn note(&mut self, place: Place, at: u32) {
+        match place.stream {
+            Some(_) => _ = self.on_streams.insert(place, at),
+            None => self.on_host.resize(place.node.0 as usize + 1, at),
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -60,9 +88,17 @@ impl Tally {
     }
 
     pub fn drop_pending(&mut self) {
-        for Entry { measures, .. } in &mut self.entries {
-            measures.lost[Reason::Dropped as usize] += measures.untimed().pending();
+        for Entry { measures, place, .. } in &mut self.entries {
+            if place.stream.is_some() {
+                measures.details.lost[Reason::Dropped as usize] += measures.untimed().pending();
+            }
         }
         self.pending = 0;
+    }
+}
+
+impl AsMut<Measures> for Entry {
+    fn as_mut(&mut self) -> &mut Measures {
+        &mut self.measures
     }
 }

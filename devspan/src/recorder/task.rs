@@ -4,13 +4,14 @@ use std::prelude::rust_2024::*;
 use std::task::Poll;
 
 use super::clock::Clock;
+use super::control::Switches;
 use super::lane::edges::Position;
-use super::lane::{Call, Ending, OpenCall, Token};
+use super::lane::{Call, Ending, Token};
 use super::nvtx::{Started, Title};
 use super::output::timeline::Shape;
 use super::session::Recorder;
+use super::thread;
 use super::tree::NodeId;
-use super::{control, thread};
 use crate::backend::Handle;
 use crate::backend::current::{Choice, Scope};
 use crate::site::{Key, Mute, Options, Site};
@@ -100,11 +101,11 @@ impl Task {
             let call = running.call.take()?;
             let is_current = thread.recorder().is(&running.recorder);
             let entered = (!is_current).then(|| thread.enter_profiler(running.recorder.clone()));
-            let token = thread.new_token();
+            let token = thread.tokens.next();
             let lane = thread.current_lane();
-            let begins = call.is_timed() && running.ticks.is_none();
+            let begins = call.facts.is_timed() && running.ticks.is_none();
             let outer_futures_begun = std::mem::take(&mut lane.futures_begun) + i64::from(begins);
-            let start = lane.open(token, OpenCall::new(call, title, None), None);
+            let start = lane.resume(token, call, title);
             running.wait_until(start, &lane.clock);
             Some((token, entered, outer_futures_begun))
         })??;
@@ -128,12 +129,12 @@ impl Task {
             let host = Sample {
                 length,
                 // The waits of a recursive call are those of the outermost one, which counts them.
-                total: busy.total + if call.is_recursive { 0 } else { waited },
+                total: busy.total + if call.facts.is_recursive { 0 } else { waited },
                 self_time: busy.self_time + running.own_waits.min(waited),
             };
-            lane.futures_begun -= i64::from(call.is_timed());
+            lane.futures_begun -= i64::from(call.facts.is_timed());
             let shape = if is_cancelled { Shape::CancelledFuture } else { Shape::Future };
-            lane.finish(call, &Ending { ticks: [start, end], host, busy: Some(busy), shape });
+            lane.finish(call, Ending { ticks: [start, end], host, busy: Some(busy), shape });
         });
     }
 }
@@ -152,7 +153,7 @@ impl Running {
         parent: Option<Position>,
         options: &Options<'_>,
     ) -> Option<Self> {
-        if control::rules_out(site, mute) {
+        if Switches::glimpse().rule_out(site, mute) {
             return None;
         }
         thread::with_locks(|thread| {
@@ -229,6 +230,6 @@ impl Drop for Interval {
         let ending = Ending { ticks: [start, end], host, busy: None, shape: Shape::Interval };
         running
             .call
-            .map(|call| thread::with_locks(|thread| thread.lane_of(shared).finish(call, &ending)));
+            .map(|call| thread::with_locks(|thread| thread.lane_of(shared).finish(call, ending)));
     }
 }

@@ -1,11 +1,12 @@
 //! A thread's lanes, and which of them its spans go to.
+#![allow(unsafe_code)]
 
 use std::cell::RefCell;
 use std::mem::{self, ManuallyDrop};
 use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
-use super::lane::{Lane, Token};
+use super::lane::{Lane, Token, Tokens};
 use super::session::{Recorder, Shared};
 use crate::sys::process;
 
@@ -18,7 +19,7 @@ thread_local! {
 pub struct Thread {
     /// The lane of the current profiler, once a span has asked for it.
     pub lane: Option<Box<Lane>>,
-    tokens: Token,
+    pub tokens: Tokens,
     #[allow(clippy::vec_box)] // They take turns in `lane`, and are large.
     other_lanes: Vec<Box<Lane>>,
     /// The profilers that have been entered, innermost last.
@@ -36,48 +37,55 @@ pub type Ticket = (usize, u64);
 /// reached from inside, say in the global allocator, gets `None` and records nothing.
 #[inline(always)]
 pub fn with<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-    THREAD.try_with(|thread| Some(act(&mut *thread.try_borrow_mut().ok()?))).ok().flatten()
+    // Inside the closure, `act` would not always be inlined.
+    let thread = THREAD.try_with(std::ptr::from_ref).ok()?;
+    // SAFETY: it has no destructor, so it lasts as long as this thread.
+    Some(act(&mut *unsafe { &*thread }.try_borrow_mut().ok()?))
 }
 
 /// Like [`with`], for work that takes locks.
+#[inline(always)]
 pub fn with_locks<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     if process::is_forked() {
         return None;
     }
-    with(|thread| {
-        let result = act(thread);
-        if process::thread_is_ending() {
-            thread.release_lanes();
-        }
-        result
-    })
+    with(
+        #[inline(always)]
+        |thread| {
+            let result = act(thread);
+            if process::thread_is_ending() {
+                thread.release_lanes();
+            }
+            result
+        },
+    )
 }
 
 impl Thread {
     const NEW: Self = Self {
         lane: None,
-        tokens: 0,
+        tokens: Tokens::NEW,
         other_lanes: Vec::new(),
         entered: Vec::new(),
         kept: Vec::new(),
     };
-
-    #[inline(always)]
-    pub fn new_token(&mut self) -> Token {
-        self.tokens += 1;
-        self.tokens
-    }
 
     pub fn recorder(&self) -> &Recorder {
         self.entered.last().map_or_else(|| Recorder::global(), |(_, recorder)| recorder)
     }
 
     /// The lane of the current profiler.
+    #[inline]
     pub fn current_lane(&mut self) -> &mut Lane {
-        let lane = self.lane.take().unwrap_or_else(|| {
-            let shared = Arc::clone(self.recorder().shared());
-            self.fetch(&shared)
-        });
+        match self.lane {
+            Some(ref mut lane) => lane,
+            None => self.fetch_current_lane(),
+        }
+    }
+
+    #[cold]
+    fn fetch_current_lane(&mut self) -> &mut Lane {
+        let lane = self.fetch(&Arc::clone(self.recorder().shared()));
         self.lane.insert(lane)
     }
 
@@ -93,8 +101,11 @@ impl Thread {
     }
 
     /// Closes the span of `token`, on whichever lane it is.
+    #[inline]
     pub fn exit(&mut self, token: Token) {
-        self.lane.iter_mut().chain(&mut self.other_lanes).any(|lane| lane.exit(token));
+        if !self.lane.as_mut().is_some_and(|lane| lane.exit(token)) {
+            self.other_lanes.iter_mut().any(|lane| lane.exit(token));
+        }
     }
 
     #[inline]
@@ -117,7 +128,7 @@ impl Thread {
     }
 
     pub fn enter_profiler(&mut self, recorder: Recorder) -> Token {
-        let token = self.new_token();
+        let token = self.tokens.next();
         self.entered.push((token, recorder));
         self.switch_lanes();
         token
@@ -153,6 +164,7 @@ impl Thread {
 
     /// Hands back the lanes that have no open span, for other threads to use. Their figures stay
     /// in their mailboxes.
+    #[cold]
     fn release_lanes(&mut self) {
         let lanes = mem::take(&mut self.other_lanes).into_iter().chain(self.lane.take());
         for mut lane in lanes {

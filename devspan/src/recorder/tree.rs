@@ -1,6 +1,8 @@
 //! A profiler's names and call paths. Lanes cache what they need, so this is the cold path.
 
 use std::borrow::Cow;
+use std::hash::{Hash, Hasher};
+use std::num::NonZeroU32;
 use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
@@ -23,10 +25,10 @@ pub struct NodeId(pub u32);
 pub struct NameId(pub u32);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct StreamId(u32);
+pub struct StreamId(NonZeroU32);
 
 /// What figures are kept for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Place {
     pub node: NodeId,
     pub stream: Option<StreamId>,
@@ -48,6 +50,14 @@ impl NameId {
 impl Place {
     pub fn host(node: NodeId) -> Self {
         Self { node, stream: None }
+    }
+}
+
+impl Hash for Place {
+    /// As one word, which takes a third of the time.
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let stream = self.stream.map_or(0, |stream| stream.0.get());
+        hasher.write_u64(u64::from(stream) << 32 | u64::from(self.node.0));
     }
 }
 
@@ -107,7 +117,7 @@ impl Tree {
     }
 
     pub fn stream(&self, id: StreamId) -> &Arc<str> {
-        &self.streams[id.0 as usize]
+        &self.streams[id.0.get() as usize - 1]
     }
 
     pub fn name_id(&mut self, label: &'static str, key: Option<&str>) -> NameId {
@@ -144,7 +154,7 @@ impl Tree {
             self.streams.push(Arc::clone(name));
             self.streams.len() - 1
         });
-        StreamId(at as u32)
+        StreamId(NonZeroU32::MIN.saturating_add(at as u32))
     }
 
     /// Finds or adds the node for a call of `name` from `caller`.

@@ -48,13 +48,16 @@ impl Lag {
 
 impl RawLag {
     /// Adds a call that took `host` and `device` nanoseconds and had these lags.
+    #[inline]
     pub fn add(&mut self, host: u64, device: u64, at_start: u64, at_end: u64) {
-        let mut call = Self { calls: 1, at_start, at_end, ..Self::default() };
+        self.calls += 1;
+        self.at_start = self.at_start.saturating_add(at_start);
+        self.at_end = self.at_end.saturating_add(at_end);
         if let Some(verdict) = Verdict::of_call(host, at_start, at_end) {
-            call.votes[verdict as usize] = 1;
-            call.voted_time[verdict as usize] = device;
+            let at = verdict as usize;
+            self.votes[at] += 1;
+            self.voted_time[at] = self.voted_time[at].saturating_add(device);
         }
-        self.merge(&call);
     }
 
     pub fn merge(&mut self, other: &Self) {

@@ -1,5 +1,8 @@
 //! Everything that is counted for a set of calls.
 
+use alloc::boxed::Box;
+use core::ops::{Deref, DerefMut};
+
 use super::lag::RawLag;
 use super::stats::Stats;
 use super::untimed::{Reason, Untimed};
@@ -9,6 +12,14 @@ use super::untimed::{Reason, Untimed};
 pub struct Measures {
     pub calls: u64,
     pub host: Option<Stats>,
+    /// An estimate of the nanoseconds that devspan spent on these calls.
+    pub overhead: u64,
+    pub details: LazyDetails,
+}
+
+/// The figures that a plain span on the host does not have.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Details {
     pub device: Option<Stats>,
     /// The time inside the polls of futures.
     pub busy: Option<Stats>,
@@ -24,37 +35,36 @@ pub struct Measures {
     pub work: [u128; 3],
     /// The part of `work` that `device` is the time of.
     pub device_work: [u128; 3],
-    /// An estimate of the nanoseconds that devspan spent on these calls.
-    pub overhead: u64,
 }
 
+/// [`Details`] that are allocated when first borrowed mutably. They would be four fifths of each
+/// row, and the cost of a read-out follows the size of its rows.
+#[derive(Clone, Debug, Default, Eq)]
+pub struct LazyDetails(Option<Box<Details>>);
+
 impl Measures {
+    #[inline]
     pub fn merge(&mut self, other: &Self) {
         self.calls = self.calls.saturating_add(other.calls);
         Stats::merge(&mut self.host, &other.host);
-        Stats::merge(&mut self.busy, &other.busy);
-        self.cancelled = self.cancelled.saturating_add(other.cancelled);
         self.overhead = self.overhead.saturating_add(other.overhead);
-        add_work(&mut self.work, other.work);
-        Stats::merge(&mut self.device, &other.device);
-        self.asked = self.asked.saturating_add(other.asked);
-        super::add_each(&mut self.lost, &other.lost);
-        self.synchronised = self.synchronised.saturating_add(other.synchronised);
-        self.lag.merge(&other.lag);
-        add_work(&mut self.device_work, other.device_work);
+        if let Some(more) = &other.details.0 {
+            self.details.merge(more);
+        }
     }
 
     pub fn untimed(&self) -> Untimed {
-        let mut untimed = Untimed(self.lost);
-        let settled = untimed.total().saturating_add(self.device.as_ref().map_or(0, Stats::count));
-        untimed.0[Reason::Pending as usize] = self.asked.saturating_sub(settled);
+        let mut untimed = Untimed(self.details.lost);
+        let settled =
+            untimed.total().saturating_add(self.details.device.as_ref().map_or(0, Stats::count));
+        untimed.0[Reason::Pending as usize] = self.details.asked.saturating_sub(settled);
         untimed
     }
 
     /// Whether the host total leaves out some of the calls, none of which was sampled.
     pub fn host_is_partial(&self) -> bool {
         // A replay of a graph is a call that takes no host time.
-        let timed_on_device = self.device.as_ref().map_or(0, Stats::count);
+        let timed_on_device = self.details.device.as_ref().map_or(0, Stats::count);
         self.host.as_ref().is_some_and(|host| {
             !host.is_estimate() && (timed_on_device..self.calls).contains(&host.count())
         })
@@ -62,27 +72,93 @@ impl Measures {
 
     /// Whether the device total leaves out some of the calls.
     pub fn device_is_partial(&self) -> bool {
-        self.device.as_ref().is_some_and(|device| {
+        self.details.device.as_ref().is_some_and(|device| {
             let estimated = if device.is_estimate() { self.untimed().skipped() } else { 0 };
             device.count().saturating_add(estimated) < self.calls
         })
     }
 
-    /// What rows are sorted by: the larger of the host and the device total.
-    pub fn weight(&self) -> u64 {
-        Self::weight_of([self])
+    /// The times of the host, of polls and of the device.
+    pub fn all_stats(&self) -> impl Iterator<Item = &Stats> {
+        [&self.host, &self.details.busy, &self.details.device].into_iter().flatten()
     }
 
-    /// The weight that `all` would have if merged.
-    pub fn weight_of<'a>(all: impl IntoIterator<Item = &'a Self>) -> u64 {
+    /// What rows are sorted by: the larger of the host and the device total.
+    pub fn weight(&self) -> u64 {
         let total = |stats: &Option<Stats>| stats.as_ref().map_or(0, |stats| stats.0.total);
-        let mut sums = [0; 2];
-        all.into_iter()
-            .for_each(|one| super::add_each(&mut sums, &[total(&one.host), total(&one.device)]));
-        sums[0].max(sums[1])
+        total(&self.host).max(total(&self.details.device))
     }
 }
 
+impl Details {
+    const NONE: Self = Self {
+        device: None,
+        busy: None,
+        cancelled: 0,
+        asked: 0,
+        lost: [0; Reason::ALL.len()],
+        synchronised: 0,
+        lag: RawLag { calls: 0, at_start: 0, at_end: 0, votes: [0; 3], voted_time: [0; 3] },
+        work: [0; 3],
+        device_work: [0; 3],
+    };
+
+    fn merge(&mut self, other: &Self) {
+        Stats::merge(&mut self.device, &other.device);
+        Stats::merge(&mut self.busy, &other.busy);
+        self.cancelled = self.cancelled.saturating_add(other.cancelled);
+        self.asked = self.asked.saturating_add(other.asked);
+        super::add_each(&mut self.lost, &other.lost);
+        self.synchronised = self.synchronised.saturating_add(other.synchronised);
+        self.lag.merge(&other.lag);
+        add_work(&mut self.work, other.work);
+        add_work(&mut self.device_work, other.device_work);
+    }
+}
+
+impl LazyDetails {
+    /// Borrows them mutably without allocating.
+    pub fn if_any(&mut self) -> Option<&mut Details> {
+        self.0.as_deref_mut()
+    }
+
+    /// The memory that it owns, histograms aside.
+    pub fn heap_bytes(&self) -> usize {
+        self.0.as_deref().map_or(0, size_of_val)
+    }
+}
+
+impl From<Details> for LazyDetails {
+    fn from(details: Details) -> Self {
+        Self((details != Details::NONE).then(|| Box::new(details)))
+    }
+}
+
+impl Deref for LazyDetails {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        static NONE: Details = Details::NONE;
+        self.0.as_deref().unwrap_or(&NONE)
+    }
+}
+
+impl DerefMut for LazyDetails {
+    fn deref_mut(&mut self) -> &mut Details {
+        self.0.get_or_insert_default()
+    }
+}
+
+impl PartialEq for LazyDetails {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+#[inline]
 pub fn add_work(sums: &mut [u128; 3], more: [impl Into<u128>; 3]) {
-    sums.iter_mut().zip(more).for_each(|(sum, more)| *sum = sum.saturating_add(more.into()));
+    let more = more.map(Into::into);
+    if more[0] | more[1] | more[2] != 0 {
+        sums.iter_mut().zip(more).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+    }
 }

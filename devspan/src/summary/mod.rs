@@ -3,7 +3,9 @@
 pub(crate) mod event;
 pub(crate) mod histogram;
 pub(crate) mod lag;
+pub(crate) mod layout;
 pub(crate) mod measures;
+mod raw;
 pub(crate) mod row;
 pub(crate) mod stats;
 pub(crate) mod tree;
@@ -14,13 +16,14 @@ use alloc::collections::BTreeMap;
 use alloc::string::ToString;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::cmp::Reverse;
-use core::fmt;
 use core::time::Duration;
+use core::{fmt, mem};
 
 use event::{Event, Events};
+use layout::{Layout, Rows, Seat};
 use measures::Measures;
-use row::{Name, Row};
+pub use raw::{Part, Path, RawSummary};
+use row::Row;
 use tree::Node;
 
 /// The label, key, stream or event name of whatever is past a limit.
@@ -31,143 +34,133 @@ pub const OVERFLOW: &str = "(overflow)";
 /// It displays as an aligned table, and [`line`](Self::line) gives it in one line.
 #[derive(Clone, Default, PartialEq)]
 pub struct Summary {
-    pub(crate) raw: RawSummary,
-    /// Largest first.
-    rows: Vec<Row>,
-    /// Indices of `rows`, in order of name.
-    by_name: Vec<usize>,
+    pub(crate) heading: Heading,
+    /// Absent if there are no parts, so that an empty summary costs no allocation.
+    layout: Option<Arc<Layout>>,
+    rows: Rows,
 }
 
-/// What a [`Summary`] is made of. Rows and the tree are derived from it.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct RawSummary {
-    /// The name of the profiler, unless it is the global one.
+/// All of a summary but its spans. The fields are those of a [`RawSummary`].
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Heading {
     pub profiler: Option<Arc<str>>,
     pub iteration: u64,
-    /// For totals, how many ended iterations they hold.
     pub totals_of: Option<u64>,
     pub wall: Duration,
-    /// A parent comes before its children.
-    pub paths: Vec<Path>,
-    pub parts: Vec<Part>,
     pub events: Events,
 }
 
-/// A place in the call tree.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Path {
-    pub parent: Option<usize>,
-    pub name: Name,
-    /// An interval has a row, but is outside the call tree.
-    pub is_interval: bool,
-}
-
-/// The calls at one place in the call tree that ran on one stream, or on none.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Part {
-    pub path: usize,
-    pub stream: Option<Arc<str>>,
-    pub measures: Measures,
-}
-
 impl Summary {
-    pub(crate) fn new(raw: RawSummary) -> Self {
-        let mut parts: Vec<(&Name, &Measures)> =
-            raw.parts.iter().map(|part| (&raw.paths[part.path].name, &part.measures)).collect();
-        parts.sort_by_key(|&(name, _)| name);
+    /// Takes the figures out of `parts`, which are in the order of the layout's seats.
+    pub(crate) fn new(
+        heading: Heading,
+        layout: Arc<Layout>,
+        parts: &mut [impl AsMut<Measures>],
+    ) -> Self {
+        Self { heading, rows: layout.rows(parts), layout: (!parts.is_empty()).then_some(layout) }
+    }
 
-        // Rows are large, so their order is found first and each is built in its place.
-        let mut order: Vec<_> = parts
-            .chunk_by(|a, b| a.0 == b.0)
-            .enumerate()
-            .map(|(rank, alike)| {
-                (Reverse(Measures::weight_of(alike.iter().map(|part| part.1))), rank, alike)
-            })
-            .collect();
-        order.sort_unstable_by_key(|&(weight, rank, _)| (weight, rank));
+    pub(crate) fn from_raw(raw: RawSummary) -> Self {
+        let RawSummary { profiler, iteration, totals_of, wall, paths, mut parts, events } = raw;
+        let layout = Layout::new(paths, parts.iter().map(|part| (part.path, part.stream.clone())));
+        let heading = Heading { profiler, iteration, totals_of, wall, events };
+        Self::new(heading, Arc::new(layout), &mut parts)
+    }
 
-        let mut by_name = alloc::vec![0; order.len()];
-        let mut rows = Vec::with_capacity(order.len());
-        for (at, (_, rank, alike)) in order.into_iter().enumerate() {
-            by_name[rank] = at;
-            rows.push(Row { name: alike[0].0.clone(), measures: alike[0].1.clone() });
-            alike[1..].iter().for_each(|part| rows[at].measures.merge(part.1));
-        }
-        Self { raw, rows, by_name }
+    pub(crate) fn to_raw(&self) -> RawSummary {
+        let Heading { profiler, iteration, totals_of, wall, events } = self.heading.clone();
+        let parts = self.parts().map(|(seat, measures)| Part {
+            path: seat.path,
+            stream: seat.stream.clone(),
+            measures: measures.clone(),
+        });
+        let (paths, parts) = (self.layout().paths.clone(), parts.collect());
+        RawSummary { profiler, iteration, totals_of, wall, paths, parts, events }
+    }
+
+    /// The figures at each place in the call tree and on each stream.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (&Seat, &Measures)> {
+        self.layout().seats.iter().map(|seat| (seat, self.rows.measures_at(seat)))
+    }
+
+    /// The trees of the spans, or of the `intervals`.
+    pub(crate) fn trees(&self, intervals: bool) -> Vec<Node> {
+        let parts = self.parts().map(|(seat, measures)| (seat.path, measures));
+        tree::build(&self.layout().paths, parts, intervals)
+    }
+
+    fn layout(&self) -> &Layout {
+        static EMPTY: Layout = Layout::EMPTY;
+        self.layout.as_deref().unwrap_or(&EMPTY)
     }
 
     /// The number of the iteration, from 0. For totals, that of the iteration that is open.
     pub fn iteration(&self) -> u64 {
-        self.raw.iteration
+        self.heading.iteration
     }
 
     /// The host time from the start of the iteration, or of the run, to its end.
     pub fn wall(&self) -> Duration {
-        self.raw.wall
+        self.heading.wall
     }
 
     /// An estimate of the host time that devspan spent on these spans, over all threads.
     pub fn overhead(&self) -> Duration {
-        self.rows.iter().map(Row::overhead).sum()
+        self.rows().iter().map(Row::overhead).sum()
     }
 
     /// Whether no span ended and no event was recorded.
     pub fn is_empty(&self) -> bool {
-        self.rows.is_empty() && self.raw.events.0.is_empty()
+        self.rows().is_empty() && self.heading.events.0.is_empty()
     }
 
     /// The name of the [`Profiler`](crate::Profiler), unless it is the global one.
     pub fn profiler(&self) -> Option<&str> {
-        self.raw.profiler.as_deref()
+        self.heading.profiler.as_deref()
     }
 
     /// The row of the spans that have this label and no key. Each key has a row of its own: see
     /// [`get_keyed`](Self::get_keyed).
     pub fn get(&self, label: &str) -> Option<&Row> {
-        self.find(label, None)
+        self.rows.find(label, None)
     }
 
     /// The row of the spans that have this label and this key.
     pub fn get_keyed(&self, label: &str, key: impl fmt::Display) -> Option<&Row> {
-        self.find(label, Some(&key.to_string()))
-    }
-
-    fn find(&self, label: &str, key: Option<&str>) -> Option<&Row> {
-        let name_at = |&at: &usize| (self.rows[at].label(), self.rows[at].key());
-        let rank = self.by_name.binary_search_by_key(&(label, key), name_at).ok()?;
-        Some(&self.rows[self.by_name[rank]])
+        self.rows.find(label, Some(&key.to_string()))
     }
 
     /// All rows, by the larger of their host and device total, largest first.
     pub fn rows(&self) -> &[Row] {
-        &self.rows
+        &self.rows.all
     }
 
     /// The roots of the call tree, largest first. Recursion adds no depth to it.
     pub fn tree(&self) -> Vec<Node> {
-        tree::build(&self.raw, false)
+        self.trees(false)
     }
 
     /// What was recorded under `name` through [`monitoring`](crate::monitoring).
     pub fn event(&self, name: &str) -> Option<&Event> {
-        self.raw.events.0.get(name)
+        self.heading.events.0.get(name)
     }
 
     /// All that was recorded through [`monitoring`](crate::monitoring), in order of name.
     pub fn events(&self) -> impl Iterator<Item = (&str, &Event)> {
-        self.raw.events.0.iter().map(|(name, event)| (&**name, event))
+        self.heading.events.0.iter().map(|(name, event)| (&**name, event))
     }
 
     /// A summary for each stream that a span asked for device time on, in order of name.
     pub fn by_stream(&self) -> Vec<(&str, Summary)> {
+        let mut raw = self.to_raw();
         let mut streams = BTreeMap::<&str, Vec<Part>>::new();
-        for part in &self.raw.parts {
-            if let Some(stream) = &part.stream {
-                streams.entry(stream).or_default().push(part.clone());
+        for (seat, part) in self.layout().seats.iter().zip(mem::take(&mut raw.parts)) {
+            if let Some(stream) = &seat.stream {
+                streams.entry(stream).or_default().push(part);
             }
         }
-        let bare = RawSummary { parts: Vec::new(), events: Events::default(), ..self.raw.clone() };
-        let with = |parts| Self::new(RawSummary { parts, ..bare.clone() });
+        raw.events = Events::default();
+        let with = |parts| Self::from_raw(RawSummary { parts, ..raw.clone() });
         streams.into_iter().map(|(stream, parts)| (stream, with(parts))).collect()
     }
 }
@@ -177,7 +170,7 @@ impl fmt::Debug for Summary {
         f.debug_struct("Summary")
             .field("iteration", &self.iteration())
             .field("wall", &self.wall())
-            .field("rows", &self.rows)
+            .field("rows", &self.rows())
             .finish_non_exhaustive()
     }
 }

@@ -49,17 +49,17 @@ impl Row {
     ///
     /// It leaves out the calls in [`untimed`](Self::untimed).
     pub fn device(&self) -> Option<&Stats> {
-        self.measures.device.as_ref()
+        self.measures.details.device.as_ref()
     }
 
     /// For futures, the time inside their polls. Their host time includes the waits in between.
     pub fn busy(&self) -> Option<&Stats> {
-        self.measures.busy.as_ref()
+        self.measures.details.busy.as_ref()
     }
 
     /// How many of the calls were futures that were dropped before they completed.
     pub fn cancelled(&self) -> u64 {
-        self.measures.cancelled
+        self.measures.details.cancelled
     }
 
     /// The sum and rate of the `bytes` option.
@@ -79,7 +79,7 @@ impl Row {
 
     /// How many calls got their device time by making the host wait at both ends.
     pub fn synchronised(&self) -> u64 {
-        self.measures.synchronised
+        self.measures.details.synchronised
     }
 
     /// An estimate of the host time that devspan spent on these calls.
@@ -100,13 +100,13 @@ impl Row {
 
     /// How far the device was behind the host, where the device can tell.
     pub fn lag(&self) -> Option<Lag> {
-        (self.measures.lag.calls > 0).then_some(Lag(self.measures.lag))
+        (self.measures.details.lag.calls > 0).then_some(Lag(self.measures.details.lag))
     }
 
     /// What the lag says about these times. Mixed evidence gets no verdict.
     pub fn verdict(&self) -> Option<Verdict> {
         let device = &self.device()?.0;
-        self.measures.lag.verdict(device.count, device.sum)
+        self.measures.details.lag.verdict(device.count, device.sum)
     }
 
     /// Whether the device total leaves out some of the row's calls.

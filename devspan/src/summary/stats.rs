@@ -87,6 +87,7 @@ impl Stats {
     }
 
     /// Adds one call to `stats`.
+    #[inline]
     pub(crate) fn add(stats: &mut Option<Stats>, sample: Sample) {
         let Stats(raw) = stats.get_or_insert_with(|| {
             Stats(RawStats {
@@ -111,14 +112,16 @@ impl Stats {
     }
 
     /// Like `merge`, without a copy where there is nothing to merge with.
-    pub(crate) fn absorb(stats: &mut Option<Stats>, other: Option<Stats>) {
+    #[inline]
+    pub(crate) fn absorb(stats: &mut Option<Stats>, other: Stats) {
         match stats {
-            Some(_) => Self::merge(stats, &other),
-            None => *stats = other,
+            Some(_) => Self::merge(stats, &Some(other)),
+            None => *stats = Some(other),
         }
     }
 
     /// Adds all calls of `other` to `stats`.
+    #[inline]
     pub(crate) fn merge(stats: &mut Option<Stats>, other: &Option<Stats>) {
         let (Some(Stats(raw)), Some(Stats(more))) = (&mut *stats, other) else {
             if stats.is_none() {

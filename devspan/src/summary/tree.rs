@@ -4,7 +4,7 @@ use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::RawSummary;
+use super::Path;
 use super::measures::Measures;
 use super::row::Row;
 
@@ -28,7 +28,11 @@ impl Node {
 }
 
 /// Builds the trees of the spans, or of the `intervals`. Paths that read alike become one node.
-pub(crate) fn build(RawSummary { paths, parts, .. }: &RawSummary, intervals: bool) -> Vec<Node> {
+pub(super) fn build<'a>(
+    paths: &[Path],
+    parts: impl Iterator<Item = (usize, &'a Measures)>,
+    intervals: bool,
+) -> Vec<Node> {
     let mut first_alike = BTreeMap::new();
     let mut merged_into: Vec<usize> = Vec::with_capacity(paths.len());
     for (at, path) in paths.iter().enumerate() {
@@ -37,8 +41,8 @@ pub(crate) fn build(RawSummary { paths, parts, .. }: &RawSummary, intervals: boo
     }
 
     let mut measures = vec![None::<Measures>; paths.len()];
-    for part in parts.iter().filter(|part| paths[part.path].is_interval == intervals) {
-        measures[merged_into[part.path]].get_or_insert_default().merge(&part.measures);
+    for (path, more) in parts.filter(|&(path, _)| paths[path].is_interval == intervals) {
+        measures[merged_into[path]].get_or_insert_default().merge(more);
     }
 
     // Parents come first, so going backwards meets each node when its children are complete.

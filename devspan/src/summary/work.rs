@@ -23,14 +23,15 @@ impl Work {
     }
 
     pub(super) fn of(measures: &Measures, kind: usize) -> Option<Self> {
-        let (done, time) = match measures.asked {
+        let (done, time) = match measures.details.asked {
             0 if measures.host_is_partial() => (0, &None),
-            0 => (measures.work[kind], &measures.host),
-            _ => (measures.device_work[kind], &measures.device),
+            0 => (measures.details.work[kind], &measures.host),
+            _ => (measures.details.device_work[kind], &measures.details.device),
         };
         let seconds = time.as_ref().map(|time| time.total().as_secs_f64());
         let per_second =
             seconds.filter(|&seconds| seconds > 0.0).map(|seconds| done as f64 / seconds);
-        (measures.work[kind] > 0).then_some(Self { total: measures.work[kind], per_second })
+        (measures.details.work[kind] > 0)
+            .then_some(Self { total: measures.details.work[kind], per_second })
     }
 }

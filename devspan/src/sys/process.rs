@@ -14,15 +14,18 @@ thread_local! {
 
 /// False at exit, in a forked child and in thread-local destructors, where a driver may be half
 /// torn down.
+#[inline]
 pub fn may_call_drivers() -> bool {
     !(is_forked() || EXITING.load(Relaxed) || thread_is_ending())
 }
 
 /// Whether this is a forked child, whose locks may be held by threads that it does not have.
+#[inline]
 pub fn is_forked() -> bool {
     FORKED.load(Relaxed)
 }
 
+#[inline]
 pub fn thread_is_ending() -> bool {
     THREAD_ENDING.get()
 }

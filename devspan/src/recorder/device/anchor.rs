@@ -41,15 +41,26 @@ pub struct Anchoring {
 }
 
 impl Anchoring {
-    /// Takes a new anchor if one is due, and says whether it tried.
+    /// The anchor, unless a new one is due.
+    #[inline]
+    pub fn fresh(&self, clock: &Clock, now: u64) -> Option<Anchor> {
+        self.younger_than(RENEW_AFTER_NANOS, clock, now)
+    }
+
+    /// The anchor, unless it is of no more use.
+    pub fn usable(&self, clock: &Clock, now: u64) -> Option<Anchor> {
+        self.younger_than(EXPIRE_AFTER_NANOS, clock, now)
+    }
+
+    #[inline]
+    fn younger_than(&self, nanos: u64, clock: &Clock, now: u64) -> Option<Anchor> {
+        self.anchor.as_ref().filter(|anchor| clock.between(anchor.host_tick, now) < nanos).cloned()
+    }
+
+    /// Takes a new anchor if it may, and says whether it tried.
     pub fn renew(&mut self, queue: &Queue, spare: &mut Vec<Mark>, clock: &Clock, now: u64) -> bool {
-        let within = |tick: u64, nanos| clock.between(tick, now) < nanos;
         if self.is_unsupported
-            || self
-                .anchor
-                .as_ref()
-                .is_some_and(|anchor| within(anchor.host_tick, RENEW_AFTER_NANOS))
-            || self.pause.is_some_and(|(tick, nanos)| within(tick, nanos))
+            || self.pause.is_some_and(|(tick, nanos)| clock.between(tick, now) < nanos)
             || queue.refuse_capture().is_err()
         {
             return false;
@@ -67,11 +78,6 @@ impl Anchoring {
             }
         }
         true
-    }
-
-    pub fn latest(&self, clock: &Clock, now: u64) -> Option<Anchor> {
-        let is_fresh = |anchor: &&Anchor| clock.between(anchor.host_tick, now) < EXPIRE_AFTER_NANOS;
-        self.anchor.as_ref().filter(is_fresh).cloned()
     }
 
     fn take(

@@ -13,6 +13,8 @@ pub struct Backlog {
     /// A queue per stream, so that a slow stream does not hold up the others. Each span has its
     /// iteration beside it.
     queues: QuickMap<(u64, u64), VecDeque<(u64, Pending)>>,
+    /// Events on their way back to a pool, which is then locked once for many.
+    free: Vec<Mark>,
     len: usize,
     newly_added: u64,
 }
@@ -22,11 +24,15 @@ impl Backlog {
         self.len
     }
 
-    pub fn extend(&mut self, iteration: u64, spans: impl Iterator<Item = Pending>) {
-        for span in spans {
-            self.queues.entry(span.order()).or_default().push_back((iteration, span));
-            self.len += 1;
-            self.newly_added += 1;
+    /// Empties `spans`.
+    pub fn append(&mut self, iteration: u64, spans: &mut Vec<Pending>) {
+        self.len += spans.len();
+        self.newly_added += spans.len() as u64;
+        let mut spans = spans.drain(..);
+        while let Some(order) = spans.as_slice().first().map(Pending::order) {
+            let run = spans.as_slice().iter().take_while(|span| span.order() == order).count();
+            let run = spans.by_ref().take(run).map(|span| (iteration, span));
+            self.queues.entry(order).or_default().extend(run);
         }
     }
 
@@ -44,6 +50,7 @@ impl Backlog {
     ) {
         let is_crowded = self.queues.len() > 16;
         self.queues.retain(|_, queue| {
+            let mut stream = None;
             for _ in 0..most {
                 let Some((iteration, span)) = queue.front() else { break };
                 if patience == Patience::ForChildren && span.awaits_children() {
@@ -52,9 +59,11 @@ impl Backlog {
                 let Some(outcome) = span.poll() else { break };
                 span.trace(*iteration, &outcome);
                 report(*iteration, outcome);
-                queue.pop_front().into_iter().for_each(|(_, span)| span.recycle());
+                stream =
+                    queue.pop_front().and_then(|(_, span)| span.recycle(&mut self.free)).or(stream);
                 self.len -= 1;
             }
+            stream.inspect(|stream| stream.queue().give_back(self.free.drain(..)));
             // An empty queue keeps its memory for the next spans, unless streams come and go.
             !(is_crowded && queue.is_empty())
         });

@@ -8,7 +8,7 @@ mod replay;
 mod track;
 
 pub use backlog::Backlog;
-pub use pair::OpenPair;
+pub use pair::{OpenPair, Pair};
 pub use pending::{Patience, Pending};
 pub use replay::{Capture, Replay};
 pub use track::{Tracks, any_span_had_a_stream};

@@ -8,8 +8,8 @@ use super::pair::Pair;
 use super::reason_for;
 use super::replay::Replay;
 use crate::backend::Handle;
+use crate::backend::erased::Reading;
 use crate::backend::queue::Mark;
-use crate::recorder::clock::Clock;
 use crate::recorder::output::timeline::{self, Execution, Launch, Placement};
 use crate::recorder::tally::Tally;
 use crate::recorder::tree::Place;
@@ -22,7 +22,7 @@ pub struct Pending {
     work: [u64; 3],
     source: Source,
     /// Present if it is to go on the timeline.
-    pub launch: Option<Box<Launch>>,
+    launch: Option<Box<Launch>>,
 }
 
 enum Source {
@@ -51,31 +51,32 @@ pub struct Outcome {
 }
 
 impl Pending {
-    /// The host was inside the span between these two ticks.
+    /// The host was `inside` the span between these nanoseconds after its anchor.
+    #[inline(always)]
     pub fn of_pair(
         place: Place,
         work: [u64; 3],
+        launch: Option<Box<Launch>>,
         pair: Pair,
-        ticks: [u64; 2],
-        clock: &Clock,
+        inside: [u64; 2],
     ) -> Self {
-        let anchor = pair.open.anchor.as_ref().map_or(0, |anchor| anchor.host_tick);
-        Self {
-            place,
-            work,
-            launch: None,
-            source: Source::Pair(pair, ticks.map(|tick| clock.between(anchor, tick))),
-        }
+        Self { place, work, launch, source: Source::Pair(pair, inside) }
     }
 
-    pub fn of_replay(place: Place, work: [u64; 3], replay: Arc<Replay>, index: usize) -> Self {
-        Self { place, work, launch: None, source: Source::Replay(replay, index) }
+    pub fn of_replay(
+        place: Place,
+        work: [u64; 3],
+        launch: Option<Box<Launch>>,
+        replay: Arc<Replay>,
+        index: usize,
+    ) -> Self {
+        Self { place, work, launch, source: Source::Replay(replay, index) }
     }
 
     /// Spans with the same value finish in the order in which they ended.
     pub fn order(&self) -> (u64, u64) {
         match &self.source {
-            Source::Pair(pair, _) => pair.open.order,
+            Source::Pair(pair, _) => pair.order(),
             Source::Replay(replay, _) => replay.order,
         }
     }
@@ -83,7 +84,7 @@ impl Pending {
     /// The event to wait for.
     pub fn end(&self) -> (Handle, Mark) {
         match &self.source {
-            Source::Pair(pair, _) => (pair.open.stream.clone(), Arc::clone(&pair.end)),
+            Source::Pair(pair, _) => (pair.stream.clone(), Arc::clone(&pair.end)),
             Source::Replay(replay, _) => (replay.stream.clone(), Arc::clone(&replay.after)),
         }
     }
@@ -93,6 +94,7 @@ impl Pending {
     }
 
     /// The outcome, if the device has finished or failed. It never waits.
+    #[inline(always)]
     pub fn poll(&self) -> Option<Outcome> {
         let Self { place, work, .. } = *self;
         let outcome = |time| Outcome {
@@ -107,31 +109,33 @@ impl Pending {
             Source::Pair(pair, host) => (pair, *host),
             Source::Replay(replay, index) => return replay.poll(*index).map(outcome),
         };
-        let queue = pair.open.stream.queue();
-        let time = match queue.is_finished(&pair.end) {
-            Ok(false) => return None,
-            finished => finished.and_then(|_| pair.measure()),
+        let queue = pair.stream.queue();
+        let (length, began) = match queue.read(pair.anchor.as_ref(), &pair.start, &pair.end) {
+            Ok(None) => return None,
+            Ok(Some(Reading { length, began })) => (Ok(length), began),
+            Err(error) => (Err(reason_for(queue, &error)), None),
         };
-        let anchor = pair.open.anchor.as_ref().filter(|_| time.is_ok());
-        let began = anchor.and_then(|anchor| queue.elapsed(&anchor.mark, &pair.open.start).ok());
+        let time = pair.split(length);
         Some(Outcome {
             synchronised: queue.quirks.synchronises,
-            misses_a_child: pair.open.start.misses_a_child.load(Ordering::Relaxed),
-            timeline: began.map(|began| [began.as_nanos() as u64, entered, left]),
-            ..outcome(time.map_err(|error| reason_for(queue, &error)))
+            misses_a_child: pair.start.misses_a_child.load(Ordering::Relaxed),
+            timeline: began.map(|began| [began, entered, left]),
+            ..outcome(time)
         })
     }
 
     /// Puts the span on the timeline, if there is one and the device gave a time.
+    #[inline]
     pub fn trace(&self, iteration: u64, outcome: &Outcome) {
-        let (Some(launch), Ok(Sample { length, .. })) = (&self.launch, outcome.time) else {
-            return;
-        };
+        if let (Some(launch), Ok(sample)) = (&self.launch, outcome.time) {
+            let lag = outcome.timeline.map(|[began, entered, _]| began.wrapping_sub(entered));
+            self.trace_execution(iteration, launch, sample.length, lag);
+        }
+    }
+
+    fn trace_execution(&self, iteration: u64, launch: &Launch, length: u64, lag: Option<u64>) {
         let (stream, placement) = match &self.source {
-            Source::Pair(pair, _) => {
-                let lag = outcome.timeline.map(|[began, entered, _]| began.wrapping_sub(entered));
-                (&pair.open.stream, lag.map(|lag| Placement::Lag(lag as i64)))
-            }
+            Source::Pair(pair, _) => (&pair.stream, lag.map(|lag| Placement::Lag(lag as i64))),
             Source::Replay(replay, index) => {
                 let Some(offset) = replay.offset_of(*index) else { return };
                 (&replay.stream, Some(Placement::InGraph(offset)))
@@ -142,31 +146,35 @@ impl Pending {
         timeline::execution(iteration, Execution { launch, stream, order, placement, length });
     }
 
-    pub fn recycle(self) {
-        if let Source::Pair(pair, _) = self.source {
-            pair.recycle();
+    /// See [`Pair::recycle`].
+    #[inline(always)]
+    pub fn recycle(self, free: &mut Vec<Mark>) -> Option<Handle> {
+        match self.source {
+            Source::Pair(pair, _) => Some(pair.recycle(free)),
+            Source::Replay(..) => None,
         }
     }
 }
 
 impl Outcome {
+    #[inline(always)]
     pub fn add_to(&self, tally: &mut Tally) {
-        let measures = &mut tally.at(self.place).measures;
+        let details = &mut *tally.at(self.place).measures.details;
         let sample = match self.time {
             Ok(sample) => sample,
-            Err(reason) => return measures.lost[reason as usize] += 1,
+            Err(reason) => return details.lost[reason as usize] += 1,
         };
-        Stats::add(&mut measures.device, sample);
-        measures
+        Stats::add(&mut details.device, sample);
+        details
             .device
             .iter_mut()
             .for_each(|device| device.0.self_is_estimate |= self.misses_a_child);
-        add_work(&mut measures.device_work, self.work);
-        measures.synchronised += u64::from(self.synchronised);
+        add_work(&mut details.device_work, self.work);
+        details.synchronised += u64::from(self.synchronised);
         if let Some([began, entered, left]) = self.timeline {
             let ended = began.saturating_add(sample.length);
             let (at_start, at_end) = (began.saturating_sub(entered), ended.saturating_sub(left));
-            measures.lag.add(left.saturating_sub(entered), sample.length, at_start, at_end);
+            details.lag.add(left.saturating_sub(entered), sample.length, at_start, at_end);
         }
     }
 }

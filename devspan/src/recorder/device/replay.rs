@@ -100,16 +100,20 @@ impl Replay {
         let lost = |error: Error| reason_for(queue, &error);
         let spans = &self.capture.spans;
         let read_all = || {
-            let read = spans.iter().map(|(_, _, pair)| pair.measure().map_err(lost)).collect();
+            let length = |pair: &Pair| {
+                queue.elapsed(&pair.start, &pair.end).map(|length| length.as_nanos() as u64)
+            };
+            let read =
+                spans.iter().map(|(_, _, pair)| pair.split(length(pair).map_err(lost))).collect();
             // If the launch failed, or the graph was launched again behind devspan's back, its
             // events lie outside these two, and one of the times is negative.
             for (_, _, pair) in spans.first().into_iter().chain(spans.last()) {
-                queue.elapsed(&self.before, &pair.open.start)?;
-                queue.elapsed(&pair.open.start, &self.after)?;
+                queue.elapsed(&self.before, &pair.start)?;
+                queue.elapsed(&pair.start, &self.after)?;
             }
             if timeline::is_on() {
                 let offsets = spans.iter().map(|(_, _, pair)| {
-                    Some(queue.elapsed(&self.before, &pair.open.start).ok()?.as_nanos() as u64)
+                    Some(queue.elapsed(&self.before, &pair.start).ok()?.as_nanos() as u64)
                 });
                 self.offsets.get_or_init(|| offsets.collect());
             }

@@ -4,8 +4,8 @@ use std::prelude::rust_2024::*;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-use super::anchor::Anchoring;
-use super::pair::{OpenPair, Pair};
+use super::anchor::{Anchor, Anchoring};
+use super::pair::{Begun, OpenPair};
 use super::reason_for;
 use super::replay::Capture;
 use crate::backend::Handle;
@@ -30,12 +30,16 @@ pub fn any_span_had_a_stream() -> bool {
 
 #[derive(Default)]
 pub struct Tracks {
-    by_queue: QuickMap<u64, Track>,
+    all: Vec<Track>,
+    by_queue: QuickMap<u64, usize>,
+    /// The index of the track that was used last.
+    latest: usize,
     /// Present while a `GraphSpans` collects this thread's spans.
     pub capture: Option<Capture>,
 }
 
 struct Track {
+    queue_id: u64,
     queue: Weak<Queue>,
     spare: Vec<Mark>,
     anchoring: Anchoring,
@@ -52,98 +56,163 @@ struct LastEnd {
 }
 
 impl Tracks {
-    /// Records the start of a span that the host entered at tick `now`.
-    pub fn begin(&mut self, stream: Handle, clock: &Clock, now: u64) -> Result<OpenPair, Reason> {
-        let queue = stream.queue();
-        let track = track_of(&mut self.by_queue, queue);
+    /// Records the start of a span.
+    #[inline(always)]
+    pub fn begin(
+        &mut self,
+        stream: &Handle,
+        order: (u64, u64),
+        clock: &Clock,
+    ) -> Result<Begun, Reason> {
+        let (queue, now) = (stream.queue(), clock.now());
+        let at = self.find(queue);
+        let track = &mut self.all[at];
         if queue.quirks.synchronises && !stream.spans_may_wait() {
             return Err(Reason::Skipped);
         }
-        let order = queue.order();
-        let took_time = track.anchoring.renew(queue, &mut track.spare, clock, now);
-        let is_near = |last: &mut LastEnd| {
-            !took_time && last.order == order && clock.between(last.tick, now) <= SHARE_WITHIN_NANOS
+        let anchor =
+            track.anchoring.fresh(clock, now).or_else(|| track.renew_anchor(queue, clock, now));
+        let (start, is_in_graph) = match track.start(queue, order, clock, now) {
+            Ok(start) => (start, false),
+            Err(error) => (self.start_in_graph(stream, error)?, true),
         };
-        let start = match track.last_end.take_if(is_near) {
-            Some(last) => (track.headroom(queue).check(queue, Boundary::Start))
-                .and_then(|()| queue.refuse_capture())
-                .map(|()| last.mark),
-            None => track.record(queue, Boundary::Start),
-        };
-        let (start, is_in_graph) = match (start, &mut self.capture) {
-            (Err(error), Some(capture))
-                if error.kind() == ErrorKind::Capturing && capture.order == order =>
+        Ok(Begun { start, anchor, entered: now, is_in_graph })
+    }
+
+    /// Records a start that met `error` in the graph that is being captured, if that is the cause.
+    #[cold]
+    fn start_in_graph(&mut self, stream: &Handle, error: Error) -> Result<Mark, Reason> {
+        let queue = stream.queue();
+        let start = match &mut self.capture {
+            Some(capture)
+                if error.kind() == ErrorKind::Capturing && capture.order == queue.order() =>
             {
-                (capture.record(&stream, &mut track.spare), true)
+                capture.record(stream, &mut self.all[self.latest].spare)
             }
-            (start, _) => (start, false),
+            _ => Err(error),
         };
-        let start = start.map_err(|error| reason_for(queue, &error))?;
-        let anchor = track.anchoring.latest(clock, now);
-        Ok(OpenPair { stream, order, start, is_in_graph, parent: None, outer_call: None, anchor })
+        start.map_err(|error| reason_for(queue, &error))
     }
 
     /// Records the end of a span, and returns the tick at which that was done.
-    pub fn end(&mut self, open: OpenPair, clock: &Clock) -> Result<(Pair, u64), Reason> {
+    #[inline(always)]
+    pub fn end(&mut self, open: &OpenPair, clock: &Clock) -> Result<(Mark, u64), Reason> {
         let queue = open.stream.queue();
-        let track = track_of(&mut self.by_queue, queue);
-        queue.expect_order(open.order).map_err(|error| reason_for(queue, &error))?;
-        let end = match &mut self.capture {
-            _ if !open.is_in_graph => track.record(queue, Boundary::End),
-            Some(capture) if capture.holds(&open.start) && queue.refuse_capture().is_err() => {
-                capture.record(&open.stream, &mut track.spare)
-            }
-            _ => return Err(Reason::Captured),
-        };
-        let end = match end {
-            Ok(end) => end,
-            Err(error) => {
-                let reason = reason_for(queue, &error);
-                open.parent.iter().for_each(|parent| parent.miss_a_child());
-                track.spare.extend(Event::reclaim(open.start));
-                return Err(reason);
-            }
-        };
-        let tick = clock.now();
-        if !open.is_in_graph {
-            track.last_end = Some(LastEnd { mark: Arc::clone(&end), order: open.order, tick });
+        let at = self.find(queue);
+        queue.expect_order(open.order()).map_err(|error| reason_for(queue, &error))?;
+        if open.is_in_graph {
+            return Ok((self.end_in_graph(open)?, clock.now()));
         }
-        Ok((Pair::new(open, end), tick))
+        let track = &mut self.all[at];
+        let end = track.record(queue, Boundary::End).map_err(|error| open.lose(&error))?;
+        let tick = clock.now();
+        track.last_end = Some(LastEnd { mark: Arc::clone(&end), order: open.order(), tick });
+        Ok((end, tick))
+    }
+
+    #[cold]
+    fn end_in_graph(&mut self, open: &OpenPair) -> Result<Mark, Reason> {
+        match &mut self.capture {
+            Some(capture)
+                if capture.holds(&open.start) && open.stream.queue().refuse_capture().is_err() =>
+            {
+                let spare = &mut self.all[self.latest].spare;
+                capture.record(&open.stream, spare).map_err(|error| open.lose(&error))
+            }
+            _ => Err(Reason::Captured),
+        }
+    }
+
+    /// Takes back the start event of a span whose end could not be recorded.
+    #[cold]
+    pub fn abandon(&mut self, open: OpenPair) {
+        let at = self.find(open.stream.queue());
+        self.all[at].spare.extend(Event::reclaim(open.start));
     }
 
     /// Records an event that belongs to no span.
     pub fn record(&mut self, queue: &Arc<Queue>, boundary: Boundary) -> Result<Mark, Reason> {
-        let track = track_of(&mut self.by_queue, queue);
-        track.record(queue, boundary).map_err(|error| reason_for(queue, &error))
+        let at = self.find(queue);
+        self.all[at].record(queue, boundary).map_err(|error| reason_for(queue, &error))
+    }
+
+    /// The index of the track of `queue`, which becomes the `latest`.
+    #[inline]
+    fn find(&mut self, queue: &Arc<Queue>) -> usize {
+        if self.all.get(self.latest).is_none_or(|track| track.queue_id != queue.id) {
+            self.latest = self.by_queue.get(&queue.id).copied().unwrap_or_else(|| self.add(queue));
+        }
+        self.latest
+    }
+
+    #[cold]
+    fn add(&mut self, queue: &Arc<Queue>) -> usize {
+        ANY_TRACK.store(true, Relaxed);
+        if self.all.len() == self.all.capacity() {
+            self.all.retain(|track| track.queue.strong_count() > 0);
+            self.all.reserve(self.all.len());
+            self.by_queue = self.all.iter().map(|track| track.queue_id).zip(0..).collect();
+        }
+        self.by_queue.insert(queue.id, self.all.len());
+        self.all.push(Track {
+            queue_id: queue.id,
+            queue: Arc::downgrade(queue),
+            spare: Vec::new(),
+            anchoring: Anchoring::default(),
+            last_end: None,
+            own_headroom: Headroom::default(),
+        });
+        self.all.len() - 1
     }
 }
 
 impl Track {
+    /// The event at which a span starts: the end of the one before, or else a new one.
+    #[inline(always)]
+    fn start(
+        &mut self,
+        queue: &Queue,
+        order: (u64, u64),
+        clock: &Clock,
+        now: u64,
+    ) -> Result<Mark, Error> {
+        let is_near = |last: &mut LastEnd| {
+            last.order == order && clock.between(last.tick, now) <= SHARE_WITHIN_NANOS
+        };
+        let Some(last) = self.last_end.take_if(is_near) else {
+            return self.record(queue, Boundary::Start);
+        };
+        self.headroom(queue).check(queue, Boundary::Start)?;
+        queue.refuse_capture()?;
+        Ok(last.mark)
+    }
+
+    #[inline(always)]
     fn record(&mut self, queue: &Queue, boundary: Boundary) -> Result<Mark, Error> {
-        self.spare.extend(self.last_end.take().and_then(|last| Event::reclaim(last.mark)));
+        self.forget_last_end();
         self.headroom(queue).check(queue, boundary)?;
         let mark = queue.record_new(&mut self.spare, BATCH)?;
         self.headroom(queue).count(queue, &mark);
         Ok(mark)
     }
 
+    #[inline(never)]
+    fn renew_anchor(&mut self, queue: &Queue, clock: &Clock, now: u64) -> Option<Anchor> {
+        // A try takes time, so the latest end is no longer near.
+        if self.anchoring.renew(queue, &mut self.spare, clock, now) {
+            self.forget_last_end();
+        }
+        self.anchoring.usable(clock, now)
+    }
+
+    #[inline]
+    fn forget_last_end(&mut self) {
+        if let Some(last) = self.last_end.take() {
+            self.spare.extend(Event::reclaim(last.mark));
+        }
+    }
+
     fn headroom<'a>(&'a self, queue: &'a Queue) -> &'a Headroom {
         if queue.quirks.per_thread { &self.own_headroom } else { &queue.headroom }
     }
-}
-
-fn track_of<'a>(tracks: &'a mut QuickMap<u64, Track>, queue: &Arc<Queue>) -> &'a mut Track {
-    if !tracks.contains_key(&queue.id) {
-        ANY_TRACK.store(true, Relaxed);
-        if tracks.len() == tracks.capacity() {
-            tracks.retain(|_, track| track.queue.strong_count() > 0);
-        }
-    }
-    tracks.entry(queue.id).or_insert_with(|| Track {
-        queue: Arc::downgrade(queue),
-        spare: Vec::new(),
-        anchoring: Anchoring::default(),
-        last_end: None,
-        own_headroom: Headroom::default(),
-    })
 }

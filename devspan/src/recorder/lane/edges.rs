@@ -1,8 +1,10 @@
 //! A lane's cache of the call tree: from a position and a site to where the call is counted.
+#![allow(unsafe_code)]
 
 use std::prelude::rust_2024::*;
 
 use crate::recorder::tree::{NameId, NodeId};
+use crate::site::Site;
 use crate::sys::hash::SPREAD;
 
 /// Bounds the cache when keys multiply the paths. Past it, the cache starts again.
@@ -20,9 +22,12 @@ impl Position {
         Self(node.0)
     }
 
-    #[inline(always)]
     pub fn untimed(self) -> Self {
         Self(self.0 | Self::UNTIMED)
+    }
+
+    pub fn timed(self) -> Self {
+        Self::at(self.node())
     }
 
     pub fn is_untimed(self) -> bool {
@@ -34,24 +39,33 @@ impl Position {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
+#[derive(Clone, Copy)]
 pub struct EdgeKey {
     /// Never 0, which marks a free entry.
-    pub site: usize,
-    pub from: Position,
-    /// `NameId::NONE` for a site without a key.
-    pub name: NameId,
+    site: usize,
+    /// The caller's position, and above it the name, inverted so that `NONE` costs nothing.
+    rest: u64,
 }
 
 #[derive(Clone, Copy)]
-#[repr(C)]
+#[repr(C, align(32))]
 pub struct Edge {
     pub key: EdgeKey,
-    pub slot: u32,
-    /// The position of the call's children.
-    pub to: Position,
+    /// For the rules `Sampled` and `None`, that of an untimed call.
+    pub target: Target,
+    /// How many of the next calls go untimed.
+    pub to_pass_over: u32,
     pub rule: Rule,
+}
+
+/// Where a call is counted.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))] // It is copied as one word.
+pub struct Target {
+    /// The number of a slot, or for a plain call that is not timed, of a sampler.
+    pub index: u32,
+    /// The position of the call's children.
+    pub children: Position,
 }
 
 /// Which calls along an edge are timed.
@@ -69,13 +83,45 @@ pub enum Rule {
 
 /// An open-addressing table that is at most half full, so that a look-up is one probe as a rule.
 pub struct Edges {
-    table: Vec<Edge>,
+    /// Its length is a power of two.
+    table: Box<[Edge]>,
+    /// The offset in bytes of its last entry. As a mask, it makes any number the offset of one.
+    last: usize,
     len: usize,
 }
 
+impl EdgeKey {
+    /// `name` is `NONE` for a site without a key.
+    #[inline(always)]
+    pub fn new(site: &'static Site, from: Position, name: NameId) -> Self {
+        Self { site: site.address(), rest: u64::from(!name.0) << 32 | u64::from(from.0) }
+    }
+
+    pub fn from(self) -> Position {
+        Position(self.rest as u32)
+    }
+
+    pub fn name(self) -> NameId {
+        NameId(!(self.rest >> 32) as u32)
+    }
+
+    #[inline(always)]
+    fn hash(self) -> usize {
+        let mixed = self.site as u32 ^ self.from().0.rotate_left(16) ^ (!self.name().0) << 6;
+        (mixed.wrapping_mul((SPREAD >> 32) as u32) >> 7) as usize
+    }
+}
+
 impl Edge {
+    /// Leaves this call untimed, unless it is the one to time.
+    #[inline(always)]
+    pub fn pass_over(&mut self) -> bool {
+        self.to_pass_over.checked_sub(1).map(|left| self.to_pass_over = left).is_some()
+    }
+
     pub fn filtered(key: EdgeKey) -> Self {
-        Self { key, to: key.from, slot: 0, rule: Rule::Filtered }
+        let target = Target { index: 0, children: key.from() };
+        Self { key, target, to_pass_over: 0, rule: Rule::Filtered }
     }
 }
 
@@ -85,48 +131,41 @@ impl Edges {
     }
 
     fn with_size(size: usize) -> Self {
-        let free = Edge::filtered(EdgeKey { site: 0, from: Position::ROOT, name: NameId::NONE });
-        Self { table: vec![free; size], len: 0 }
+        assert!(size.is_power_of_two());
+        let free = Edge::filtered(EdgeKey { site: 0, rest: 0 });
+        Self { table: vec![free; size].into(), last: (size - 1) * size_of::<Edge>(), len: 0 }
     }
 
+    /// The edge of `key`, or else the free entry where it belongs.
     #[inline(always)]
-    pub fn find(&self, key: EdgeKey) -> Option<&Edge> {
-        let mut at = hash(key);
+    pub fn find(&mut self, key: EdgeKey) -> Result<&mut Edge, &mut Edge> {
+        const { assert!(size_of::<Edge>().is_power_of_two()) };
+        let mut at = key.hash();
         loop {
-            let edge = self.table.get(at & self.table.len().wrapping_sub(1))?;
-            if edge.key == key {
-                return Some(edge);
+            at &= self.last;
+            // SAFETY: the mask leaves the offset of an entry.
+            let edge = unsafe { &mut *self.table.as_mut_ptr().byte_add(at) };
+            if edge.key.site == key.site && edge.key.rest == key.rest {
+                return Ok(edge);
             }
             if edge.key.site == 0 {
-                return None;
+                return Err(edge);
             }
-            at += 1;
+            at += size_of::<Edge>();
         }
     }
 
-    pub fn insert(&mut self, edge: Edge) {
+    pub fn insert(&mut self, edge: Edge) -> &mut Edge {
         if self.len >= MOST_EDGES {
             *self = Self::new();
         } else if 2 * self.len >= self.table.len() {
             let old = std::mem::replace(self, Self::with_size(2 * self.table.len()));
-            old.table
-                .into_iter()
-                .filter(|edge| edge.key.site != 0)
-                .for_each(|edge| self.insert(edge));
+            let known = old.table.into_iter().filter(|edge| edge.key.site != 0);
+            known.for_each(|edge| _ = self.insert(edge));
         }
-        let mask = self.table.len() - 1;
-        let mut at = hash(edge.key) & mask;
-        while self.table[at].key.site != 0 {
-            at = (at + 1) & mask;
-        }
-        self.table[at] = edge;
         self.len += 1;
+        let (Ok(entry) | Err(entry)) = self.find(edge.key);
+        *entry = edge;
+        entry
     }
-}
-
-#[inline(always)]
-fn hash(key: EdgeKey) -> usize {
-    // `NONE` adds nothing, so a site without a key does not pay for keys.
-    let mixed = key.site as u32 ^ key.from.0.rotate_left(16) ^ (!key.name.0).rotate_left(6);
-    (mixed.wrapping_mul((SPREAD >> 32) as u32) >> 12) as usize
 }

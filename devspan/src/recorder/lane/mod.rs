@@ -2,9 +2,11 @@
 
 mod call;
 pub mod edges;
+mod ending;
 mod names;
 mod quick;
 mod routes;
+mod sampler;
 mod slot;
 mod stack;
 mod trace;
@@ -13,45 +15,49 @@ use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
 use super::clock::Clock;
-use super::control;
+use super::control::{self, Switches};
 use super::device::Tracks;
 use super::mailbox::Mailbox;
+use super::mailbox::bank::Account;
 use super::nvtx;
 use super::output::timeline::{Author, Shape};
 use super::session::Shared;
-use super::tree::Place;
 use crate::backend::cuda::ambient;
 use crate::backend::current::Scope;
 use crate::summary::stats::Sample;
 use crate::sys::hash::QuickMap;
 use crate::sys::process;
-pub use call::{Call, Ending, OpenCall};
-use edges::{Edge, Edges, Position, Rule};
+pub use call::Call;
+use call::OpenCall;
+use edges::{Edges, Position, Target};
+pub use ending::Ending;
 use names::Names;
-pub use quick::Exit;
+use sampler::Sampler;
 use slot::Slot;
-pub use stack::Token;
 use stack::{Frame, Kind, Stack};
+pub use stack::{Token, Tokens};
 
 #[repr(C, align(128))] // What every span touches comes first, and shares no cache line.
 pub struct Lane {
-    /// The version of the settings under which the fast path may be taken, or 0 while it may not.
-    quick_under: u64,
+    /// The switches under which the fast path may be taken, if any.
+    quick_under: Switches,
     stack: Stack,
     edges: Edges,
     mailbox: Arc<Mailbox>,
     pub clock: Clock,
-    slots: Vec<Slot>,
+    samplers: Vec<Sampler>,
     /// Present while a timeline is being written.
     author: Option<Arc<Author>>,
 
     pub shared: Arc<Shared>,
-    version: u64,
+    /// The switches that it has caught up with.
+    switches: Switches,
     filter_version: u64,
-    slot_ids: QuickMap<(Place, bool), u32>,
+    slots: Vec<Slot>,
+    slot_ids: QuickMap<Account, u32>,
     names: Names,
     /// What the frames of kind `Call` need besides.
-    calls: Vec<(Token, OpenCall)>,
+    calls: Vec<OpenCall>,
     visited_streams: Vec<(Token, Scope)>,
     pub tracks: Tracks,
     device_spans: u64,
@@ -64,16 +70,17 @@ pub struct Lane {
 impl Lane {
     pub fn new(shared: Arc<Shared>) -> Self {
         Self {
-            quick_under: 0,
+            quick_under: Switches::NEVER,
             stack: Stack::new(),
             edges: Edges::new(),
             mailbox: shared.add_mailbox(),
             clock: shared.clock,
-            slots: Vec::new(),
+            samplers: Vec::new(),
             author: None,
             shared,
-            version: 0,
+            switches: Switches::NEVER,
             filter_version: 0,
+            slots: Vec::new(),
             slot_ids: QuickMap::default(),
             names: Names::default(),
             calls: Vec::new(),
@@ -86,8 +93,9 @@ impl Lane {
     }
 
     /// Where the next span's parent is.
+    #[inline(always)]
     pub fn position(&mut self) -> Position {
-        self.stack.top().position
+        self.stack.top().target.children
     }
 
     /// Closes a span of any kind, wherever it is on the stack. False if it is not on this lane.
@@ -96,29 +104,24 @@ impl Lane {
         let Some((frame, sample)) = self.pop(token, end) else { return false };
         match frame.kind {
             Kind::Timed | Kind::Watched => {
-                self.count(frame.slot, sample, frame.kind == Kind::Watched && frame.is_recursive);
-                self.trace_popped(&frame, end, Shape::Span);
+                self.count(
+                    frame.target.index,
+                    sample,
+                    frame.kind == Kind::Watched && frame.is_recursive,
+                );
+                self.trace_popped(frame, end, Shape::Span);
             }
-            Kind::PassedOver | Kind::Untimed => {
-                let counter = self.slots[frame.slot as usize].counter.as_ref();
-                counter.and_then(|counter| counter.add_one(frame.kind as usize));
-            }
-            Kind::Call => self.exit_call(&frame, sample, end),
+            Kind::Untimed => self.samplers[frame.target.index as usize].untimed.add_one(),
+            Kind::Call => self.exit_call(frame, sample, end),
             Kind::Visit => self.visited_streams.retain(|&(own, _)| own != token),
         }
         true
     }
 
-    /// Completes [`Exit::Uncounted`].
-    pub fn count_popped(&mut self, length: u64) {
-        let &Frame { slot, children, .. } = self.stack.popped();
-        self.count(slot, Sample { length, total: length, self_time: length - children }, false);
-    }
-
     /// Makes `position` the parent of the spans that follow, and keeps `stream`, until `token` exits.
     pub fn visit(&mut self, token: Token, position: Position, stream: Option<Scope>) {
         self.visited_streams.extend(stream.map(|stream| (token, stream)));
-        self.stack.push(token, Kind::Visit, 0, position);
+        self.stack.push(token, Kind::Visit, Target { index: 0, children: position });
     }
 
     pub fn is_idle(&self) -> bool {
@@ -126,49 +129,37 @@ impl Lane {
     }
 
     /// Catches up with the settings, and says whether the profiler is switched on.
+    #[inline]
     fn refresh(&mut self) -> bool {
-        let version = control::version();
-        let is_on = self.shared.is_on();
-        if self.version != version {
-            let filter_version = control::filter_version();
-            if std::mem::replace(&mut self.filter_version, filter_version) != filter_version {
-                self.edges = Edges::new();
-            }
-            self.refresh_author();
-            let needs_more =
-                nvtx::is_attached() || ambient::is_set() || process::thread_is_ending();
-            let is_quick = is_on && self.clock.is_counter() && !needs_more;
-            (self.version, self.quick_under) = (version, if is_quick { version } else { 0 });
+        let (switches, is_on) = (Switches::read(), self.shared.is_on());
+        if self.switches != switches {
+            self.catch_up(switches, is_on);
         }
         is_on
     }
 
-    /// Sends the next span down the general path, which calls `refresh`.
-    pub fn forget_settings(&mut self) {
-        (self.version, self.quick_under) = (0, 0);
+    #[cold]
+    fn catch_up(&mut self, switches: Switches, is_on: bool) {
+        let filter_version = control::filter_version();
+        if std::mem::replace(&mut self.filter_version, filter_version) != filter_version {
+            self.edges = Edges::new();
+        }
+        self.refresh_author();
+        let needs_more = nvtx::is_attached() || ambient::is_set() || process::thread_is_ending();
+        let is_quick = is_on && self.clock.is_counter() && !needs_more;
+        self.switches = switches;
+        self.quick_under = if is_quick { switches } else { Switches::NEVER };
     }
 
-    /// Whether to time this call, and the position of its children.
-    fn choose(&mut self, edge: &Edge) -> Option<(Kind, Position)> {
-        match edge.rule {
-            Rule::Filtered => None,
-            Rule::None => Some((Kind::Untimed, edge.to)),
-            Rule::Sampled if !self.slots[edge.slot as usize].sampler.picks() => {
-                Some((Kind::PassedOver, edge.to.untimed()))
-            }
-            Rule::All | Rule::Recursive | Rule::Sampled => Some((Kind::Timed, edge.to)),
-        }
+    /// Sends the next span down the general path, which calls `refresh`.
+    pub fn forget_settings(&mut self) {
+        (self.switches, self.quick_under) = (Switches::NEVER, Switches::NEVER);
     }
 
     /// Opens a frame. The clock is read last, so that a span is not charged for its own set-up.
-    fn push(
-        &mut self,
-        token: Token,
-        kind: Kind,
-        slot: u32,
-        to: Position,
-        is_recursive: bool,
-    ) -> u64 {
+    #[inline(always)]
+    fn push(&mut self, token: Token, kind: Kind, target: Target, is_recursive: bool) -> u64 {
+        let slot = target.index;
         let state = &mut self.slots[slot as usize];
         let kind = if kind == Kind::Timed && is_recursive { Kind::Watched } else { kind };
         // The outermost call took the fast path, since it could not know of the recursion.
@@ -181,25 +172,26 @@ impl Lane {
             state.watching += 1;
         }
         state.watching += u32::from(matches!(kind, Kind::Watched | Kind::Call));
-        let frame = self.stack.push(token, kind, slot, to);
+        let frame = self.stack.push(token, kind, target);
         (frame.claimed_before, frame.is_recursive) = (state.claimed, is_recursive);
         frame.start = self.clock.now();
         frame.start
     }
 
     /// Closes a frame at tick `end`, and splits its time with its children and recursive calls.
+    #[inline(always)]
     fn pop(&mut self, token: Token, end: u64) -> Option<(Frame, Sample)> {
         let (frame, parent) = self.stack.remove(token)?;
         let length = match frame.kind {
             Kind::Visit => frame.children,
-            _ if frame.position.is_untimed() => 0,
+            _ if frame.target.children.is_untimed() => 0,
             _ => self.clock.between(frame.start, end),
         };
         parent.children = parent.children.wrapping_add(length);
         let mut sample =
             Sample { length, total: length, self_time: length.saturating_sub(frame.children) };
         if matches!(frame.kind, Kind::Watched | Kind::Call) {
-            let slot = &mut self.slots[frame.slot as usize];
+            let slot = &mut self.slots[frame.target.index as usize];
             sample.total = length.saturating_sub(slot.claimed.wrapping_sub(frame.claimed_before));
             slot.claimed = slot.claimed.wrapping_add(sample.total);
             slot.watching -= 1;
@@ -208,11 +200,10 @@ impl Lane {
     }
 
     fn count(&mut self, slot: u32, sample: Sample, is_recursive: bool) {
-        let account = &self.slots[slot as usize].account;
         self.mailbox.bank.write(|bank| {
-            bank.add(account, sample);
+            bank.add(slot, sample);
             if is_recursive {
-                bank.extras(account).recursive += 1;
+                bank.extras(slot).recursive += 1;
             }
         });
     }

@@ -20,6 +20,7 @@ const MOST_CACHED_STREAMS: usize = 1_024;
 pub struct Names {
     keys_by_site: QuickMap<usize, Keys>,
     streams: QuickMap<Arc<str>, StreamId>,
+    latest_stream: Option<(Arc<str>, StreamId)>,
     digits: String,
 }
 
@@ -56,7 +57,19 @@ impl Names {
         id
     }
 
+    #[inline]
     pub fn stream(&mut self, tree: &Mutex<Tree>, name: &Arc<str>) -> StreamId {
+        match &self.latest_stream {
+            Some((latest, id)) if Arc::ptr_eq(latest, name) => *id,
+            _ => {
+                let id = self.other_stream(tree, name);
+                self.latest_stream = Some((Arc::clone(name), id));
+                id
+            }
+        }
+    }
+
+    fn other_stream(&mut self, tree: &Mutex<Tree>, name: &Arc<str>) -> StreamId {
         if let Some(&id) = self.streams.get(name) {
             return id;
         }

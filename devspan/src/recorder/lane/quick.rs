@@ -1,97 +1,95 @@
 //! The fast path: a span without options, on warm caches.
 //!
-//! Nothing here calls a function or can panic. Whatever is out of the ordinary is declined before
-//! anything has changed, and left to the general path.
+//! Whatever is out of the ordinary is declined before anything has changed, and left to the general
+//! path.
 
 use super::Lane;
-use super::edges::{EdgeKey, Rule};
-use super::stack::{Kind, Token};
-use crate::recorder::control;
+use super::edges::{Edge, EdgeKey, Rule};
+use super::stack::{Frame, Kind, Token, Tokens};
+use crate::recorder::control::Switches;
+use crate::recorder::mailbox::cells::Lap;
+use crate::recorder::output::timeline::{Shape, Slice};
 use crate::recorder::tree::NameId;
 use crate::site::Site;
 
-/// What came of trying to close a span quickly.
-pub enum Exit {
-    Done,
-    /// It is off the stack, but the bank needs a new cell or page: call `count_popped`.
-    Uncounted {
-        length: u64,
-    },
-    /// It is off the stack, and a timeline wants it: call `count_and_trace_popped`.
-    Traced {
-        length: u64,
-        end: u64,
-    },
-    Declined,
-}
-
 impl Lane {
-    /// Opens a span. With `UNTIMED`, one that sampling leaves untimed.
+    /// Whether spans may be opened here while the switches stand like this.
     #[inline(always)]
-    pub fn try_enter<const UNTIMED: bool>(
+    pub fn is_quick(&self, switches: Switches) -> bool {
+        self.quick_under == switches
+    }
+
+    /// Opens a span that is always timed.
+    #[inline(always)]
+    pub fn try_enter(&mut self, site: &'static Site, tokens: &mut Tokens) -> Option<Token> {
+        let clock = self.clock;
+        let frame = self.try_push(site, tokens, Kind::Timed, |edge| edge.rule == Rule::All)?;
+        frame.children = 0;
+        frame.start = clock.counter();
+        Some(frame.token)
+    }
+
+    /// Opens a span that sampling leaves untimed.
+    #[inline(always)]
+    pub fn try_enter_untimed(&mut self, site: &'static Site, tokens: &mut Tokens) -> Option<Token> {
+        self.try_push(site, tokens, Kind::Untimed, Edge::pass_over).map(|frame| frame.token)
+    }
+
+    #[inline(always)]
+    fn try_push(
         &mut self,
         site: &'static Site,
-        token: Token,
-    ) -> Option<()> {
-        if self.quick_under != control::version() {
+        tokens: &mut Tokens,
+        kind: Kind,
+        is_of_kind: impl FnOnce(&mut Edge) -> bool,
+    ) -> Option<&mut Frame> {
+        let key = EdgeKey::new(site, self.position(), NameId::NONE);
+        let edge = self.edges.find(key).ok()?;
+        let (frame, push) = self.stack.next()?;
+        if !is_of_kind(edge) {
             return None;
         }
-        let ([parent, frame], push) = self.stack.top_and_next()?;
-        let edge = self.edges.find(EdgeKey {
-            site: site.address(),
-            from: parent.position,
-            name: NameId::NONE,
-        })?;
-        frame.slot = edge.slot;
-        if UNTIMED && edge.rule == Rule::Sampled {
-            self.slots.get_mut(edge.slot as usize)?.sampler.pass_over()?;
-            (frame.kind, frame.position) = (Kind::PassedOver, edge.to.untimed());
-        } else if UNTIMED && edge.rule == Rule::None {
-            (frame.kind, frame.position) = (Kind::Untimed, edge.to);
-        } else if !UNTIMED && edge.rule == Rule::All {
-            (frame.kind, frame.position, frame.children) = (Kind::Timed, edge.to, 0);
-        } else {
-            return None;
-        }
-        frame.token = token;
+        (frame.token, frame.kind, frame.target) = (tokens.next(), kind, edge.target);
         push();
-        if !UNTIMED {
-            frame.start = self.clock.counter();
+        Some(frame)
+    }
+
+    /// Closes the innermost span, if that is the plain and timed one of `token`. `TRACED` says
+    /// whether a timeline is expected to want it.
+    #[inline(always)]
+    pub fn try_exit<const TRACED: bool>(&mut self, token: Token) -> Option<()> {
+        let ([parent, frame], pop) = self.stack.parent_and_top()?;
+        if frame.token != token || frame.kind != Kind::Timed || self.author.is_some() != TRACED {
+            return None;
+        }
+        let end = self.clock.counter();
+        let length = self
+            .clock
+            .short_time_between(frame.start, end)
+            .filter(|&length| length >= frame.children)?;
+        pop();
+        parent.children = parent.children.wrapping_add(length);
+        let lap = Lap { account: frame.target.index, length, children: frame.children };
+        if let Some(mut bank) = self.mailbox.bank.hold() {
+            if TRACED && let Some(author) = &self.author {
+                let (ticks, node) = ([frame.start, end], frame.target.children.node());
+                bank.log.add(author, Slice { ticks, node, shape: Shape::Span, flow: 0 });
+            }
+            bank.cells.add(lap);
         }
         Some(())
     }
 
-    /// Closes the innermost span, if that is the plain one of `token`.
+    /// Closes the innermost span, if that is the plain and untimed one of `token`.
     #[inline(always)]
-    pub fn try_exit(&mut self, token: Token) -> Exit {
-        let Some(([parent, frame], pop)) = self.stack.parent_and_top() else {
-            return Exit::Declined;
-        };
-        if frame.token != token {
-            return Exit::Declined;
+    pub fn try_exit_untimed(&mut self, token: Token) -> Option<()> {
+        let ([_, frame], pop) = self.stack.parent_and_top()?;
+        if frame.token != token || frame.kind != Kind::Untimed {
+            return None;
         }
-        if frame.kind != Kind::Timed {
-            let counter =
-                self.slots.get(frame.slot as usize).and_then(|slot| slot.counter.as_ref());
-            let counted = counter.and_then(|counter| counter.add_one(frame.kind as usize));
-            return counted.map(|()| pop()).map_or(Exit::Declined, |()| Exit::Done);
-        }
-        let end = self.clock.counter();
-        let Some(length) = self
-            .clock
-            .short_time_between(frame.start, end)
-            .filter(|&length| length >= frame.children)
-        else {
-            return Exit::Declined;
-        };
+        let sampler = self.samplers.get(frame.target.index as usize)?;
         pop();
-        parent.children = parent.children.wrapping_add(length);
-        if self.author.is_some() {
-            return Exit::Traced { length, end };
-        }
-        match self.mailbox.bank.write(|bank| bank.try_add(frame.slot, length, frame.children)) {
-            Some(None) => Exit::Uncounted { length },
-            _ => Exit::Done,
-        }
+        sampler.untimed.add_one();
+        Some(())
     }
 }

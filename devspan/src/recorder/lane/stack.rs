@@ -1,33 +1,50 @@
 //! The spans that are open on one lane.
+#![allow(unsafe_code)]
 
 use std::prelude::rust_2024::*;
 
-use super::edges::Position;
+use super::edges::{Position, Target};
 
 /// Identifies an open span on its thread. It is never 0.
 pub type Token = u64;
+
+/// Hands out a thread's tokens, in rising order.
+pub struct Tokens(Token);
+
+impl Tokens {
+    pub const NEW: Self = Self(0);
+
+    #[inline(always)]
+    pub fn next(&mut self) -> Token {
+        self.0 += 1;
+        self.0
+    }
+}
 
 /// The most spans open on one thread. Deeper calls are counted in the overflow row, untimed.
 const MOST_OPEN_SPANS: usize = 65_536;
 
 /// Unlike a `Vec`, it reuses frames in place, so a plain span writes only the fields that it needs.
+///
+/// `top` and `last` are the offsets in bytes of two of the `frames`, and `top` is at most `last`.
+/// Indices and their checks would be a fifth of what an untimed span does.
 pub struct Stack {
     /// The first frame stands for the root, and is never closed.
     frames: Vec<Frame>,
-    /// The index of the innermost open frame.
+    /// The innermost open frame.
     top: usize,
+    last: usize,
 }
 
+const FRAME: usize = size_of::<Frame>();
+
 #[derive(Clone, Copy)]
-#[repr(C, align(64))] // Indexing is then one shift.
 pub struct Frame {
     pub token: Token,
     pub start: u64,
     /// The nanoseconds of its children that have ended.
     pub children: u64,
-    pub slot: u32,
-    /// Where its children are counted.
-    pub position: Position,
+    pub target: Target,
     pub kind: Kind,
     /// For the kinds `Watched` and `Call`: its slot's `claimed`, as it was at the start.
     pub claimed_before: u64,
@@ -37,11 +54,9 @@ pub struct Frame {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// Sampling passed it over.
-    PassedOver = 0,
-    /// Sampling passed over a span above it.
-    Untimed = 1,
     Timed,
+    /// Sampling passed over it, or over a span above it.
+    Untimed,
     /// Timed, and part of a recursion.
     Watched,
     /// It has options, a stream or an NVTX range.
@@ -52,7 +67,8 @@ pub enum Kind {
 
 impl Stack {
     pub fn new() -> Self {
-        Self { frames: vec![Frame::ROOT; 32], top: 0 }
+        const ROOM: usize = 32;
+        Self { frames: vec![Frame::ROOT; ROOM], top: 0, last: (ROOM - 1) * FRAME }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -60,60 +76,83 @@ impl Stack {
     }
 
     pub fn is_full(&self) -> bool {
-        self.top >= MOST_OPEN_SPANS
+        self.top >= MOST_OPEN_SPANS * FRAME
     }
 
-    pub fn top(&mut self) -> &mut Frame {
-        &mut self.frames[self.top]
-    }
-
-    /// The innermost frame and the free one above it, unless the stack would have to grow.
     #[inline(always)]
-    pub fn top_and_next(&mut self) -> Option<(&mut [Frame; 2], impl FnOnce())> {
-        let top = &mut self.top;
-        Some((self.frames.get_mut(*top..)?.first_chunk_mut()?, move || *top += 1))
+    pub fn top(&mut self) -> &mut Frame {
+        // SAFETY: `top` is the offset of a frame.
+        unsafe { &mut *self.frames.as_mut_ptr().byte_add(self.top) }
     }
 
-    /// The innermost frame's parent and that frame, and a way to pop it.
+    /// The free frame above the innermost and a way to push it, unless the stack would have to grow.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<(&mut Frame, impl FnOnce())> {
+        let (at, top) = (self.top, &mut self.top);
+        (at != self.last).then(|| {
+            // SAFETY: `top` is the offset of a frame, and not of the last one.
+            let frame = unsafe { &mut *self.frames.as_mut_ptr().byte_add(at + FRAME) };
+            (frame, move || *top = at + FRAME)
+        })
+    }
+
+    /// The innermost frame's parent, that frame and a way to pop it, unless it is the root.
     #[inline(always)]
     pub fn parent_and_top(&mut self) -> Option<(&mut [Frame; 2], impl FnOnce())> {
-        let top = &mut self.top;
-        Some((self.frames.get_mut(..=*top)?.last_chunk_mut()?, move || *top -= 1))
+        let (at, top) = (self.top.checked_sub(FRAME)?, &mut self.top);
+        // SAFETY: `at` is the offset of the frame before that at `top`.
+        let both = unsafe { &mut *self.frames.as_mut_ptr().byte_add(at).cast() };
+        Some((both, move || *top = at))
     }
 
-    /// The frame that was popped last.
-    pub fn popped(&self) -> &Frame {
-        &self.frames[self.top + 1]
-    }
-
-    pub fn push(&mut self, token: Token, kind: Kind, slot: u32, position: Position) -> &mut Frame {
-        self.top += 1;
-        if self.top == self.frames.len() {
-            // It stops doubling at the limit, which the fast path thus cannot pass.
-            let length = (2 * self.top).min(MOST_OPEN_SPANS + 1).max(self.top + 1);
-            self.frames.resize(length, Frame::ROOT);
+    #[inline]
+    pub fn push(&mut self, token: Token, kind: Kind, target: Target) -> &mut Frame {
+        if self.top == self.last {
+            self.grow();
         }
+        self.top += FRAME;
         let frame = self.top();
-        *frame = Frame { token, kind, slot, position, ..Frame::ROOT };
+        *frame = Frame { token, kind, target, ..Frame::ROOT };
         frame
     }
 
-    /// Takes out a frame, and gives it with its parent. Spans end out of order when futures that
-    /// hold them interleave.
+    #[cold]
+    fn grow(&mut self) {
+        // It stops doubling at the limit, which the fast path thus cannot pass.
+        let length = self.frames.len();
+        self.frames.resize((2 * length).min(MOST_OPEN_SPANS + 1).max(length + 1), Frame::ROOT);
+        self.last = (self.frames.len() - 1) * FRAME;
+    }
+
+    /// Takes out a frame, and gives it with its parent.
+    #[inline]
     pub fn remove(&mut self, token: Token) -> Option<(Frame, &mut Frame)> {
-        let at = self.frames[..=self.top].iter().rposition(|frame| frame.token == token)?;
-        let frame = self.frames[at];
-        if at < self.top {
-            self.frames.copy_within(at + 1..=self.top, at);
+        if self.top().token != token {
+            return self.remove_buried(token);
         }
-        self.top -= 1;
-        Some((frame, &mut self.frames[at - 1]))
+        let ([parent, frame], pop) = self.parent_and_top()?;
+        pop();
+        Some((*frame, parent))
+    }
+
+    /// Spans end out of order when futures that hold them interleave.
+    #[cold]
+    fn remove_buried(&mut self, token: Token) -> Option<(Frame, &mut Frame)> {
+        let open = self.open_spans();
+        let at = open.iter().rposition(|frame| frame.token == token)?;
+        let frame = open[at];
+        open[at..].rotate_left(1);
+        self.top -= FRAME;
+        Some((frame, &mut self.frames[at]))
     }
 
     pub fn innermost_timed(&mut self, slot: u32) -> Option<&mut Frame> {
-        self.frames[..=self.top]
-            .iter_mut()
-            .rfind(|frame| frame.slot == slot && frame.kind == Kind::Timed)
+        let is_it = |frame: &&mut Frame| frame.target.index == slot && frame.kind == Kind::Timed;
+        self.open_spans().iter_mut().rfind(is_it)
+    }
+
+    fn open_spans(&mut self) -> &mut [Frame] {
+        &mut self.frames[1..=self.top / FRAME]
     }
 }
 
@@ -122,8 +161,7 @@ impl Frame {
         token: 0,
         start: 0,
         children: 0,
-        slot: 0,
-        position: Position::ROOT,
+        target: Target { index: 0, children: Position::ROOT },
         kind: Kind::Visit,
         claimed_before: 0,
         is_recursive: false,

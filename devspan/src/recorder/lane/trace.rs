@@ -8,7 +8,6 @@ use super::stack::Frame;
 use crate::recorder::output::timeline::{self, Author, Launch, Shape, Slice};
 use crate::recorder::tree::NodeId;
 use crate::summary::event::Record;
-use crate::summary::stats::Sample;
 use crate::sys::{lock, process};
 
 impl Lane {
@@ -19,36 +18,24 @@ impl Lane {
         self.author = timeline::is_on().then(|| own.unwrap_or_else(new));
     }
 
-    /// Completes [`Exit::Traced`](super::Exit::Traced), with one visit to the bank.
-    #[inline(always)]
-    pub fn count_and_trace_popped(&mut self, length: u64, end: u64) {
-        let &Frame { slot, children, start, .. } = self.stack.popped();
-        let account = &self.slots[slot as usize].account;
-        let slice =
-            Slice { ticks: [start, end], node: account.place.node, shape: Shape::Span, flow: 0 };
-        self.mailbox.bank.write(|bank| {
-            if bank.try_add(slot, length, children).is_none() {
-                bank.add(account, Sample { length, total: length, self_time: length - children });
-            }
-            self.author.iter().for_each(|author| bank.log.add(author, slice));
-        });
-    }
-
     /// Adds a plain span or a poll that has just left the stack.
-    pub(super) fn trace_popped(&mut self, frame: &Frame, end: u64, shape: Shape) {
-        if self.is_tracing() && !frame.position.is_untimed() {
-            let node = self.slots[frame.slot as usize].account.place.node;
+    #[inline]
+    pub(super) fn trace_popped(&mut self, frame: Frame, end: u64, shape: Shape) {
+        if self.is_tracing() && !frame.target.children.is_untimed() {
+            let node = self.slots[frame.target.index as usize].place.node;
             let shape = self.shape_of_popped(frame, shape);
             self.trace(Slice { ticks: [frame.start, end], node, shape, flow: 0 });
         }
     }
 
     /// `shape`, unless a span that began inside `frame` is still open.
-    pub(super) fn shape_of_popped(&mut self, frame: &Frame, shape: Shape) -> Shape {
+    #[inline]
+    pub(super) fn shape_of_popped(&mut self, frame: Frame, shape: Shape) -> Shape {
         if self.stack.top().token > frame.token { Shape::Overlapping } else { shape }
     }
 
     /// A lane that has only polled or ended other threads' futures has not seen the settings yet.
+    #[inline]
     pub(super) fn is_tracing(&mut self) -> bool {
         timeline::is_on() && {
             self.refresh();

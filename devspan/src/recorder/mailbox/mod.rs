@@ -1,17 +1,20 @@
 //! What a lane shares with readers.
 
 pub mod bank;
+pub mod cells;
+pub mod counter;
 
 use std::prelude::rust_2024::*;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard};
 
 use super::device::{Backlog, Patience};
 use super::exchange::Exchange;
 use super::tally::Tally;
 use crate::backend::queue;
 use crate::sys::lock;
-use bank::{Bank, Counter};
+use bank::{Account, Bank};
+use counter::Watch;
 
 /// A lane leaves this many device spans to the next reader before it collects any itself.
 const UNREAD_SPANS: usize = 512;
@@ -34,7 +37,8 @@ pub struct Books {
     spare: Option<Box<Bank>>,
     /// Whether a reader has come by since the lane was last overdue.
     was_read: bool,
-    counters: Vec<(Arc<Counter>, [u64; 2])>,
+    accounts: Vec<Account>,
+    counters: Vec<Watch>,
     pub backlog: Backlog,
     /// Device times that the lane collected itself, by iteration, and how many calls each settles.
     pub collected: Vec<(u64, Tally)>,
@@ -51,6 +55,7 @@ impl Mailbox {
                 iteration,
                 spare: None,
                 was_read: false,
+                accounts: Vec::new(),
                 counters: Vec::new(),
                 backlog: Backlog::default(),
                 collected: Vec::new(),
@@ -75,21 +80,14 @@ impl Mailbox {
         fresh.log.iteration = next_iteration;
 
         let mut full = self.bank.replace(fresh);
-        full.empty_into(tally, span_cost);
+        books.accounts.append(&mut full.new_accounts);
+        full.empty_into(tally, &books.accounts, span_cost);
         full.log.send();
-        books.backlog.extend(books.iteration, full.pending.drain(..));
+        books.backlog.append(books.iteration, &mut full.pending);
         tally.pending += books.backlog.take_newly_added();
 
-        books.counters.extend(full.new_counters.drain(..).map(|counter| (counter, [0; 2])));
-        for (counter, read) in &mut books.counters {
-            let now = counter.counts.each_ref().map(|count| count.load(Relaxed));
-            if now != *read {
-                let entry = tally.at(counter.place);
-                entry.passed_over += now[0] - read[0];
-                entry.measures.calls += now[0] - read[0] + now[1] - read[1];
-                *read = now;
-            }
-        }
+        books.counters.append(&mut full.new_counters);
+        books.counters.iter_mut().for_each(|counter| counter.read_into(tally));
         (books.spare, books.iteration, books.was_read) = (Some(full), next_iteration, true);
     }
 
@@ -98,7 +96,7 @@ impl Mailbox {
         let Ok(mut books) = self.books.try_lock() else { return };
         let is_neglected = is_overdue && !std::mem::take(&mut books.was_read);
         let Books { iteration, backlog, collected, .. } = &mut *books;
-        self.bank.write(|bank| backlog.extend(*iteration, bank.pending.drain(..)));
+        self.bank.write(|bank| backlog.append(*iteration, &mut bank.pending));
         if backlog.len() <= UNREAD_SPANS && !is_neglected && !queue::events_are_short() {
             return;
         }

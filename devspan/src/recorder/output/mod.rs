@@ -16,7 +16,7 @@ use std::prelude::rust_2024::*;
 use std::sync::{Arc, Once};
 
 use crate::error::{Error, ErrorKind};
-use crate::summary::RawSummary;
+use crate::summary::Summary;
 use crate::sys::{environment, stderr};
 use destination::Destination;
 use outlet::Outlet;
@@ -103,12 +103,11 @@ pub fn any_is_open() -> bool {
 }
 
 /// Tells both files of an iteration.
-pub fn iteration(source: &Arc<Source>, iteration: Iteration, summary: &RawSummary) {
+pub fn iteration(source: &Arc<Source>, iteration: Iteration, summary: &Summary) {
     if RUN_FILE.is_open() {
-        RUN_FILE.send(Line { profiler_id: source.id, iteration, summary: summary.clone() });
+        RUN_FILE.send(Line { profiler_id: source.id, iteration, summary: summary.to_raw() });
     }
-    let is_empty = summary.parts.is_empty() && summary.events.0.is_empty();
-    if iteration.stage == Stage::Finished || !is_empty {
+    if iteration.stage == Stage::Finished || !summary.is_empty() {
         timeline::iteration(source, iteration);
     }
 }

@@ -89,13 +89,12 @@ impl Item for Line {
     fn bytes(&self) -> usize {
         const EVENT: usize = 512;
         let RawSummary { paths, parts, events, .. } = &self.summary;
-        let of_parts = parts.iter().flat_map(|Part { measures, .. }| {
-            [&measures.host, &measures.device, &measures.busy].into_iter().flatten()
-        });
+        let of_parts = parts.iter().flat_map(|part| part.measures.all_stats());
         let of_events = events.0.values().filter_map(|event| event.durations());
-        let histogram = |Stats(raw): &Stats| size_of_val(&raw.histogram.0[..]);
+        let histogram = |Stats(raw): &Stats| raw.histogram.heap_bytes();
         paths.len() * size_of::<Path>()
             + parts.len() * size_of::<Part>()
+            + parts.iter().map(|part| part.measures.details.heap_bytes()).sum::<usize>()
             + events.0.len() * EVENT
             + of_parts.chain(of_events).map(histogram).sum::<usize>()
     }

@@ -7,11 +7,15 @@ use std::prelude::rust_2024::*;
 
 use crate::recorder::tally::Entry;
 use crate::summary::Path;
+use crate::summary::layout::Layout;
 use crate::summary::measures::Measures;
 use crate::summary::stats::Stats;
 
-const CLOCKS: [fn(&mut Measures) -> &mut Option<Stats>; 3] =
-    [|measures| &mut measures.host, |measures| &mut measures.busy, |measures| &mut measures.device];
+const CLOCKS: [fn(&mut Measures) -> Option<&mut Stats>; 3] = [
+    |measures| measures.host.as_mut(),
+    |measures| measures.details.if_any()?.busy.as_mut(),
+    |measures| measures.details.if_any()?.device.as_mut(),
+];
 
 /// The sums of one path on one clock.
 #[derive(Clone, Copy, Default)]
@@ -28,14 +32,14 @@ struct Sums {
     factor: f64,
 }
 
-pub fn scale_up(entries: &mut [Entry], paths: &[Path], path_of: impl Fn(&Entry) -> usize) {
+pub fn scale_up(entries: &mut [Entry], Layout { paths, seats, .. }: &Layout) {
     if entries.iter().all(|entry| entry.passed_over == 0) {
         return;
     }
     for (at, clock) in CLOCKS.into_iter().enumerate() {
         let mut sums = vec![Sums::default(); paths.len()];
-        for entry in entries.iter_mut() {
-            let sums = &mut sums[path_of(entry)];
+        for (entry, seat) in entries.iter_mut().zip(seats) {
+            let sums = &mut sums[seat.path];
             sums.timed += entry.measures.host.as_ref().map_or(0, Stats::count) - entry.recursive;
             sums.passed_over += entry.passed_over;
             if let Some(Stats(raw)) = clock(&mut entry.measures) {
@@ -45,8 +49,8 @@ pub fn scale_up(entries: &mut [Entry], paths: &[Path], path_of: impl Fn(&Entry) 
         }
         find_factors(&mut sums, paths);
 
-        for entry in entries.iter_mut() {
-            let sums = sums[path_of(entry)];
+        for (entry, seat) in entries.iter_mut().zip(seats) {
+            let sums = sums[seat.path];
             let Some(Stats(raw)) = clock(&mut entry.measures) else { continue };
             let own_share = if sums.self_time > 0.0 {
                 (1.0 - sums.hidden / sums.self_time).max(0.0)
@@ -62,6 +66,7 @@ pub fn scale_up(entries: &mut [Entry], paths: &[Path], path_of: impl Fn(&Entry) 
             if at == CLOCKS.len() - 1 && sums.factor != 1.0 {
                 entry
                     .measures
+                    .details
                     .device_work
                     .iter_mut()
                     .for_each(|work| *work = (*work as f64 * sums.factor) as u128);

@@ -2,6 +2,7 @@
 
 use super::collect::Then;
 use super::ledger::Ledger;
+use super::report::Reporter;
 use crate::recorder::output::{self, Choice, Iteration, Stage};
 use crate::recorder::session::{self, Recorder, Shared};
 use crate::recorder::thread;
@@ -28,7 +29,7 @@ pub fn choose_file(choice: Choice) {
 impl Shared {
     pub(super) fn write_iteration(&self, iteration: Iteration, summary: &Summary) {
         if self.is_on() || !summary.is_empty() {
-            output::iteration(&self.source, iteration, &summary.raw);
+            output::iteration(&self.source, iteration, summary);
         }
     }
 
@@ -36,9 +37,15 @@ impl Shared {
         if output::any_is_open() {
             let (number, ticks) = (ledger.number, [ledger.opened_at, self.clock.now()]);
             let wall = self.clock.between(ticks[0], ticks[1]);
-            let summary = self.summary(ledger.open.clone(), number, None, wall);
+            let summary = self.summary(
+                &mut Reporter::default(),
+                &mut ledger.open.clone(),
+                number,
+                None,
+                wall,
+            );
             let iteration = Iteration { number, ticks, is_warmup: number < ledger.warmup, stage };
-            output::iteration(&self.source, iteration, &summary.raw);
+            output::iteration(&self.source, iteration, &summary);
         }
     }
 }

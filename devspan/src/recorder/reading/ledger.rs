@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::prelude::rust_2024::*;
 use std::sync::LazyLock;
 
+use super::report::Reporter;
 use crate::recorder::clock::Clock;
-use crate::recorder::tally::Tally;
+use crate::recorder::tally::{Entry, Tally};
 use crate::summary::Summary;
 use crate::sys::environment;
 
@@ -29,6 +30,9 @@ pub struct Ledger {
     counted: (u64, u64),
     pub warmup: u64,
     pub reads: u64,
+    pub reporter: Reporter,
+    /// The emptied entries of an earlier iteration, for a later one.
+    pub room: Vec<Entry>,
 }
 
 pub struct Ended {
@@ -81,16 +85,23 @@ impl Ledger {
             counted: (0, 0),
             warmup: WARMUP.unwrap_or(0),
             reads: 0,
+            reporter: Reporter::default(),
+            room: Vec::new(),
             opened_at: clock.now(),
         }
     }
 
     /// The tally of an iteration that can still take device times.
+    #[inline]
     pub fn tally_of(&mut self, number: u64) -> Option<&mut Tally> {
         if number == self.number {
             return Some(&mut self.open);
         }
-        let at = self.ended.binary_search_by_key(&number, |ended| ended.number).ok()?;
+        let latest = self.ended.len().checked_sub(1)?;
+        let at = match self.ended[latest].number == number {
+            true => latest,
+            false => self.ended.binary_search_by_key(&number, |ended| ended.number).ok()?,
+        };
         Some(&mut self.ended[at].tally)
     }
 
@@ -102,8 +113,7 @@ impl Ledger {
         if !is_warmup {
             self.counted = (self.counted.0 + 1, self.counted.1 + wall);
         }
-        let next = Tally::with_room_of(&self.open);
-        let tally = std::mem::replace(&mut self.open, next);
+        let tally = self.open.close(std::mem::take(&mut self.room));
         let number = self.number;
         self.ended.push_back(Ended { number, wall, ticks, tally, recipient, is_warmup });
         self.number += 1;

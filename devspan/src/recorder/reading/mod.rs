@@ -18,12 +18,13 @@ use super::thread;
 use crate::backend::{Handle, cuda, teardown};
 use crate::format::DEFAULT_PREFIX;
 use crate::listeners::{self, Message, Topic};
-use crate::summary::{RawSummary, Summary};
+use crate::summary::{Heading, Summary};
 use crate::sys::{lock, process, stderr};
 use collect::Then;
 pub use files::choose_file;
 pub use ledger::Ledger;
 use ledger::{Ended, Owed, Recipient};
+use report::Reporter;
 
 impl Recorder {
     pub fn end_iteration(&self) -> Vec<Summary> {
@@ -157,32 +158,36 @@ impl Shared {
 
     /// Every iteration passes through here once, when its figures are final.
     fn publish(&self, ledger: &mut Ledger, ended: Ended) -> Owed {
-        let Ended { number, ticks, is_warmup, .. } = ended;
-        let summary = self.summary(ended.tally, number, None, ended.wall);
+        let Ended { number, ticks, is_warmup, wall, mut tally, recipient } = ended;
+        let summary = self.summary(&mut ledger.reporter, &mut tally, number, None, wall);
+        tally.entries.clear();
+        ledger.room = tally.entries;
         let iteration = Iteration { number, ticks, is_warmup, stage: Stage::Finished };
         self.write_iteration(iteration, &summary);
         if listeners::any(Topic::Summaries) {
             ledger.news.push(summary.clone());
         }
-        Owed { summary, recipient: ended.recipient }
+        Owed { summary, recipient }
     }
 
     fn totals(&self, ledger: &Ledger) -> Summary {
-        let (tally, iterations, wall) = ledger.totals(&self.clock);
-        self.summary(tally, ledger.number, Some(iterations), wall)
+        let (mut tally, iterations, wall) = ledger.totals(&self.clock);
+        self.summary(&mut Reporter::default(), &mut tally, ledger.number, Some(iterations), wall)
     }
 
+    /// Takes the figures out of `tally`.
     fn summary(
         &self,
-        mut tally: Tally,
+        reporter: &mut Reporter,
+        tally: &mut Tally,
         iteration: u64,
         totals_of: Option<u64>,
         wall: u64,
     ) -> Summary {
-        let events = std::mem::take(&mut tally.events);
-        let (paths, parts) = report::paths_and_parts(tally, &lock(&self.tree));
         let (profiler, wall) = (self.name.clone(), Duration::from_nanos(wall));
-        Summary::new(RawSummary { profiler, iteration, totals_of, wall, paths, parts, events })
+        let events = std::mem::take(&mut tally.events);
+        let heading = Heading { profiler, iteration, totals_of, wall, events };
+        reporter.summary(heading, &mut tally.entries, &self.tree)
     }
 }
 

@@ -1,21 +1,49 @@
 //! Turns a tally, which knows nodes by number, into the plain data of a summary.
 
 use std::prelude::rust_2024::*;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::estimate;
-use crate::recorder::tally::Tally;
-use crate::recorder::tree::{NodeId, Tree};
-use crate::summary::{Part, Path};
+use crate::recorder::tally::Entry;
+use crate::recorder::tree::{NodeId, Place, Tree};
+use crate::summary::layout::Layout;
+use crate::summary::{Heading, Path, Summary};
 use crate::sys::hash::QuickMap;
+use crate::sys::lock;
 
-pub fn paths_and_parts(mut tally: Tally, tree: &Tree) -> (Vec<Path>, Vec<Part>) {
+/// Keeps the latest layout, since the next iteration has the same places as a rule.
+#[derive(Default)]
+pub struct Reporter {
+    latest: Option<(Vec<Place>, Arc<Layout>)>,
+}
+
+impl Reporter {
+    /// Takes the figures out of `entries`.
+    pub fn summary(
+        &mut self,
+        heading: Heading,
+        entries: &mut [Entry],
+        tree: &Mutex<Tree>,
+    ) -> Summary {
+        let places = || entries.iter().map(|entry| entry.place);
+        self.latest.take_if(|(known, _)| !known.iter().copied().eq(places()));
+        let (_, layout) = self.latest.get_or_insert_with(|| {
+            let places: Vec<_> = places().collect();
+            let layout = Arc::new(layout_of(&places, tree));
+            (places, layout)
+        });
+        estimate::scale_up(entries, layout);
+        Summary::new(heading, Arc::clone(layout), entries)
+    }
+}
+
+fn layout_of(places: &[Place], tree: &Mutex<Tree>) -> Layout {
+    let tree = lock(tree);
     let is_a_path = |node: &NodeId| *node >= NodeId::OVERFLOW;
 
     // The nodes with figures, and their ancestors. A parent's ID is lower than its children's.
-    let mut index = QuickMap::with_capacity_and_hasher(tally.entries.len(), Default::default());
-    for entry in &tally.entries {
-        let mut node = entry.place.node;
+    let mut index = QuickMap::with_capacity_and_hasher(places.len(), Default::default());
+    for &Place { mut node, .. } in places {
         while is_a_path(&node) && index.insert(node, 0).is_none() {
             node = tree.node(node).parent;
         }
@@ -33,13 +61,8 @@ pub fn paths_and_parts(mut tally: Tally, tree: &Tree) -> (Vec<Path>, Vec<Part>) 
             is_interval: node.parent == NodeId::INTERVALS,
         }
     };
-    let paths: Vec<Path> = nodes.iter().map(path).collect();
-    estimate::scale_up(&mut tally.entries, &paths, |entry| index[&entry.place.node]);
-
-    let parts = tally.entries.into_iter().map(|entry| Part {
-        path: index[&entry.place.node],
-        stream: entry.place.stream.map(|stream| Arc::clone(tree.stream(stream))),
-        measures: entry.measures,
-    });
-    (paths, parts.collect())
+    let part = |place: &Place| {
+        (index[&place.node], place.stream.map(|stream| Arc::clone(tree.stream(stream))))
+    };
+    Layout::new(nodes.iter().map(path).collect(), places.iter().map(part))
 }
