@@ -38,9 +38,9 @@ pub fn name(name: &Name) -> String {
 
 /// How many terminal columns `text` takes.
 pub fn width(text: &str) -> usize {
-    #[cfg(feature = "unicode-width")]
+    #[cfg(feature = "__wide-text")]
     return unicode_width::UnicodeWidthStr::width(text);
     // Nothing is recorded in such a build, so there are no labels to measure.
-    #[cfg(not(feature = "unicode-width"))]
+    #[cfg(not(feature = "__wide-text"))]
     return text.chars().count();
 }
