@@ -161,7 +161,7 @@ fn the_device_share_is_of_the_stream_while_the_host_runs_ahead() {
         }
         devspan::flush();
         let table = devspan::end_iteration()[0].to_string();
-        assert!(!rig::is_virtual() || table.contains("75.0ms  75.0%"), "{table}");
+        assert!(!rig::is_virtual() || table.contains("75.0ms      75.0%"), "{table}");
     });
 }
 

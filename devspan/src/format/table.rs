@@ -1,8 +1,8 @@
 //! ```text
 //! Iteration 7: 1.25s
-//! label      calls    host  share    self    mean     p99    gpu  share    self  …  verdict
-//! step           1  45.7ms   3.7%  45.6ms  45.7ms  45.7ms  1.24s  99.2%  10.0ms  …  queued
-//! └─ kernel      4  41.2us   0.0%  41.2us  10.3us  11.0us  1.23s  98.4%   1.23s  …  queued
+//! label      calls    host  share    self    mean     p99    gpu  gpu share  …  verdict
+//! step           1  45.7ms   3.7%  45.6ms  45.7ms  45.7ms  1.24s      99.2%  …  queued
+//! └─ kernel      4  41.2us   0.0%  41.2us  10.3us  11.0us  1.23s      98.4%  …  queued
 //! ```
 
 use alloc::collections::BTreeMap;
@@ -112,10 +112,10 @@ fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
         Some(format!("{}{}", at_least(row.device_is_partial()), units::total(row.device()?)))
     });
     let period = device_period(summary);
-    figure("share", &|row| units::share(row.device()?.total(), period));
-    figure("self", &|row| Some(units::self_time(row.device()?)));
-    figure("mean", &|row| Some(units::time(row.device()?.mean())));
-    figure("p99", &|row| Some(units::time(row.device()?.quantile(0.99))));
+    figure("gpu share", &|row| units::share(row.device()?.total(), period));
+    figure("gpu self", &|row| Some(units::self_time(row.device()?)));
+    figure("gpu mean", &|row| Some(units::time(row.device()?.mean())));
+    figure("gpu p99", &|row| Some(units::time(row.device()?.quantile(0.99))));
     figure("bytes", &|row| rate(row.bytes()?, "B/s"));
     figure("flops", &|row| rate(row.flops()?, "FLOP/s"));
     figure("items", &|row| rate(row.items()?, "/s"));
