@@ -162,24 +162,25 @@ fn judge(changes: &mut [Change<'_>], sides: &[Side<'_>; 2], caution: Caution, li
     let kinship = Kinship::of(sides.iter().flatten().map(|profile| &profile.summary));
     for statistic in STATISTICS {
         let mut shifts = Vec::new();
-        // The labels that are large enough to say something about the machine, most moved first.
+        // The labels that are large enough to say something about the machine.
         let mut witnesses = Vec::new();
         for change in changes.iter_mut() {
             let Change { label, clock, is_minor, .. } = *change;
             let [base, new] = sides.each_ref().map(|side| samples(side, label.name, clock));
             let Some(shift) = Shift::measure(statistic, &base, &new) else { continue };
-            witnesses.extend((!is_minor).then_some((label.label, clock, shift.size())));
+            witnesses.extend((!is_minor).then_some((label.label, clock, shift)));
             shifts.push((change, shift));
         }
-        witnesses.sort_by(|(.., a), (.., b)| b.abs().total_cmp(&a.abs()));
 
         for (change, shift) in shifts {
-            let witness = witnesses.iter().find(|&&(label, clock, size)| {
-                clock == change.clock
-                    && size * shift.size() > 0.0
-                    && !kinship.are_kin(label, change.label.label)
+            let elsewhere = witnesses.iter().fold(0.0, |most, (label, clock, other)| {
+                let blame = if *clock == change.clock { shift.blame_from(other) } else { 0.0 };
+                if blame > most && !kinship.are_kin(label, change.label.label) {
+                    blame
+                } else {
+                    most
+                }
             });
-            let elsewhere = witness.map_or(0.0, |(.., size)| size.abs());
             let estimate = Estimate::new(statistic, shift, shift.margin(caution, elsewhere));
             let is_over = !change.is_minor && limit.is_some_and(|limit| estimate.change > limit);
             let verdict = match estimate.interval {

@@ -71,10 +71,18 @@ impl Shift {
         self.size() > caution.drift + self.unrest.unwrap_or(0.0)
     }
 
+    /// How much of this shift a slow spell would account for, if it caused all of `other`. A label
+    /// that varies less than the other one takes less harm from it.
+    pub fn blame_from(&self, other: &Self) -> f64 {
+        let Some((own, theirs)) = self.error.zip(other.error) else { return 0.0 };
+        let scale = if own.size < theirs.size { own.size / theirs.size } else { 1.0 };
+        (scale * other.size() * self.size().signum()).max(0.0)
+    }
+
     /// Half the width of the interval around [`Self::size`].
     ///
     /// A slow spell of the machine can last a whole run. It never gets more blame than the label's
-    /// own swings show to be possible. Within that, it gets as much as other code moved
+    /// own swings show to be possible. Within that, it gets as much as is shown by shifts
     /// `elsewhere`, and the interval reaches to the batch that moved least.
     pub fn margin(&self, caution: Caution, elsewhere: f64) -> Option<f64> {
         let Error { size, freedom, swing, dip } = self.error.filter(|error| error.freedom > 0)?;

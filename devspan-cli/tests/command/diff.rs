@@ -130,6 +130,13 @@ fn a_slow_spell_is_inconclusive_and_hides_no_regression_of_a_steady_label() {
 }
 
 #[test]
+fn a_label_that_a_spell_barely_moves_gets_little_of_its_blame() {
+    let base = three_labels(|label, at| if label == "c" && at < 200 { 1.1 } else { 1.0 });
+    let new = three_labels(|label, at| if label == "c" { 1.23 } else { in_a_spell(at) });
+    assert_eq!(verdicts(base, new), "inconclusive inconclusive regression");
+}
+
+#[test]
 fn a_label_that_slows_for_a_stretch_is_not_excused_by_its_caller() {
     let of = |factor: fn(u64) -> f64| {
         let line = |at| {
