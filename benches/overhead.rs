@@ -26,12 +26,13 @@ fn main() {
     harness::run(&[
         Case::new("empty span", Goal::Floors(1.2), work::empty_spans),
         Case::new("nested 8 deep among 1,000 labels", Goal::Floors(1.5), work::nested_spans),
-        Case::new("  the same without its read-out", Goal::None, work::nested_spans_unread),
+        Case::new("  the same, 992 of them idle", Goal::None, work::nested_spans_of_one_chain),
         Case::new(
             "empty span on every core",
             Goal::OfCase("empty span", 1.15),
-            work::spans_on_every_core,
+            work::spans_on_every_core::<true>,
         ),
+        Case::new("  the same, a profiler to each", Goal::None, work::spans_on_every_core::<false>),
         Case::new("every = 64", Goal::Floors(0.2), work::sampled_spans),
         Case::new("empty span, writing a timeline", Goal::Floors(2.0), work::traced_spans),
         Case::new("empty call", Goal::None, work::empty_calls),

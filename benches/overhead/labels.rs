@@ -19,7 +19,7 @@ impl<const CHAIN: usize, const DEPTH: usize> Label<CHAIN, DEPTH> {
 
 /// Opens 8 spans, each inside the one before.
 #[inline(never)]
-fn chain<const CHAIN: usize>() {
+pub fn chain<const CHAIN: usize>() {
     macro_rules! nest {
         ($($depth:literal)*) => { $(devspan::span!(Label::<CHAIN, $depth>::TEXT);)* };
     }

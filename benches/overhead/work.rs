@@ -27,7 +27,9 @@ fn batches(recorded: u64, mut work: impl FnMut(u64) + 'static) -> Round {
     Box::new(move || {
         let _keep = &entered;
         nanos_per(BATCH, || {
-            (0..BATCH).for_each(&mut work);
+            for call in 0..BATCH {
+                work(call);
+            }
             read(recorded);
         })
     })
@@ -65,25 +67,29 @@ pub fn nested_spans() -> Round {
     })
 }
 
-pub fn nested_spans_unread() -> Round {
-    let entered = Profiler::new("bench").enter();
-    Box::new(move || {
-        let _keep = &entered;
-        let nanos =
-            nanos_per(10 * BATCH, || (0..10 * BATCH / 1_000).for_each(|_| labels::visit_all()));
-        read(10 * BATCH);
-        nanos
-    })
+/// All 1,000 labels have been called, but only one chain is in use.
+pub fn nested_spans_of_one_chain() -> Round {
+    let round = batches(BATCH, |call| {
+        if call % 8 == 0 {
+            labels::chain::<0>();
+        }
+    });
+    labels::visit_all();
+    read(1_000);
+    round
 }
 
-/// All threads record into one profiler, and each reads it after each of its batches.
-pub fn spans_on_every_core() -> Round {
+/// Each thread reads its profiler after each of its batches. Unless they have one `SHARED`
+/// profiler, they slow each other down only through the hardware.
+pub fn spans_on_every_core<const SHARED: bool>() -> Round {
     const BATCHES: u64 = 10;
-    let profiler = Profiler::new("bench");
     let cores = thread::available_parallelism().map_or(1, usize::from);
+    let one = Profiler::new("bench");
+    let profiler = |_| if SHARED { one.clone() } else { Profiler::new("bench") };
+    let profilers: Vec<_> = (0..cores).map(profiler).collect();
     Box::new(move || {
         let start = Barrier::new(cores);
-        let work = || {
+        let work = |profiler: &Profiler| {
             let (_entered, mut seen) = (profiler.enter(), 0);
             start.wait();
             let nanos = nanos_per(BATCHES * BATCH, || {
@@ -99,7 +105,8 @@ pub fn spans_on_every_core() -> Round {
             (nanos, seen)
         };
         let (nanos, seen): (Vec<f64>, Vec<u64>) = thread::scope(|threads| {
-            let running: Vec<_> = (0..cores).map(|_| threads.spawn(work)).collect();
+            let running: Vec<_> =
+                profilers.iter().map(|profiler| threads.spawn(move || work(profiler))).collect();
             running.into_iter().map(|thread| thread.join().unwrap()).unzip()
         });
         assert_eq!(seen.iter().sum::<u64>(), cores as u64 * BATCHES * BATCH);

@@ -85,7 +85,7 @@ impl ForeignSites {
     /// Closes this thread's latest span of `id`, if it has one.
     #[inline]
     pub fn exit(&self, id: u64) {
-        drop(thread::with(|thread| thread.take_token(self.ticket(id))).flatten().map(Span::of));
+        drop(Span::of(thread::with(|thread| thread.take_token(self.ticket(id))).flatten()));
     }
 
     /// Two sources may use the same IDs.

@@ -46,7 +46,7 @@ impl Context {
             thread.current_lane().visit(token, *position, None);
             token
         });
-        let _parent = Span::of(visit.unwrap_or(0));
+        let _parent = Span::of(visit);
         // Without a stream on either side, spans stay on the fast path.
         let is_needed = current::is_chosen() || !matches!(self.stream, Choice::Ambient);
         let _stream = is_needed.then(|| Scope::enter(self.stream.clone()));

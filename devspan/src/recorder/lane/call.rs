@@ -9,7 +9,8 @@ use std::sync::Arc;
 use super::Lane;
 use super::edges::{Position, Target};
 use super::routes::{Pick, Route};
-use super::stack::{Kind, Token};
+use super::stack::Kind;
+use super::token::Token;
 use crate::backend::cuda::ambient;
 use crate::backend::current::{self, Choice, Scope};
 use crate::backend::queue::Mark;
@@ -77,7 +78,7 @@ impl Lane {
             self.calls.push(OpenCall { token, call: Call { facts, pair }, _stream: scope, _range });
             self.push(token, Kind::Call, target(slot), is_recursive);
         } else if let Pick::Untimed { sampler, .. } = pick {
-            self.stack.push(token, Kind::Untimed, target(sampler));
+            self.push_untimed(token, target(sampler));
         } else {
             self.push(token, Kind::Timed, target(slot), is_recursive);
         }

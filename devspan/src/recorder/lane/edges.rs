@@ -90,6 +90,10 @@ pub struct Edges {
     len: usize,
 }
 
+impl Target {
+    pub const ROOT: Self = Self { index: 0, children: Position::ROOT };
+}
+
 impl EdgeKey {
     /// `name` is `NONE` for a site without a key.
     #[inline(always)]
@@ -108,17 +112,11 @@ impl EdgeKey {
     #[inline(always)]
     fn hash(self) -> usize {
         let mixed = self.site as u32 ^ self.from().0.rotate_left(16) ^ (!self.name().0) << 6;
-        (mixed.wrapping_mul((SPREAD >> 32) as u32) >> 7) as usize
+        (u64::from(mixed).wrapping_mul(SPREAD) >> 32) as usize
     }
 }
 
 impl Edge {
-    /// Leaves this call untimed, unless it is the one to time.
-    #[inline(always)]
-    pub fn pass_over(&mut self) -> bool {
-        self.to_pass_over.checked_sub(1).map(|left| self.to_pass_over = left).is_some()
-    }
-
     pub fn filtered(key: EdgeKey) -> Self {
         let target = Target { index: 0, children: key.from() };
         Self { key, target, to_pass_over: 0, rule: Rule::Filtered }

@@ -9,6 +9,7 @@ mod routes;
 mod sampler;
 mod slot;
 mod stack;
+mod token;
 mod trace;
 
 use std::prelude::rust_2024::*;
@@ -32,10 +33,11 @@ use call::OpenCall;
 use edges::{Edges, Position, Target};
 pub use ending::Ending;
 use names::Names;
+pub use quick::UntimedCalls;
 use sampler::Sampler;
 use slot::Slot;
 use stack::{Frame, Kind, Stack};
-pub use stack::{Token, Tokens};
+pub use token::{Token, Tokens};
 
 #[repr(C, align(128))] // What every span touches comes first, and shares no cache line.
 pub struct Lane {
@@ -116,6 +118,12 @@ impl Lane {
             Kind::Visit => self.visited_streams.retain(|&(own, _)| own != token),
         }
         true
+    }
+
+    /// Opens a plain span that is not timed.
+    #[inline]
+    pub fn push_untimed(&mut self, token: Token, target: Target) {
+        self.stack.push(token, Kind::Untimed, target);
     }
 
     /// Makes `position` the parent of the spans that follow, and keeps `stream`, until `token` exits.

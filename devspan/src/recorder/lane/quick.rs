@@ -4,13 +4,22 @@
 //! path.
 
 use super::Lane;
-use super::edges::{Edge, EdgeKey, Rule};
-use super::stack::{Frame, Kind, Token, Tokens};
+use super::edges::{Edge, EdgeKey, Rule, Target};
+use super::stack::Kind;
+use super::token::{Token, Tokens};
 use crate::recorder::control::Switches;
 use crate::recorder::mailbox::cells::Lap;
+use crate::recorder::mailbox::counter::Counter;
 use crate::recorder::output::timeline::{Shape, Slice};
 use crate::recorder::tree::NameId;
 use crate::site::Site;
+
+/// All that it takes to count calls of one site under the innermost span without timing them.
+pub struct UntimedCalls<'a> {
+    pub target: Target,
+    pub to_pass_over: &'a mut u32,
+    pub counter: &'a Counter,
+}
 
 impl Lane {
     /// Whether spans may be opened here while the switches stand like this.
@@ -22,44 +31,35 @@ impl Lane {
     /// Opens a span that is always timed.
     #[inline(always)]
     pub fn try_enter(&mut self, site: &'static Site, tokens: &mut Tokens) -> Option<Token> {
-        let clock = self.clock;
-        let frame = self.try_push(site, tokens, Kind::Timed, |edge| edge.rule == Rule::All)?;
-        frame.children = 0;
-        frame.start = clock.counter();
-        Some(frame.token)
-    }
-
-    /// Opens a span that sampling leaves untimed.
-    #[inline(always)]
-    pub fn try_enter_untimed(&mut self, site: &'static Site, tokens: &mut Tokens) -> Option<Token> {
-        self.try_push(site, tokens, Kind::Untimed, Edge::pass_over).map(|frame| frame.token)
-    }
-
-    #[inline(always)]
-    fn try_push(
-        &mut self,
-        site: &'static Site,
-        tokens: &mut Tokens,
-        kind: Kind,
-        is_of_kind: impl FnOnce(&mut Edge) -> bool,
-    ) -> Option<&mut Frame> {
         let key = EdgeKey::new(site, self.position(), NameId::NONE);
-        let edge = self.edges.find(key).ok()?;
+        let edge = self.edges.find(key).ok().filter(|edge| edge.rule == Rule::All)?;
         let (frame, push) = self.stack.next()?;
-        if !is_of_kind(edge) {
+        let token = tokens.next();
+        (frame.token, frame.kind, frame.target, frame.children) =
+            (token, Kind::Timed, edge.target, 0);
+        push();
+        frame.start = self.clock.counter();
+        Some(token)
+    }
+
+    /// The next calls of `site`, if they go untimed.
+    #[inline(always)]
+    pub fn untimed_calls(&mut self, site: &'static Site) -> Option<UntimedCalls<'_>> {
+        let key = EdgeKey::new(site, self.position(), NameId::NONE);
+        let Edge { target, to_pass_over, .. } = self.edges.find(key).ok()?;
+        if *to_pass_over == 0 || self.stack.is_full() {
             return None;
         }
-        (frame.token, frame.kind, frame.target) = (tokens.next(), kind, edge.target);
-        push();
-        Some(frame)
+        let counter = &self.samplers.get(target.index as usize)?.untimed;
+        Some(UntimedCalls { target: *target, to_pass_over, counter })
     }
 
     /// Closes the innermost span, if that is the plain and timed one of `token`. `TRACED` says
-    /// whether a timeline is expected to want it.
+    /// whether a timeline is being written.
     #[inline(always)]
     pub fn try_exit<const TRACED: bool>(&mut self, token: Token) -> Option<()> {
         let ([parent, frame], pop) = self.stack.parent_and_top()?;
-        if frame.token != token || frame.kind != Kind::Timed || self.author.is_some() != TRACED {
+        if frame.token != token || frame.kind != Kind::Timed {
             return None;
         }
         let end = self.clock.counter();

@@ -148,7 +148,9 @@ impl Route {
         let sampler = &mut samplers[index as usize];
         if !is_own_choice {
             edge.to_pass_over = u32::MAX;
-        } else if !edge.pass_over() {
+        } else if let Some(left) = edge.to_pass_over.checked_sub(1) {
+            edge.to_pass_over = left;
+        } else {
             edge.to_pass_over = sampler.draw();
             return Some(timed(sampler.slot, children.timed()));
         }

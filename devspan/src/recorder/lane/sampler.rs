@@ -1,5 +1,7 @@
 //! Picks about one call in `every`, and counts the others.
 
+use std::sync::Arc;
+
 use crate::recorder::mailbox::counter::Counter;
 use crate::sys::hash::SPREAD;
 
@@ -8,7 +10,7 @@ use crate::sys::hash::SPREAD;
 pub const PASSED_OVER_AT_FIRST: u32 = 1;
 
 pub struct Sampler {
-    pub untimed: Counter,
+    pub untimed: Arc<Counter>,
     /// Where the picked calls are counted.
     pub slot: u32,
     every: u32,
@@ -16,7 +18,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(untimed: Counter, slot: u32, every: u32) -> Self {
+    pub fn new(untimed: Arc<Counter>, slot: u32, every: u32) -> Self {
         Self { untimed, slot, every, random: slot.into() }
     }
 

@@ -3,23 +3,8 @@
 
 use std::prelude::rust_2024::*;
 
-use super::edges::{Position, Target};
-
-/// Identifies an open span on its thread. It is never 0.
-pub type Token = u64;
-
-/// Hands out a thread's tokens, in rising order.
-pub struct Tokens(Token);
-
-impl Tokens {
-    pub const NEW: Self = Self(0);
-
-    #[inline(always)]
-    pub fn next(&mut self) -> Token {
-        self.0 += 1;
-        self.0
-    }
-}
+use super::edges::Target;
+use super::token::Token;
 
 /// The most spans open on one thread. Deeper calls are counted in the overflow row, untimed.
 const MOST_OPEN_SPANS: usize = 65_536;
@@ -27,7 +12,7 @@ const MOST_OPEN_SPANS: usize = 65_536;
 /// Unlike a `Vec`, it reuses frames in place, so a plain span writes only the fields that it needs.
 ///
 /// `top` and `last` are the offsets in bytes of two of the `frames`, and `top` is at most `last`.
-/// Indices and their checks would be a fifth of what an untimed span does.
+/// Indices and their checks would add a tenth to the instructions of a span.
 pub struct Stack {
     /// The first frame stands for the root, and is never closed.
     frames: Vec<Frame>,
@@ -158,10 +143,10 @@ impl Stack {
 
 impl Frame {
     const ROOT: Self = Self {
-        token: 0,
+        token: Token::ROOT,
         start: 0,
         children: 0,
-        target: Target { index: 0, children: Position::ROOT },
+        target: Target::ROOT,
         kind: Kind::Visit,
         claimed_before: 0,
         is_recursive: false,

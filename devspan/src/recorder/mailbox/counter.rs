@@ -8,11 +8,11 @@ use crate::recorder::tally::Tally;
 use crate::recorder::tree::Place;
 
 /// The lane's end.
-pub struct Counter(Arc<AtomicU64>);
+pub struct Counter(AtomicU64);
 
 /// The reader's end.
 pub struct Watch {
-    count: Arc<AtomicU64>,
+    count: Arc<Counter>,
     read: u64,
     place: Place,
     /// Whether the calls' own `every` left them untimed, and not that of a span above them.
@@ -20,9 +20,9 @@ pub struct Watch {
 }
 
 impl Counter {
-    pub fn new(place: Place, is_own_choice: bool) -> (Self, Watch) {
-        let count = Arc::default();
-        (Self(Arc::clone(&count)), Watch { count, read: 0, place, is_own_choice })
+    pub fn new(place: Place, is_own_choice: bool) -> (Arc<Self>, Watch) {
+        let count = Arc::new(Self(AtomicU64::new(0)));
+        (Arc::clone(&count), Watch { count, read: 0, place, is_own_choice })
     }
 
     #[inline(always)]
@@ -34,7 +34,7 @@ impl Counter {
 impl Watch {
     /// Adds the calls since the last time.
     pub fn read_into(&mut self, tally: &mut Tally) {
-        let calls = self.count.load(Relaxed) - self.read;
+        let calls = self.count.0.load(Relaxed) - self.read;
         if calls > 0 {
             self.read += calls;
             let entry = tally.at(self.place);

@@ -1,18 +1,17 @@
 //! A thread's lanes, and which of them its spans go to.
-#![allow(unsafe_code)]
 
-use std::cell::RefCell;
-use std::mem::{self, ManuallyDrop};
+mod access;
+
+use std::mem;
 use std::prelude::rust_2024::*;
 use std::sync::Arc;
 
 use super::lane::{Lane, Token, Tokens};
 use super::session::{Recorder, Shared};
 use crate::sys::process;
+pub use access::{close_untimed, open_untimed, repeat_untimed, with, with_quickly};
 
 thread_local! {
-    /// It has no destructor, so spans in other destructors can use it. `FAREWELL` empties it.
-    static THREAD: ManuallyDrop<RefCell<Thread>> = const { ManuallyDrop::new(RefCell::new(Thread::NEW)) };
     static FAREWELL: Farewell = const { Farewell };
 }
 
@@ -25,23 +24,11 @@ pub struct Thread {
     /// The profilers that have been entered, innermost last.
     entered: Vec<(Token, Recorder)>,
     /// The open spans that have no guard, latest last.
-    kept: Vec<(Ticket, Token)>,
+    kept: Vec<(Ticket, Option<Token>)>,
 }
 
 /// Stands in for a guard: the source of a span, and the ID that it has there.
 pub type Ticket = (usize, u64);
-
-/// Runs `act` on this thread's state.
-///
-/// All of the recorder's work, its locks and allocations included, is done in here. A span that is
-/// reached from inside, say in the global allocator, gets `None` and records nothing.
-#[inline(always)]
-pub fn with<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-    // Inside the closure, `act` would not always be inlined.
-    let thread = THREAD.try_with(std::ptr::from_ref).ok()?;
-    // SAFETY: it has no destructor, so it lasts as long as this thread.
-    Some(act(&mut *unsafe { &*thread }.try_borrow_mut().ok()?))
-}
 
 /// Like [`with`], for work that takes locks.
 #[inline(always)]
@@ -109,7 +96,7 @@ impl Thread {
     }
 
     #[inline]
-    pub fn keep_token(&mut self, ticket: Ticket, token: Token) {
+    pub fn keep_token(&mut self, ticket: Ticket, token: Option<Token>) {
         if self.kept.capacity() == 0 {
             let _ = FAREWELL.try_with(|_| ());
         }
@@ -124,7 +111,7 @@ impl Thread {
         if process::thread_is_ending() {
             self.kept.shrink_to_fit();
         }
-        Some(token)
+        token
     }
 
     pub fn enter_profiler(&mut self, recorder: Recorder) -> Token {
