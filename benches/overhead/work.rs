@@ -130,18 +130,23 @@ pub fn futures() -> Round {
 }
 
 #[inline(never)]
-fn plain_call(value: u64) {
-    black_box(value);
+fn plain_call(value: u64) -> u64 {
+    value + 1
 }
 
 #[inline(never)]
-fn annotated_call(value: u64) {
+fn annotated_call(value: u64) -> u64 {
     span!("annotated");
-    black_box(value);
+    value + 1
+}
+
+fn nanos_per_call(function: fn(u64) -> u64) -> f64 {
+    let function = black_box(function);
+    nanos_per(BATCH, || assert_eq!((0..BATCH).fold(0, |value, _| function(value)), BATCH))
 }
 
 pub fn empty_calls() -> Round {
-    Box::new(|| nanos_per(BATCH, || (0..BATCH).for_each(plain_call)))
+    Box::new(|| nanos_per_call(plain_call))
 }
 
 /// Runs `annotated_call` on the global profiler, between `hide(true)` and `hide(false)`.
@@ -149,7 +154,7 @@ fn hidden_calls(hide: fn(bool)) -> Round {
     Box::new(move || {
         hide(true);
         annotated_call(0);
-        let nanos = nanos_per(BATCH, || (0..BATCH).for_each(annotated_call));
+        let nanos = nanos_per_call(annotated_call);
         hide(false);
         read(0);
         nanos

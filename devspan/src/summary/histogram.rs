@@ -12,8 +12,16 @@ pub const OCTAVES: usize = 60;
 /// The bucket that holds `nanos`. Below 64, each value has its own.
 #[inline]
 pub fn bucket_of(nanos: u64) -> usize {
-    let shift = (nanos | 32).ilog2() - 5;
-    shift as usize * BUCKETS_PER_OCTAVE + (nanos >> shift) as usize
+    const EXACT_IN_A_FLOAT: u64 = 1 << f64::MANTISSA_DIGITS;
+    const SPARE_BITS: u32 = u64::BITS - f64::MANTISSA_DIGITS;
+    // The bucket is a float's exponent and the first five bits of its fraction. Finding the highest
+    // bit instead is slower on AMD's CPUs, where it takes microcode.
+    let of_float =
+        |nanos: u64| ((nanos as i64 as f64).to_bits() >> 47).wrapping_sub((1023 + 4) << 5);
+    if nanos >= EXACT_IN_A_FLOAT {
+        return of_float(nanos >> SPARE_BITS) as usize + SPARE_BITS as usize * BUCKETS_PER_OCTAVE;
+    }
+    core::hint::select_unpredictable(nanos < 32, nanos, of_float(nanos)) as usize
 }
 
 /// The value that stands for all of `bucket`.
@@ -249,6 +257,8 @@ mod tests {
         let edges = (0..64).flat_map(|bit| [(1 << bit) - 1, 1 << bit, (1 << bit) + 1]);
         for value in (0..5_000).chain(edges).chain([u64::MAX]) {
             let bucket = bucket_of(value);
+            let shift = (value | 32).ilog2() - 5;
+            assert_eq!(bucket, shift as usize * BUCKETS_PER_OCTAVE + (value >> shift) as usize);
             assert!(bucket < OCTAVES * BUCKETS_PER_OCTAVE);
             assert!(middle_of(bucket as u16).abs_diff(value) <= value / 64, "{value}");
         }
