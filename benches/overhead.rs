@@ -5,6 +5,8 @@
 //! cargo bench --bench overhead --features profile,timers -- nested  # those that match
 //! ```
 
+#[path = "overhead/accuracy.rs"]
+mod accuracy;
 #[cfg(feature = "timers")]
 #[path = "overhead/free_device.rs"]
 mod free_device;

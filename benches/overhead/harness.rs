@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use crate::accuracy;
 use crate::timing::{floor, median};
 
 /// The cases take turns, so that a slow spell of the machine meets them all alike.
@@ -54,7 +55,11 @@ pub fn run(cases: &[Case]) {
         devspan::span!("first");
     }
     println!("start-up: {:.2} ms", start.elapsed().as_secs_f64() * 1e3);
-    println!("clock: {:+.4}% from the monotonic one", clock_error(&first) * 100.0);
+    println!("clock: {:+.4}% from the monotonic one", accuracy::of_the_clock() * 100.0);
+    let [median_error, worst] = accuracy::of_sampling().map(|error| error * 100.0);
+    println!(
+        "every = 64 on calls of 1 µs: {median_error:+.1}% from the true total, at worst {worst:+.1}%"
+    );
     println!("floor: {:.1} ns\n", median((0..TURNS * ROUNDS_PER_TURN).map(|_| floor()).collect()));
     drop(first);
 
@@ -84,17 +89,4 @@ pub fn run(cases: &[Case]) {
         };
         println!("{:<40}{nanos:>10.1}{ratio:>9.2}  {goal}", case.name);
     }
-}
-
-fn clock_error(profiler: &devspan::Profiler) -> f64 {
-    let _entered = profiler.enter();
-    let sleep = |millis| {
-        devspan::span!("sleep");
-        let start = Instant::now();
-        std::thread::sleep(std::time::Duration::from_millis(millis));
-        start.elapsed()
-    };
-    let monotonic = sleep(500);
-    let own = profiler.take_summary().get("sleep").and_then(|row| Some(row.host()?.total()));
-    own.unwrap_or_default().div_duration_f64(monotonic) - 1.0
 }

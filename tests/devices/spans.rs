@@ -1,8 +1,10 @@
 //! Spans on a device from outside the crate.
 
+use std::cell::Cell;
+use std::sync::Barrier;
 use std::sync::atomic::Ordering::SeqCst;
 
-use devspan::{ErrorKind, span};
+use devspan::{ErrorKind, Profiler, span};
 use rig::ms;
 
 use crate::fake::Fake;
@@ -99,4 +101,26 @@ fn warn_of_a_failing_device_once() {
     let warning = "a span on fake:0 counts as failed: record is broken.";
     assert_eq!(stderr.matches(warning).count(), 1, "{stderr}");
     assert!(stderr.contains("(gpu=failed) #0"), "{stderr}");
+}
+
+#[test]
+fn many_threads_that_nobody_reads_do_not_use_up_the_events() {
+    // Each may leave 512 spans to a reader, which for all together would be too many events.
+    const THREADS: u64 = 260;
+    const SPANS: u64 = 512;
+    thread_local!(static NOW: Cell<u64> = const { Cell::new(0) });
+    rig::child().driver(rig::Driver::None).run(|| {
+        let (fake, stream) = Fake::with_stream();
+        fake.state().reached = u64::MAX;
+        // Spans are too far apart to share events, and end before a read is overdue.
+        let profiler = Profiler::with_clock("test", || NOW.replace(NOW.get() + 2_000));
+        let all_have_recorded = Barrier::new(THREADS as usize);
+        let record = || {
+            let (_entered, _current) = (profiler.enter(), stream.make_current());
+            (0..SPANS).for_each(|_| span!("kernel", {}));
+            all_have_recorded.wait();
+        };
+        std::thread::scope(|threads| (0..THREADS).for_each(|_| _ = threads.spawn(record)));
+        assert_eq!(profiler.take_summary().rows()[0].device().unwrap().count(), THREADS * SPANS);
+    });
 }

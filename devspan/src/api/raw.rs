@@ -41,3 +41,7 @@ pub fn parts_of_row(row: &crate::Row) -> (&Name, &Measures) {
 pub fn parts_of_stats(stats: &Stats) -> &RawStats {
     &stats.0
 }
+
+pub fn advice(verdict: crate::Verdict) -> &'static str {
+    verdict.advice()
+}

@@ -7,7 +7,7 @@ use core::time::Duration;
 const NOISE_NANOS: u64 = 50_000;
 
 /// How far the device was behind the host, on average, at the two ends of a label's spans.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Lag(pub(crate) RawLag);
 
 /// What a [`Lag`] is made of: sums over the calls that have a place on the host's clock.
@@ -95,7 +95,7 @@ impl Verdict {
     }
 
     /// What the verdict means and what to try, in a line.
-    pub fn advice(self) -> &'static str {
+    pub(crate) fn advice(self) -> &'static str {
         match self {
             Self::Queued => {
                 "the device began after the host had left, so gpu time is all device work. \
@@ -110,6 +110,15 @@ impl Verdict {
                  Add child spans to tell work from gaps."
             }
         }
+    }
+}
+
+impl fmt::Debug for Lag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Lag")
+            .field("at_start", &self.at_start())
+            .field("at_end", &self.at_end())
+            .finish()
     }
 }
 

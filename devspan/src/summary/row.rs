@@ -2,6 +2,7 @@
 
 use alloc::borrow::Cow;
 use alloc::sync::Arc;
+use core::fmt;
 use core::time::Duration;
 
 use super::lag::{Lag, Verdict};
@@ -11,7 +12,7 @@ use super::untimed::Untimed;
 use super::work::Work;
 
 /// The calls of one label, or of one key of a label.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Row {
     pub(crate) name: Name,
     pub(crate) measures: Measures,
@@ -118,5 +119,18 @@ impl Row {
     pub(crate) fn by_weight(&self, other: &Self) -> core::cmp::Ordering {
         let by_name = || self.name.cmp(&other.name);
         other.measures.weight().cmp(&self.measures.weight()).then_with(by_name)
+    }
+}
+
+impl fmt::Debug for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Row")
+            .field("label", &self.label())
+            .field("key", &self.key())
+            .field("count", &self.count())
+            .field("host", &self.host())
+            .field("device", &self.device())
+            .field("untimed", &self.untimed())
+            .finish_non_exhaustive()
     }
 }

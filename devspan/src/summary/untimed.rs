@@ -1,9 +1,11 @@
 //! The calls that asked for device time and have none.
 
+use core::fmt;
+
 /// Why calls that asked for device time have none.
 ///
 /// These and the count of [`Row::device`](crate::Row::device) add up to the calls that asked.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Untimed(pub(crate) [u64; Reason::ALL.len()]);
 
 /// One column of [`Untimed`].
@@ -69,5 +71,13 @@ impl Untimed {
     /// The reasons that apply to any call, with their counts.
     pub(crate) fn reasons(&self) -> impl Iterator<Item = (Reason, u64)> {
         Reason::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
+    }
+}
+
+impl fmt::Debug for Untimed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Untimed");
+        self.reasons().for_each(|(reason, calls)| _ = fields.field(reason.name(), &calls));
+        fields.finish()
     }
 }
