@@ -55,13 +55,14 @@ pub fn run(cases: &[Case]) {
         devspan::span!("first");
     }
     println!("start-up: {:.2} ms", start.elapsed().as_secs_f64() * 1e3);
+    assert!(!first.take_summary().is_empty());
+    drop(first);
     println!("clock: {:+.4}% from the monotonic one", accuracy::of_the_clock() * 100.0);
     let [median_error, worst] = accuracy::of_sampling().map(|error| error * 100.0);
     println!(
         "every = 64 on calls of 1 µs: {median_error:+.1}% from the true total, at worst {worst:+.1}%"
     );
     println!("floor: {:.1} ns\n", median((0..TURNS * ROUNDS_PER_TURN).map(|_| floor()).collect()));
-    drop(first);
 
     let cases: Vec<_> = cases.iter().filter(|case| case.name.contains(&wanted)).collect();
     let mut rounds = vec![(Vec::new(), Vec::new()); cases.len()];
