@@ -11,11 +11,18 @@ pub struct Site {
     pub(crate) label: &'static str,
     pub(crate) host_only: bool,
     pub(crate) every: u32,
+    /// Whether its label may depend on generics, so that its `Mute` may serve other labels too.
+    pub(crate) shares_its_mute: bool,
 }
 
 impl Site {
     pub const fn new(label: &'static str, host_only: bool, every: u32) -> Self {
-        Self { label, host_only, every }
+        Self { label, host_only, every, shares_its_mute: false }
+    }
+
+    /// For a label that is not a literal.
+    pub const fn of_any_label(label: &'static str, host_only: bool, every: u32) -> Self {
+        Self { label, host_only, every, shares_its_mute: true }
     }
 
     pub(crate) fn address(&'static self) -> usize {

@@ -108,3 +108,16 @@ fn a_setting_that_leaves_nothing_to_see_says_so() {
         assert_eq!(stderr.matches(message).count(), 1, "{stderr}");
     }
 }
+
+#[test]
+fn a_filter_tells_apart_the_labels_of_one_generic_site() {
+    fn step<const IS_HIDDEN: bool>() {
+        span!(if IS_HIDDEN { "hidden" } else { "shown" });
+        span!("also_hidden");
+    }
+    let stderr = stderr_of(&[("DEVSPAN_FILTER", "shown")], || {
+        (0..3).for_each(|_| _ = (step::<true>(), step::<false>()));
+        eprintln!("{}", shape(&devspan::take_summary()));
+    });
+    assert_eq!(stderr, "shown×3\n");
+}

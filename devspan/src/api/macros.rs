@@ -158,10 +158,10 @@ macro_rules! __options {
 #[macro_export]
 macro_rules! __start {
     (Span, $label:expr, [$host:expr] [1] []) => {
-        $crate::__begin!(Span::enter, const { &$crate::__private::Site::new($label, $host, 1) })
+        $crate::__begin!(Span::enter, $crate::__site!($label, $host, 1))
     };
     (Span, $label:expr, [$host:expr] [$every:expr] []) => {
-        $crate::__begin!(Span::enter_sampled, const { &$crate::__private::Site::new($label, $host, $every) })
+        $crate::__begin!(Span::enter_sampled, $crate::__site!($label, $host, $every))
     };
     (Span, $label:expr, $host:tt $every:tt $calls:tt) => {
         $crate::__start!(Span::enter_with, $label, $host $every $calls)
@@ -169,8 +169,19 @@ macro_rules! __start {
     ($type:ident::$begin:ident, $label:expr, [$host:expr] [$every:expr] [$($calls:tt)*]) => {
         $crate::__begin!(
             $type::$begin,
-            const { &$crate::__private::Site::new($label, $host, $every) },
+            $crate::__site!($label, $host, $every),
             $crate::__private::Options::NONE $($calls)*
         )
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site {
+    ($label:literal, $host:expr, $every:expr) => {
+        const { &$crate::__private::Site::new($label, $host, $every) }
+    };
+    ($label:expr, $host:expr, $every:expr) => {
+        const { &$crate::__private::Site::of_any_label($label, $host, $every) }
     };
 }

@@ -59,7 +59,11 @@ impl Switches {
     /// Whether a span at `site` is sure to record nothing.
     #[inline(always)]
     pub fn rule_out(self, site: &'static Site, mute: &'static Mute) -> bool {
-        self.all_are_off() || mute.0.load(Relaxed) == site.address()
+        self.all_are_off()
+            || match mute.0.load(Relaxed) {
+                muted if site.shares_its_mute => muted == site.address(),
+                muted => muted != 0,
+            }
     }
 }
 
