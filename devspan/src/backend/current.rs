@@ -48,8 +48,8 @@ pub fn is_chosen() -> bool {
 
 #[inline]
 pub fn choice() -> Choice {
-    let innermost = |scopes: &mut Vec<Open>| Some(scopes.last()?.choice.clone());
-    is_chosen().then(|| with_scopes(innermost)).flatten().unwrap_or_default()
+    let innermost = |scopes: &Scopes| Some(scopes.0.try_borrow().ok()?.last()?.choice.clone());
+    is_chosen().then(|| SCOPES.try_with(innermost).ok()?).flatten().unwrap_or_default()
 }
 
 /// The stream of spans.
@@ -124,7 +124,6 @@ impl Drop for Scope {
 }
 
 /// Does nothing while the thread ends, or for a span inside an allocation made here.
-#[inline]
 fn with_scopes<T>(act: impl FnOnce(&mut Vec<Open>) -> Option<T>) -> Option<T> {
     let result = SCOPES.try_with(|scopes| {
         let mut scopes = scopes.0.try_borrow_mut().ok()?;

@@ -60,7 +60,7 @@ impl Headroom {
             }
             if let Some((number, mark)) = milestones.pop_front() {
                 self.reached.fetch_max(number, Relaxed);
-                queue.give_back([mark]);
+                queue.give_back(mark);
             }
         }
         Ok(())

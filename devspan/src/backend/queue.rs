@@ -130,12 +130,17 @@ impl Queue {
         }))
     }
 
-    /// Returns to the pool those of `marks` that nothing else refers to.
-    pub fn give_back(&self, marks: impl IntoIterator<Item = Mark>) {
+    /// Returns `mark` to the pool, unless something else refers to it.
+    pub fn give_back(&self, mark: Mark) {
+        self.refill(Event::reclaim(mark));
+    }
+
+    /// Returns to the pool what [`Event::reclaim`] gave.
+    pub fn refill(&self, reclaimed: impl IntoIterator<Item = Mark>) {
         let mut idle = lock(&self.idle);
         let most = if events_are_short() { MOST_IDLE_EVENTS_WHEN_SHORT } else { MOST_IDLE_EVENTS };
         let room = most.saturating_sub(idle.len());
-        idle.extend(marks.into_iter().filter_map(Event::reclaim).take(room));
+        idle.extend(reclaimed.into_iter().take(room));
     }
 
     /// Takes an event and records it, unless the stream is capturing.

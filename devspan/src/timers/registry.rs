@@ -81,7 +81,7 @@ impl Stream {
     pub fn from_device(device: impl Device) -> Result<Self, Error> {
         let queue = Queue::new(device);
         let event = queue.take(&mut Vec::new(), 1)?;
-        queue.give_back([event]);
+        queue.give_back(event);
         Ok(Self(Handle::new(queue, None)))
     }
 

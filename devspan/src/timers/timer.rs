@@ -143,7 +143,7 @@ impl Recorded {
 
     /// Returns the event to its pool. A plain drop lets the device have it back instead.
     pub fn recycle(self) {
-        self.stream.queue().give_back([self.mark]);
+        self.stream.queue().give_back(self.mark);
     }
 }
 

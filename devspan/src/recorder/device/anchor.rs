@@ -68,7 +68,9 @@ impl Anchoring {
         match self.take(queue, spare, clock) {
             Ok(Some(anchor)) => {
                 self.pause = None;
-                queue.give_back(self.anchor.replace(anchor).map(|old| old.mark));
+                if let Some(old) = self.anchor.replace(anchor) {
+                    queue.give_back(old.mark);
+                }
             }
             failed => {
                 self.is_unsupported =

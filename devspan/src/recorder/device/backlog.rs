@@ -63,7 +63,7 @@ impl Backlog {
                     queue.pop_front().and_then(|(_, span)| span.recycle(&mut self.free)).or(stream);
                 self.len -= 1;
             }
-            stream.inspect(|stream| stream.queue().give_back(self.free.drain(..)));
+            stream.inspect(|stream| stream.queue().refill(self.free.drain(..)));
             // An empty queue keeps its memory for the next spans, unless streams come and go.
             !(is_crowded && queue.is_empty())
         });
