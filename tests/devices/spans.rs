@@ -124,3 +124,19 @@ fn many_threads_that_nobody_reads_do_not_use_up_the_events() {
         assert_eq!(profiler.take_summary().rows()[0].device().unwrap().count(), THREADS * SPANS);
     });
 }
+
+/// On the real clock, so that the calls without a stream take the fast path.
+#[test]
+fn ask_for_device_time_in_the_middle_of_a_stride() {
+    let (_, stream) = Fake::with_stream();
+    let _entered = devspan::Profiler::new("real").enter();
+    let calls = |count| (0..count).for_each(|_| span!("sampled", every = 1_000_000, {}));
+    calls(10);
+    let current = stream.make_current();
+    calls(5);
+    drop(current);
+    calls(10);
+    let summary = devspan::take_summary();
+    let row = summary.get("sampled").unwrap();
+    assert_eq!((row.count(), row.untimed().skipped()), (25, 5));
+}

@@ -38,6 +38,11 @@ fn spans_past_65536_open_ones_are_counted_untimed() {
         span!("a", { span!("b", { span!("c", { span!("d", { alternate(0) }) }) }) });
         let summary = devspan::take_summary();
         assert_eq!((calls(&summary), summary.get("(overflow)").unwrap().count()), (65_538, 2));
+
+        // So do the calls that sampling leaves untimed.
+        span!("sampled", every = 2, { descend(70_000) });
+        let summary = devspan::take_summary();
+        assert_eq!(summary.get("descend").unwrap().count(), 65_535);
     });
 }
 

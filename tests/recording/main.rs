@@ -2,6 +2,7 @@
 #![cfg(feature = "profile")]
 
 mod clock;
+mod fast_path;
 mod iterations;
 mod limits;
 mod printing;

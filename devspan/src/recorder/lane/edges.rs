@@ -53,8 +53,6 @@ pub struct Edge {
     pub key: EdgeKey,
     /// For the rules `Sampled` and `None`, that of an untimed call.
     pub target: Target,
-    /// How many of the next calls go untimed.
-    pub to_pass_over: u32,
     pub rule: Rule,
 }
 
@@ -119,7 +117,7 @@ impl EdgeKey {
 impl Edge {
     pub fn filtered(key: EdgeKey) -> Self {
         let target = Target { index: 0, children: key.from() };
-        Self { key, target, to_pass_over: 0, rule: Rule::Filtered }
+        Self { key, target, rule: Rule::Filtered }
     }
 }
 

@@ -4,7 +4,8 @@
 //! path.
 
 use super::Lane;
-use super::edges::{Edge, EdgeKey, Rule, Target};
+use super::edges::{EdgeKey, Rule, Target};
+use super::sampler::Sampler;
 use super::stack::Kind;
 use super::token::{Token, Tokens};
 use crate::recorder::control::Switches;
@@ -46,12 +47,13 @@ impl Lane {
     #[inline(always)]
     pub fn untimed_calls(&mut self, site: &'static Site) -> Option<UntimedCalls<'_>> {
         let key = EdgeKey::new(site, self.position(), NameId::NONE);
-        let Edge { target, to_pass_over, .. } = self.edges.find(key).ok()?;
-        if *to_pass_over == 0 || self.stack.is_full() {
+        let edge = self.edges.find(key).ok()?;
+        if !matches!(edge.rule, Rule::Sampled | Rule::None) || self.stack.is_full() {
             return None;
         }
-        let counter = &self.samplers.get(target.index as usize)?.untimed;
-        Some(UntimedCalls { target: *target, to_pass_over, counter })
+        let target = edge.target;
+        let Sampler { to_pass_over, untimed, .. } = self.samplers.get_mut(target.index as usize)?;
+        (*to_pass_over > 0).then_some(UntimedCalls { target, to_pass_over, counter: untimed })
     }
 
     /// Closes the innermost span, if that is the plain and timed one of `token`. `TRACED` says

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Lane;
 use super::edges::{Edge, EdgeKey, Position, Rule, Target};
-use super::sampler::{PASSED_OVER_AT_FIRST, Sampler};
+use super::sampler::Sampler;
 use super::slot::Slot;
 use crate::recorder::control;
 use crate::recorder::mailbox::bank::Account;
@@ -80,18 +80,18 @@ impl Lane {
 
         let slot = self.slot(Place::host(step.node), false);
         let children = if step.is_recursive { from } else { Position::at(step.node) };
-        let (rule, to_pass_over) = match every {
-            _ if from.is_untimed() => (Rule::None, u32::MAX),
-            _ if step.is_recursive => (Rule::Recursive, 0),
-            2.. => (Rule::Sampled, PASSED_OVER_AT_FIRST),
-            _ => (Rule::All, 0),
+        let rule = match every {
+            _ if from.is_untimed() => Rule::None,
+            _ if step.is_recursive => Rule::Recursive,
+            2.. => Rule::Sampled,
+            _ => Rule::All,
         };
-        let target = if to_pass_over > 0 {
+        let target = if matches!(rule, Rule::Sampled | Rule::None) {
             Target { index: self.sampler(slot, every, rule), children: children.untimed() }
         } else {
             Target { index: slot, children }
         };
-        Edge { key, target, to_pass_over, rule }
+        Edge { key, target, rule }
     }
 
     fn sampler(&mut self, slot: u32, every: u32, rule: Rule) -> u32 {
@@ -135,7 +135,7 @@ impl Lane {
 
 impl Route {
     #[inline]
-    fn along(edge: &mut Edge, samplers: &mut [Sampler]) -> Option<Self> {
+    fn along(edge: &Edge, samplers: &mut [Sampler]) -> Option<Self> {
         let Target { index, children } = edge.target;
         let is_recursive = edge.rule == Rule::Recursive;
         let timed = |slot, children| Self { slot, children, pick: Pick::Timed, is_recursive };
@@ -147,11 +147,11 @@ impl Route {
         };
         let sampler = &mut samplers[index as usize];
         if !is_own_choice {
-            edge.to_pass_over = u32::MAX;
-        } else if let Some(left) = edge.to_pass_over.checked_sub(1) {
-            edge.to_pass_over = left;
+            sampler.to_pass_over = u32::MAX;
+        } else if let Some(left) = sampler.to_pass_over.checked_sub(1) {
+            sampler.to_pass_over = left;
         } else {
-            edge.to_pass_over = sampler.draw();
+            sampler.to_pass_over = sampler.draw();
             return Some(timed(sampler.slot, children.timed()));
         }
         let pick = Pick::Untimed { sampler: index, is_own_choice };

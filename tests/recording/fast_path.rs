@@ -1,0 +1,113 @@
+//! A clock of the tests' own keeps spans on the general path, and the real one lets them take the
+//! fast path. Sampling is seeded, so a program must be counted alike on both.
+
+use std::future::pending;
+use std::pin::Pin;
+use std::task::{self, Waker};
+
+use devspan::{Context, Node, Profiler, Stream, future, span};
+use fastrand::Rng;
+
+use crate::clock::{profiler, stderr_of};
+
+const SITES: u32 = 9;
+const DEEPEST: u32 = 4;
+
+struct Program {
+    random: Rng,
+    profilers: [Profiler; 2],
+    /// Each keeps a span open, which thus ends out of order.
+    held: Vec<Pin<Box<dyn Future<Output = ()>>>>,
+    context: Option<Context>,
+    outlines: Vec<String>,
+}
+
+impl Program {
+    /// The outline of each iteration.
+    fn run(seed: u64, profilers: [Profiler; 2]) -> Vec<String> {
+        devspan::set_filter("").unwrap();
+        let _entered = profilers[0].enter();
+        let (random, held, outlines) = (Rng::with_seed(seed), Vec::new(), Vec::new());
+        let mut program = Self { random, profilers, held, context: None, outlines };
+        (0..40).for_each(|_| program.step(0));
+        program.held.clear();
+        let last =
+            program.profilers.iter().map(|profiler| outline(&profiler.take_summary().tree()));
+        program.outlines.into_iter().chain(last).collect()
+    }
+
+    fn step(&mut self, depth: u32) {
+        let (site, which) = (self.random.u32(..SITES), self.random.usize(..2));
+        match self.random.u32(..24) {
+            0 if which == 0 => self.hold(async { span!("held", every = 3, { pending().await }) }),
+            0 => self.hold(async { span!("held plainly", { pending().await }) }),
+            1 => self.hold(future!("future", async { span!("a", every = 3, { pending().await }) })),
+            2..5 if !self.held.is_empty() => {
+                drop(self.held.swap_remove(self.random.usize(..self.held.len())));
+            }
+            5 => self.context = Some(devspan::context()),
+            6 => self.context.take().iter().for_each(|context| context.run(|| self.step(depth))),
+            7 => {
+                let _entered = self.profilers[which].enter();
+                self.step(depth);
+            }
+            8 => self.profilers[which].set_enabled(self.random.u32(..4) > 0),
+            9 => devspan::set_filter(["", "-a", "-b", "-c"][self.random.usize(..4)]).unwrap(),
+            10 => self.outlines.push(outline(&self.profilers[which].take_summary().tree())),
+            _ => (0..self.random.u32(1..12)).for_each(|_| {
+                in_site(site, || {
+                    while depth < DEEPEST && self.random.u32(..5) == 0 {
+                        self.step(depth + 1);
+                    }
+                });
+                // Not every change falls inside a span.
+                if depth < DEEPEST && self.random.u32(..12) == 0 {
+                    self.step(depth + 1);
+                }
+            }),
+        }
+    }
+
+    fn hold(&mut self, future: impl Future<Output = ()> + 'static) {
+        let mut future = Box::pin(future);
+        assert!(future.as_mut().poll(&mut task::Context::from_waker(Waker::noop())).is_pending());
+        self.held.push(future);
+    }
+}
+
+fn in_site(site: u32, body: impl FnOnce()) {
+    match site {
+        0 | 1 => span!("a", every = 3, { body() }),
+        2 => span!("b", host, every = 8, { body() }),
+        3 => span!("c", { body() }),
+        4 => span!("d", host, { body() }),
+        5 => span!("a", { body() }),
+        6 => span!("keyed", key = 1, every = 2, { body() }),
+        7 => span!("work", items = 1, every = 2, { body() }),
+        _ => span!("scope", stream = None::<&Stream>, { body() }),
+    }
+}
+
+/// `a×8/2(b×1/0)`: each node's calls and timed calls, with siblings in order of label.
+fn outline(nodes: &[Node]) -> String {
+    let one = |node: &Node| {
+        let (row, children) = (node.row(), outline(node.children()));
+        let timed = row.host().map_or(0, |host| host.count());
+        format!("{}×{}/{timed}({children})", row.label(), row.count())
+    };
+    let mut all: Vec<_> = nodes.iter().map(one).collect();
+    all.sort();
+    all.join(" ")
+}
+
+#[test]
+fn random_programs_are_counted_alike_on_both_paths() {
+    // The filter is the whole process's.
+    stderr_of(&[], || {
+        for seed in 0..200 {
+            let general = Program::run(seed, [profiler(), profiler()]);
+            let fast = Program::run(seed, ["first", "second"].map(Profiler::new));
+            assert_eq!(fast, general, "seed {seed}");
+        }
+    });
+}
