@@ -98,6 +98,12 @@ fn a_row_that_is_mostly_overhead_is_flagged_with_the_remedy() {
     assert!(!summary.overhead().is_zero());
     assert!(summary.to_string().contains("every = 64"), "{summary}");
 
+    let sampled = |_| {
+        (0..1_000).for_each(|_| span!("sampled", every = 64, {}));
+        devspan::take_summary().to_string()
+    };
+    assert!((0..100).map(sampled).any(|table| table.contains("overhead")));
+
     span!("slow", { std::thread::sleep(std::time::Duration::from_millis(2)) });
     assert!(!devspan::take_summary().to_string().contains("overhead"));
 }

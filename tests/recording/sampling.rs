@@ -2,7 +2,7 @@
 
 use devspan::{Profiler, span};
 
-use crate::clock::{host, shape, summary_of, sums, work};
+use crate::clock::{host, shape, stderr_of, summary_of, sums, work};
 
 #[track_caller]
 fn assert_within_5_percent(estimate: u64, exact: u64) {
@@ -79,6 +79,30 @@ fn sites_that_share_a_label_are_scaled_apart() {
 }
 
 #[test]
+fn a_rare_site_does_not_stand_for_a_frequent_one_of_its_label() {
+    let summary = summary_of(|| {
+        (0..100_000).for_each(|_| span!("step", every = 1_000, { work(1_000) }));
+        (0..2).for_each(|_| span!("step", host, every = 1_000, { work(1_000_000) }));
+    });
+    assert_within_5_percent(sums(&summary, "step").1, 102_000_000);
+}
+
+#[test]
+fn a_new_filter_does_not_restart_the_stride() {
+    let length = |call| if call == 1 { 5_000 } else { 1_000 };
+    stderr_of(&[], || {
+        let summary = summary_of(|| {
+            for _ in 0..10_000 {
+                devspan::set_filter("-other").unwrap();
+                (0..10).for_each(|call| span!("call", every = 16, { work(length(call)) }));
+            }
+        });
+        let exact = 10_000 * (0..10).map(length).sum::<u64>();
+        assert_within_5_percent(sums(&summary, "call").1, exact);
+    });
+}
+
+#[test]
 fn sampling_nests_and_recurses() {
     fn descend(levels: u32) {
         span!("descend", every = 4);
@@ -135,5 +159,51 @@ fn a_total_that_lacks_calls_is_marked_and_gives_no_rate() {
         span!("step", every = 64, { (0..9).for_each(|_| matmul()) });
     });
     assert_eq!(summary.line(""), "matmul>=10ns step=- #0");
+    assert!(summary.get("matmul").unwrap().host_is_partial());
     assert_eq!(summary.get("matmul").unwrap().flops().unwrap().per_second(), None);
+}
+
+#[test]
+fn a_stall_in_one_sample_is_cut_from_its_own_label() {
+    let siblings = || {
+        work(10_000_000);
+        for call in 0..10_000 {
+            span!("steady", every = 64, { work(1_000) });
+            span!("stalls", every = 64, { work(if call == 1 { 5_003_000 } else { 3_000 }) });
+        }
+    };
+    let under_a_parent = summary_of(|| span!("parent", { siblings() }));
+    assert_eq!(sums(&under_a_parent, "parent"), (1, 55_000_000, 10_000_000));
+    assert!(host(&under_a_parent, "parent").self_time_is_estimate());
+    for summary in [under_a_parent, summary_of(siblings)] {
+        assert_eq!(sums(&summary, "steady").1, 10_000_000);
+        assert_eq!(sums(&summary, "stalls").1, 35_000_000);
+    }
+}
+
+#[test]
+fn intervals_that_overlap_may_exceed_the_wall_time() {
+    let summary = summary_of(|| {
+        let open: Vec<_> = (0..1_000).map(|_| devspan::interval!("wait", every = 64)).collect();
+        work(100);
+        drop(open);
+    });
+    assert_eq!(sums(&summary, "wait").1, 100_000);
+}
+
+#[test]
+fn recursion_through_a_sampled_span_keeps_its_self_time() {
+    fn solve(depth: u32) {
+        span!("solve");
+        work(1_000);
+        span!("step", { work(100) });
+        if depth > 0 {
+            span!("branches");
+            (0..4).for_each(|_| span!("branch", every = 64, { solve(depth - 1) }));
+        }
+    }
+    let summary = summary_of(|| (0..200).for_each(|_| solve(2)));
+    assert_eq!(sums(&summary, "solve"), (4_200, 4_620_000, 4_200_000));
+    assert_eq!(sums(&summary, "step"), (4_200, 420_000, 420_000));
+    assert_eq!(sums(&summary, "branches").2, 0);
 }

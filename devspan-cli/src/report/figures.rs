@@ -167,7 +167,7 @@ impl Stats {
             p99_ns: stats.quantile(0.99).as_nanos(),
             max_ns: stats.max().as_nanos(),
             is_estimate: stats.is_estimate(),
-            self_is_estimate: raw::parts_of_stats(stats).self_is_estimate,
+            self_is_estimate: stats.self_time_is_estimate(),
             is_partial: false,
         }
     }

@@ -33,7 +33,7 @@ impl Summary {
                 }
             }
             let host = row.host().map_or("-".into(), units::total);
-            let relation = if row.measures.host_is_partial() { ">=" } else { "=" };
+            let relation = if row.host_is_partial() { ">=" } else { "=" };
             line += &format!("{}{relation}{host}{} ", text::name(&row.name), device(row));
         }
         for (label, count) in keys.into_iter().filter(|&(_, count)| count > MOST_KEYS_PER_LABEL) {

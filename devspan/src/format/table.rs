@@ -101,7 +101,7 @@ fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
     figure("calls", &|row| (row.count() > 0).then(|| row.count().to_string()));
     let at_least = |is_partial| if is_partial { ">=" } else { "" };
     figure("host", &|row| {
-        Some(format!("{}{}", at_least(row.measures.host_is_partial()), units::total(row.host()?)))
+        Some(format!("{}{}", at_least(row.host_is_partial()), units::total(row.host()?)))
     });
     figure("share", &|row| units::share(row.host()?.total(), summary.wall()));
     figure("self", &|row| Some(units::self_time(row.host()?)));
@@ -195,7 +195,7 @@ fn notes(lines: &[Line<'_>]) -> Vec<String> {
     if shows(&Row::device_is_partial) {
         notes.push(">=: only some of the calls have a gpu time.".into());
     }
-    if shows(&|row| row.measures.host_is_partial()) {
+    if shows(&|row| row.host_is_partial()) {
         notes.push(">=: only some of the calls have a host time.".into());
     }
     if shows(&|row| row.untimed().pending() > 0) {
@@ -216,8 +216,8 @@ fn notes(lines: &[Line<'_>]) -> Vec<String> {
         let records_events = shows(&|row| row.is_distorted() && row.device().is_some());
         notes.push(format!(
             "overhead: devspan costs over 5% of this time. \
-             Annotate the caller instead, or add `every = 64`{}.",
-            if records_events { " or `host`" } else { "" }
+             Annotate the caller instead{}. `every = 64` cuts the cost, but not the error.",
+            if records_events { ", or add `host`" } else { "" }
         ));
     }
     notes

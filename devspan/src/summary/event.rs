@@ -2,6 +2,7 @@
 
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
+use core::fmt;
 use core::time::Duration;
 
 use super::OVERFLOW;
@@ -12,7 +13,7 @@ const MOST_NAMES: usize = 1_024;
 pub const LONGEST_NAME: usize = 256;
 
 /// All records of one name made through [`monitoring`](crate::monitoring).
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Event(pub(crate) RawEvent);
 
 /// What an [`Event`] is made of.
@@ -24,7 +25,7 @@ pub struct RawEvent {
 }
 
 /// The values given to [`record_scalar`](crate::monitoring::record_scalar) under one name.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Scalars(pub(crate) RawScalars);
 
 /// What [`Scalars`] are made of.
@@ -139,5 +140,26 @@ impl Events {
         let names = self.0.len() - usize::from(self.0.contains_key(OVERFLOW));
         let fits = names < MOST_NAMES && name.len() <= LONGEST_NAME;
         update(&mut self.0.entry(if fits { name } else { OVERFLOW }.into()).or_default().0);
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event")
+            .field("count", &self.count())
+            .field("durations", &self.durations())
+            .field("scalars", &self.scalars())
+            .finish()
+    }
+}
+
+impl fmt::Debug for Scalars {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scalars")
+            .field("last", &self.last())
+            .field("min", &self.min())
+            .field("mean", &self.mean())
+            .field("max", &self.max())
+            .finish()
     }
 }

@@ -53,6 +53,16 @@ impl Row {
         self.measures.details.device.as_ref()
     }
 
+    /// Whether the [`host`](Self::host) total leaves out some of the calls, as `>=` does in a table.
+    pub fn host_is_partial(&self) -> bool {
+        self.measures.host_is_partial()
+    }
+
+    /// Whether the [`device`](Self::device) total leaves out some of the calls.
+    pub fn device_is_partial(&self) -> bool {
+        self.measures.device_is_partial()
+    }
+
     /// For futures, the time inside their polls. Their host time includes the waits in between.
     pub fn busy(&self) -> Option<&Stats> {
         self.measures.details.busy.as_ref()
@@ -88,10 +98,13 @@ impl Row {
         Duration::from_nanos(self.measures.overhead)
     }
 
-    /// Whether devspan's cost is over 5% of the row's time.
+    /// Whether devspan's cost is over 5% of the time of the timed calls. An estimate from those is
+    /// as far off as they are.
     pub(crate) fn is_distorted(&self) -> bool {
         let is_settled = self.host().is_some() && self.untimed().pending() == 0;
-        is_settled && self.measures.overhead > self.measures.weight() / 20
+        let measured = |Stats(raw): &Stats| if raw.is_estimate { raw.sum } else { raw.total };
+        let longer = [self.host(), self.device()].into_iter().flatten().map(measured).max();
+        is_settled && self.measures.overhead > longer.unwrap_or(0) / 20
     }
 
     /// The calls that asked for device time and have none.
@@ -108,11 +121,6 @@ impl Row {
     pub fn verdict(&self) -> Option<Verdict> {
         let device = &self.device()?.0;
         self.measures.details.lag.verdict(device.count, device.sum)
-    }
-
-    /// Whether the device total leaves out some of the row's calls.
-    pub(crate) fn device_is_partial(&self) -> bool {
-        self.measures.device_is_partial()
     }
 
     /// Orders rows by the larger of their host and device total, largest first.

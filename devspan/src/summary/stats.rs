@@ -41,10 +41,14 @@ impl Stats {
         self.0.count
     }
 
-    /// Whether [`total`](Self::total) and [`self_time`](Self::self_time) rest on a sample of the
-    /// calls.
+    /// Whether [`total`](Self::total) rests on a sample of the calls.
     pub fn is_estimate(&self) -> bool {
         self.0.is_estimate
+    }
+
+    /// Whether [`self_time`](Self::self_time) rests on a sample of the calls, or of their children.
+    pub fn self_time_is_estimate(&self) -> bool {
+        self.0.self_is_estimate
     }
 
     /// The time in these calls. Under recursion, each moment counts once.
@@ -146,6 +150,7 @@ impl fmt::Debug for Stats {
         f.debug_struct("Stats")
             .field("count", &self.count())
             .field("total", &self.total())
+            .field("is_estimate", &self.is_estimate())
             .field("self_time", &self.self_time())
             .field("min", &self.min())
             .field("mean", &self.mean())

@@ -4,8 +4,8 @@ use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::Path;
 use super::measures::Measures;
+use super::raw::Path;
 use super::row::Row;
 
 /// The calls of one label under one chain of parents.

@@ -4,6 +4,7 @@
 //! children still fit into it.
 
 use std::prelude::rust_2024::*;
+use std::time::Duration;
 
 use crate::recorder::tally::Entry;
 use crate::summary::Path;
@@ -11,90 +12,184 @@ use crate::summary::layout::Layout;
 use crate::summary::measures::Measures;
 use crate::summary::stats::Stats;
 
+const HOST: usize = 0;
+const DEVICE: usize = 2;
 const CLOCKS: [fn(&mut Measures) -> Option<&mut Stats>; 3] = [
     |measures| measures.host.as_mut(),
     |measures| measures.details.if_any()?.busy.as_mut(),
     |measures| measures.details.if_any()?.device.as_mut(),
 ];
 
-/// The sums of one path on one clock.
-#[derive(Clone, Copy, Default)]
+/// The sums of one path on one clock. Times are in nanoseconds.
+#[derive(Clone, Default)]
 struct Sums {
     timed: u64,
     passed_over: u64,
-    total: f64,
-    self_time: f64,
-    /// The estimated time of the children's untimed calls, which was measured as self time.
-    hidden: f64,
-    /// The measured time of the children.
-    children: f64,
-    has_sampled_children: bool,
+    has_recursive_calls: bool,
+    /// Its calls may overlap on one thread: they are futures or intervals.
+    may_overlap: bool,
+    times: Option<Stats>,
+    children: Vec<usize>,
+    /// The estimated time of its untimed calls, as a multiple of that of its timed ones.
+    odds: f64,
+    /// What its total is multiplied by.
     factor: f64,
+    estimated_self: f64,
 }
 
-pub fn scale_up(entries: &mut [Entry], Layout { paths, seats, .. }: &Layout) {
+/// `thread_time` is the most that all threads together can have spent in these calls.
+pub fn scale_up(
+    entries: &mut [Entry],
+    Layout { paths, seats, .. }: &Layout,
+    thread_time: Duration,
+) {
     if entries.iter().all(|entry| entry.passed_over == 0) {
         return;
     }
     for (at, clock) in CLOCKS.into_iter().enumerate() {
+        if entries.iter_mut().all(|entry| clock(&mut entry.measures).is_none()) {
+            continue;
+        }
         let mut sums = vec![Sums::default(); paths.len()];
         for (entry, seat) in entries.iter_mut().zip(seats) {
             let sums = &mut sums[seat.path];
             sums.timed += entry.measures.host.as_ref().map_or(0, Stats::count) - entry.recursive;
             sums.passed_over += entry.passed_over;
-            if let Some(Stats(raw)) = clock(&mut entry.measures) {
-                sums.total += raw.total as f64;
-                sums.self_time += raw.self_time as f64;
-            }
+            sums.has_recursive_calls |= entry.recursive > 0;
+            sums.may_overlap |=
+                paths[seat.path].is_interval || entry.measures.details.busy.is_some();
+            Stats::merge(&mut sums.times, &clock(&mut entry.measures).cloned());
         }
-        find_factors(&mut sums, paths);
+        find_odds(&mut sums, paths, (at == HOST).then_some(thread_time.as_nanos() as f64));
+        find_factors_and_self_times(&mut sums, paths);
 
         for (entry, seat) in entries.iter_mut().zip(seats) {
-            let sums = sums[seat.path];
+            let own = &sums[seat.path];
             let Some(Stats(raw)) = clock(&mut entry.measures) else { continue };
-            let own_share = if sums.self_time > 0.0 {
-                (1.0 - sums.hidden / sums.self_time).max(0.0)
-            } else {
-                0.0
-            };
-            raw.is_estimate = sums.factor != 1.0 || sums.passed_over > 0;
-            if raw.is_estimate || sums.has_sampled_children {
+            raw.is_estimate = own.factor != 1.0 || own.passed_over > 0;
+            let has_sampled_children =
+                own.children.iter().any(|&child| sums[child].passed_over > 0);
+            if raw.is_estimate || has_sampled_children || own.estimated_self != own.self_time() {
                 raw.self_is_estimate = true;
-                raw.total = (raw.total as f64 * sums.factor) as u64;
-                raw.self_time = (raw.self_time as f64 * own_share * sums.factor) as u64;
+                raw.total = (raw.total as f64 * own.factor).round() as u64;
+                let share = raw.self_time as f64 / own.self_time().max(1.0);
+                raw.self_time = ((own.estimated_self * share).round() as u64).min(raw.total);
             }
-            if at == CLOCKS.len() - 1 && sums.factor != 1.0 {
-                entry
-                    .measures
-                    .details
-                    .device_work
-                    .iter_mut()
-                    .for_each(|work| *work = (*work as f64 * sums.factor) as u128);
+            if at == DEVICE && own.factor != 1.0 {
+                let work = &mut entry.measures.details.device_work;
+                *work = work.map(|work| (work as f64 * own.factor) as u128);
             }
         }
     }
 }
 
-fn find_factors(sums: &mut [Sums], paths: &[Path]) {
-    // Untimed calls for each timed one.
-    let odds = |sums: &Sums| {
-        if sums.timed == 0 { 0.0 } else { sums.passed_over as f64 / sums.timed as f64 }
-    };
+fn find_odds(sums: &mut [Sums], paths: &[Path], thread_time: Option<f64>) {
+    let mut sampled_roots = Vec::new();
     for (at, path) in paths.iter().enumerate() {
-        if let Some(parent) = path.parent {
-            sums[parent].hidden += sums[at].total * odds(&sums[at]);
-            sums[parent].children += sums[at].total;
-            sums[parent].has_sampled_children |= sums[at].passed_over > 0;
+        let Sums { timed, passed_over, may_overlap, .. } = sums[at];
+        sums[at].odds = if timed == 0 { 0.0 } else { passed_over as f64 / timed as f64 };
+        match path.parent {
+            Some(parent) => sums[parent].children.push(at),
+            None if passed_over > 0 && !may_overlap => sampled_roots.push(at),
+            None => {}
         }
     }
+    for parent in 0..sums.len() {
+        let children = sums[parent].children.clone();
+        let (total, room) = (sums[parent].total(), sums[parent].self_time());
+        // If the parent's calls held all the timed children, they held the untimed ones too.
+        // Children on other threads, or of a call that is still open, may exceed it.
+        if total > 0.0 && total_of(sums, &children) <= total - room {
+            fit(sums, &children, room);
+        }
+    }
+    let room = thread_time.map(|time| time - total_of(sums, &sampled_roots));
+    room.into_iter().filter(|&room| room >= 0.0).for_each(|room| fit(sums, &sampled_roots, room));
+}
+
+/// Cuts the estimates for the untimed calls of `siblings` until they fit into `room`. The least
+/// certain time goes first, so that a stall in one label's sample does not shrink the others.
+fn fit(sums: &mut [Sums], siblings: &[usize], room: f64) {
+    let excess = |sums: &[Sums]| siblings.iter().map(|&at| sums[at].untimed()).sum::<f64>() - room;
+    if excess(sums) <= 0.0 {
+        return;
+    }
+    // The longest call of each is taken to stand for itself alone.
+    let mut floors = Vec::new();
+    for &at in siblings {
+        let [others, shortest] = sums[at].usual_lengths();
+        floors.push(sums[at].odds * shortest);
+        sums[at].odds *= others;
+    }
+    for floors in [floors, vec![0.0; siblings.len()]] {
+        let above = siblings.iter().zip(&floors);
+        let slack: f64 =
+            above.clone().map(|(&at, floor)| (sums[at].odds - floor) * sums[at].total()).sum();
+        let cut = if slack > 0.0 { (excess(sums) / slack).clamp(0.0, 1.0) } else { 0.0 };
+        above.for_each(|(&at, floor)| sums[at].odds -= cut * (sums[at].odds - floor));
+    }
+}
+
+fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
+    // The self time of each subtree.
+    let mut inside: Vec<f64> = sums.iter().map(Sums::self_time).collect();
+    for (at, path) in paths.iter().enumerate().rev() {
+        path.parent.into_iter().for_each(|parent| inside[parent] += inside[at]);
+    }
+    let from_below: Vec<f64> =
+        (0..paths.len()).map(|at| time_of_calls_from_below(sums, at)).collect();
     for (at, path) in paths.iter().enumerate() {
-        let (inherited, fit) = path.parent.map_or((1.0, 1.0), |parent| {
-            let Sums { factor, total, self_time, children, hidden, .. } = sums[parent];
-            // If the parent's calls held all the timed children, they held the untimed ones too.
-            // Children on other threads, or of a call that is still open, may exceed it.
-            let is_error = hidden > self_time && total > 0.0 && children <= total - self_time;
-            (factor, if is_error { self_time / hidden } else { 1.0 })
-        });
-        sums[at].factor = inherited * (1.0 + odds(&sums[at]) * fit);
+        let inherited = path.parent.map_or(1.0, |parent| sums[parent].factor);
+        sums[at].factor = inherited * (1.0 + sums[at].odds);
+        // The untimed calls of its children were measured as its own time.
+        let hidden: f64 = sums[at].children.iter().map(|&child| sums[child].untimed()).sum();
+        sums[at].estimated_self = (sums[at].self_time() - hidden) * sums[at].factor;
+
+        // What is not inside its subtree was spent in recursive calls, which count further up.
+        let returned = (sums[at].total() - inside[at]) * sums[at].odds * inherited;
+        if returned > 0.0 {
+            let above = std::iter::successors(path.parent, |&above| paths[above].parent)
+                .filter(|&above| from_below[above] > 0.0);
+            let all: f64 = above.clone().map(|above| from_below[above]).sum();
+            above
+                .for_each(|above| sums[above].estimated_self += returned * from_below[above] / all);
+        }
+    }
+}
+
+/// The part of a path's self time that is in the total of its children too, through recursion.
+fn time_of_calls_from_below(sums: &[Sums], at: usize) -> f64 {
+    let own = &sums[at];
+    let twice = own.self_time() + total_of(sums, &own.children) - own.total();
+    if own.has_recursive_calls { twice } else { 0.0 }
+}
+
+fn total_of(sums: &[Sums], paths: &[usize]) -> f64 {
+    paths.iter().map(|&at| sums[at].total()).sum()
+}
+
+impl Sums {
+    fn total(&self) -> f64 {
+        self.times.as_ref().map_or(0.0, |times| times.0.total as f64)
+    }
+
+    fn self_time(&self) -> f64 {
+        self.times.as_ref().map_or(0.0, |times| times.0.self_time as f64)
+    }
+
+    /// The estimated time of the calls that it passed over.
+    fn untimed(&self) -> f64 {
+        self.total() * self.odds
+    }
+
+    /// The mean of all calls but the longest, and the shortest call, as multiples of the mean.
+    fn usual_lengths(&self) -> [f64; 2] {
+        let Some(Stats(raw)) =
+            self.times.as_ref().filter(|times| times.0.count > 1 && times.0.sum > 0)
+        else {
+            return [1.0; 2];
+        };
+        let others = raw.sum.saturating_sub(raw.max) as f64 / (raw.count - 1) as f64;
+        [others, raw.min as f64].map(|length| length * raw.count as f64 / raw.sum as f64)
     }
 }

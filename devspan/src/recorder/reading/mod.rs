@@ -187,7 +187,8 @@ impl Shared {
         let (profiler, wall) = (self.name.clone(), Duration::from_nanos(wall));
         let events = std::mem::take(&mut tally.events);
         let heading = Heading { profiler, iteration, totals_of, wall, events };
-        reporter.summary(heading, &mut tally.entries, &self.tree)
+        let threads = lock(&self.roster).mailboxes.len();
+        reporter.summary(heading, &mut tally.entries, &self.tree, threads)
     }
 }
 

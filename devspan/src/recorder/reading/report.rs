@@ -18,12 +18,13 @@ pub struct Reporter {
 }
 
 impl Reporter {
-    /// Takes the figures out of `entries`.
+    /// Takes the figures out of `entries`, which at most this many `threads` recorded at once.
     pub fn summary(
         &mut self,
         heading: Heading,
         entries: &mut [Entry],
         tree: &Mutex<Tree>,
+        threads: usize,
     ) -> Summary {
         let places = || entries.iter().map(|entry| entry.place);
         self.latest.take_if(|(known, _)| !known.iter().copied().eq(places()));
@@ -32,7 +33,7 @@ impl Reporter {
             let layout = Arc::new(layout_of(&places, tree));
             (places, layout)
         });
-        estimate::scale_up(entries, layout);
+        estimate::scale_up(entries, layout, heading.wall.saturating_mul(threads as u32));
         Summary::new(heading, Arc::clone(layout), entries)
     }
 }
@@ -64,5 +65,9 @@ fn layout_of(places: &[Place], tree: &Mutex<Tree>) -> Layout {
     let part = |place: &Place| {
         (index[&place.node], place.stream.map(|stream| Arc::clone(tree.stream(stream))))
     };
-    Layout::new(nodes.iter().map(path).collect(), places.iter().map(part))
+    let (paths, parts): (_, Vec<_>) =
+        (nodes.iter().map(path).collect(), places.iter().map(part).collect());
+    // A span that meets a new site must not wait for the names to be sorted.
+    drop(tree);
+    Layout::new(paths, parts.into_iter())
 }
