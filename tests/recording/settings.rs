@@ -101,7 +101,7 @@ fn a_setting_that_leaves_nothing_to_see_says_so() {
         ("DEVSPAN_WARMUP", "1", "the warm-up is set to 1, and 0 iterations ended"),
         ("DEVSPAN_FILTER", "setp", "the filter left out every label"),
         ("DEVSPAN_TRACE_SLOWEST", "2", "no effect without DEVSPAN_TRACE"),
-        ("DEVSPAN_OUT", "1", "it takes a path"),
+        ("DEVSPAN_OUT", "1", "it takes the path of a file"),
     ];
     for (name, value, message) in cases {
         let stderr = stderr_of(&[(name, value)], || span!("step", {}));

@@ -97,20 +97,19 @@ impl Queue {
     }
 
     /// An idle event: from the caller's `spare` ones, the pool, or newly made.
-    #[inline]
     pub fn take(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
-        spare.pop().map_or_else(|| self.fetch(spare, batch), Ok)
+        spare.pop().or_else(|| self.fetch(spare, batch)).map_or_else(|| self.create(), Ok)
     }
 
     #[cold]
-    fn fetch(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
+    fn fetch(&self, spare: &mut Vec<Mark>, batch: usize) -> Option<Mark> {
         let mut idle = lock(&self.idle);
         let keep = idle.len().saturating_sub(batch);
         spare.extend(idle.drain(keep..));
-        drop(idle);
-        spare.pop().map_or_else(|| self.create(), Ok)
+        spare.pop()
     }
 
+    #[cold]
     fn create(&self) -> Result<Mark, Error> {
         let one_more = |live| (live < MOST_EVENTS).then_some(live + 1);
         if LIVE_EVENTS.fetch_update(Relaxed, Relaxed, one_more).is_err() {
@@ -146,9 +145,10 @@ impl Queue {
     /// Takes an event and records it, unless the stream is capturing.
     #[inline(always)]
     pub fn record_new(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
-        let mark = self
-            .take(spare, batch)
-            .map_err(|error| self.refuse_capture().err().unwrap_or(error))?;
+        let mark = match spare.pop().or_else(|| self.fetch(spare, batch)) {
+            Some(mark) => mark,
+            None => self.refuse_capture().and_then(|()| self.create())?,
+        };
         match self
             .call(|device| device.record_unless_capturing(&*mark.native, !self.quirks.per_thread))
         {

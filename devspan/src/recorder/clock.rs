@@ -200,6 +200,14 @@ mod tests {
     }
 
     #[test]
+    fn the_short_way_is_exact_or_declines() {
+        let clock = Clock::of_counter(1 << 31);
+        assert_eq!(clock.short_time_between(10, 8_000_000_010), Some(4_000_000_000));
+        assert_eq!(clock.short_time_between(10, 9_000_000_010), None);
+        assert_eq!(clock.short_time_between(10, 9), None);
+    }
+
+    #[test]
     #[cfg(target_arch = "aarch64")]
     fn the_arm_counter_is_chosen_and_keeps_time() {
         // An emulator's counter is coarse, and some calibrations refuse it.

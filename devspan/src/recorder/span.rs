@@ -32,7 +32,7 @@ impl Span {
         let repeated =
             if needs_a_stream(site) { None } else { thread::repeat_untimed(site, switches) };
         let token = match repeated {
-            None if !switches.rule_out(site, mute) => enter_untimed(site, mute, switches),
+            None if !switches.rule_out(site, mute) => enter_untimed_or_slowly(site, mute, switches),
             token => token,
         };
         Self { token, is_sampled: true, _this_thread_only: PhantomData }
@@ -86,11 +86,15 @@ fn enter(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option
             lane.try_enter(site, &mut thread.tokens)
         },
     );
-    token.flatten().or_else(|| enter_untimed(site, mute, Switches::glimpse()))
+    token.flatten().or_else(|| enter_untimed_or_slowly(site, mute, Switches::glimpse()))
 }
 
 #[inline(never)]
-fn enter_untimed(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
+fn enter_untimed_or_slowly(
+    site: &'static Site,
+    mute: &'static Mute,
+    switches: Switches,
+) -> Option<Token> {
     let token = if needs_a_stream(site) { None } else { thread::open_untimed(site, switches) };
     token.or_else(|| enter_plain_slowly(site, mute))
 }
@@ -127,16 +131,16 @@ fn exit(token: Token) {
     if timeline::is_on() {
         return exit_traced(token);
     }
-    try_exit(token, Lane::try_exit::<false>).unwrap_or_else(|| exit_untimed(token));
+    try_exit(token, Lane::try_exit::<false>).unwrap_or_else(|| exit_untimed_or_slowly(token));
 }
 
 #[inline(never)]
 fn exit_traced(token: Token) {
-    try_exit(token, Lane::try_exit::<true>).unwrap_or_else(|| exit_untimed(token));
+    try_exit(token, Lane::try_exit::<true>).unwrap_or_else(|| exit_untimed_or_slowly(token));
 }
 
 #[inline(never)]
-fn exit_untimed(token: Token) {
+fn exit_untimed_or_slowly(token: Token) {
     thread::close_untimed(token)
         .or_else(|| try_exit(token, Lane::try_exit_untimed))
         .unwrap_or_else(|| exit_slowly(token));

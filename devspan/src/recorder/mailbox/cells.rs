@@ -7,6 +7,8 @@ use crate::summary::stats::{RawStats, Stats};
 
 /// A site's times seldom spread over more powers of two than this.
 const PAGES_PER_CELL: usize = 8;
+/// Room for pages is made ahead for at most this many cells, which is 9 MiB of address space.
+const MOST_PAGED_AHEAD: usize = 4_096;
 /// An index that is always out of bounds, so that one check serves for both.
 pub const NONE: u32 = u32::MAX;
 
@@ -58,8 +60,9 @@ impl Cells {
         if accounts > self.cells.len() {
             self.cells.resize(accounts, Cell::default());
             self.used.reserve(accounts - self.used.len());
-            self.directories.reserve(accounts - self.directories.len());
-            let pages = accounts * PAGES_PER_CELL + 2 * OCTAVES;
+            let paged = accounts.min(MOST_PAGED_AHEAD);
+            self.directories.reserve(paged.saturating_sub(self.directories.len()));
+            let pages = paged * PAGES_PER_CELL + 2 * OCTAVES;
             self.pages.reserve(pages.saturating_sub(self.pages.len()));
         }
     }
@@ -197,5 +200,19 @@ impl Default for Cells {
 impl Default for Cell {
     fn default() -> Self {
         Self { sum: 0, children: 0, min: u64::MAX, max: 0, buckets: Buckets::Few(Few::default()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_account_that_had_no_room_is_counted_all_the_same() {
+        let mut cells = Cells::default();
+        (1..=20).for_each(|length| cells.add(Lap { account: 3, length, children: 1 }));
+        let mut found = Vec::new();
+        cells.empty(|account, Stats(raw)| found.push((account, raw.count, raw.sum, raw.self_time)));
+        assert_eq!(found, [(3, 20, 210, 190)]);
     }
 }

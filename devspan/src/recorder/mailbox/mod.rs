@@ -40,8 +40,16 @@ pub struct Books {
     accounts: Vec<Account>,
     counters: Vec<Watch>,
     pub backlog: Backlog,
-    /// Device times that the lane collected itself, by iteration, and how many calls each settles.
-    pub collected: Vec<(u64, Tally)>,
+    pub collected: Vec<Collected>,
+}
+
+/// Device times of one iteration that the lane collected itself.
+#[derive(Default)]
+pub struct Collected {
+    pub iteration: u64,
+    pub times: Tally,
+    /// How many pending calls they settle.
+    pub calls: u64,
 }
 
 impl Mailbox {
@@ -104,14 +112,15 @@ impl Mailbox {
             if backlog.len() > 8 * UNREAD_SPANS { Patience::None } else { Patience::ForChildren };
         let most = if is_neglected { UNREAD_SPANS } else { SPANS_PER_COLLECTION };
         backlog.settle(most, patience, |iteration, outcome| {
-            let at =
-                collected.iter().rposition(|&(known, _)| known == iteration).unwrap_or_else(|| {
-                    collected.push((iteration, Tally::default()));
+            let at = collected
+                .iter()
+                .rposition(|known| known.iteration == iteration)
+                .unwrap_or_else(|| {
+                    collected.push(Collected { iteration, ..Collected::default() });
                     collected.len() - 1
                 });
-            let tally = &mut collected[at].1;
-            outcome.add_to(tally);
-            tally.pending += 1;
+            outcome.add_to(&mut collected[at].times);
+            collected[at].calls += 1;
         });
     }
 }

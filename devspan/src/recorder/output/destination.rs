@@ -33,7 +33,7 @@ pub struct Destination {
 }
 
 impl Destination {
-    pub const ACCEPTED: &str = "a path in which each % is part of %r, %p, %h or %%";
+    pub const ACCEPTED: &str = "the path of a file, in which any % is part of %r, %p, %h or %%";
 
     pub fn parse(pattern: &str) -> Option<Self> {
         let (mut name, mut has_rank, mut has_pid) = (String::new(), false, false);

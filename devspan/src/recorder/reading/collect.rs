@@ -4,7 +4,7 @@ use std::prelude::rust_2024::*;
 
 use super::ledger::{Ledger, Recipient};
 use crate::recorder::device::Patience;
-use crate::recorder::mailbox::Books;
+use crate::recorder::mailbox::{Books, Collected};
 use crate::recorder::nvtx;
 use crate::recorder::session::Shared;
 use crate::sys::{lock, process};
@@ -30,10 +30,10 @@ impl Shared {
         let mut all_books: Vec<_> = mailboxes.iter().map(|mailbox| mailbox.books()).collect();
         for (mailbox, books) in mailboxes.iter().zip(&mut all_books) {
             mailbox.empty_into(books, &mut ledger.open, next_iteration, self.clock.span_cost);
-            for (iteration, collected) in books.collected.drain(..) {
+            for Collected { iteration, times, calls } in books.collected.drain(..) {
                 if let Some(tally) = ledger.tally_of(iteration) {
-                    tally.merge(&collected);
-                    tally.pending -= collected.pending;
+                    tally.merge(&times);
+                    tally.pending -= calls;
                 }
             }
         }

@@ -38,6 +38,7 @@ struct Local {
 
 const NOBODY: u64 = 0;
 const USER: u64 = 1;
+const _: () = assert!(align_of::<Site>() > 1, "a site's address must be even");
 
 /// An [`UntimedCalls`], whose borrow of the thread lasts for as long as it is the holder.
 #[derive(Clone, Copy)]
