@@ -32,6 +32,8 @@ pub fn of_sampling() -> [f64; 2] {
 /// `spans` has spans of one label, and does nothing outside them.
 fn error_of(spans: impl Fn()) -> f64 {
     let _entered = Profiler::new("accuracy").enter();
+    // Without time to spare, an estimate that is too high would be cut to the wall time.
+    std::thread::sleep(Duration::from_millis(100));
     let start = Instant::now();
     spans();
     let monotonic = start.elapsed();

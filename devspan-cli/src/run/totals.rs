@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use devspan::__raw::{self as raw, Events, Measures, Name, Part, Path, RawStats, RawSummary};
-use devspan::Stats;
+use devspan::__raw::{self as raw, Events, Measures, Name, Part, Path, RawSummary, Sampling};
 
 /// Well past what the library records, and well within what the stack can walk.
 const DEEPEST_TREE: usize = 1_100;
@@ -80,8 +79,8 @@ impl Totals {
         Ok(self.nodes.len() - 1)
     }
 
-    pub fn finish(mut self) -> RawSummary {
-        self.estimate_unsampled_calls();
+    pub fn finish(self) -> RawSummary {
+        let sampling: Vec<_> = self.nodes.iter().map(|node| self.sampling(node)).collect();
         let (totals_of, wall, events) = (Some(self.iterations), self.wall, self.events);
         let mut summary = RawSummary { totals_of, wall, events, ..RawSummary::default() };
         for (at, Node { path, measures, .. }) in self.nodes.into_iter().enumerate() {
@@ -92,37 +91,20 @@ impl Totals {
                 measures,
             }));
         }
+        if sampling.iter().any(|sampling| sampling.is_sampled) {
+            let mut parts: Vec<_> =
+                summary.parts.iter_mut().map(|part| (part.path, &mut part.measures)).collect();
+            raw::scale_up(&mut parts, &summary.paths, &sampling, None);
+        }
         summary
     }
 
     /// With `every = 64` and few calls, most iterations time none. A plain sum would lack them.
-    fn estimate_unsampled_calls(&mut self) {
-        let factors: Vec<f64> = self.nodes.iter().map(Node::calls_per_sampled_call).collect();
-        for (at, &factor) in factors.iter().enumerate().filter(|&(_, &factor)| factor > 1.0) {
-            let (earlier, rest) = self.nodes.split_at_mut(at);
-            let Node { path, measures: Some(measures), .. } = &mut rest[0] else { continue };
-
-            // A parent that was timed meanwhile took these calls for its own time.
-            if let Some(parent) = path.parent
-                && let Some(outer) = &mut earlier[parent].measures
-                && factor > factors[parent]
-            {
-                for (outer, inner) in all_stats(outer).into_iter().zip(all_stats(measures)) {
-                    let total = inner.as_ref().map_or(0, |inner| raw::parts_of_stats(inner).total);
-                    let hidden = (total as f64 * (factor - factors[parent])) as u64;
-                    change(outer, |outer| outer.self_time = outer.self_time.saturating_sub(hidden));
-                }
-            }
-            for stats in all_stats(measures) {
-                change(stats, |stats| {
-                    stats.total = (stats.total as f64 * factor) as u64;
-                    stats.self_time = (stats.self_time as f64 * factor) as u64;
-                    stats.is_estimate = true;
-                });
-            }
-            measures.details.device_work =
-                measures.details.device_work.map(|work| (work as f64 * factor) as u128);
-        }
+    fn sampling(&self, node: &Node) -> Sampling {
+        let inherited = node.path.parent.map_or(1.0, |at| self.nodes[at].calls_per_sampled_call());
+        // Below 0 for a child that is rarer in the iterations in which its parent went untimed.
+        let odds = node.calls_per_sampled_call() / inherited - 1.0;
+        Sampling { is_sampled: odds > 0.0, odds }
     }
 }
 
@@ -133,19 +115,5 @@ impl Node {
             0 => 1.0,
             sampled => calls as f64 / sampled as f64,
         }
-    }
-}
-
-fn all_stats(measures: &mut Measures) -> [&mut Option<Stats>; 3] {
-    let details = &mut *measures.details;
-    [&mut measures.host, &mut details.busy, &mut details.device]
-}
-
-/// Makes the self time of `stats` an estimate, with this `edit`.
-fn change(stats: &mut Option<Stats>, edit: impl FnOnce(&mut RawStats)) {
-    if let Some(stats) = stats {
-        let mut parts = RawStats { self_is_estimate: true, ..raw::parts_of_stats(stats).clone() };
-        edit(&mut parts);
-        *stats = raw::stats(parts);
     }
 }

@@ -1,7 +1,7 @@
 use std::fs;
 use std::process::Stdio;
 
-use devspan::__raw::Measures;
+use devspan::__raw::{self as raw, Measures};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -132,6 +132,23 @@ fn iterations_in_which_sampling_timed_nothing_are_estimated() {
     let folder = Folder::with("run.jsonl", file(None, (0..4).map(line)));
     let rows = folder.csv("run.jsonl", "label host_total_ns host_total_is host_self_ns");
     assert_eq!(rows, ["outer 4000 measured 3700", "inner 400 estimate 400"]);
+}
+
+#[test]
+fn an_estimate_for_such_iterations_fits_into_its_parent() {
+    let line = |at| {
+        let inner = if at == 0 { host(900) } else { Measures { calls: 1, ..Measures::default() } };
+        let outer = if at == 0 { host(1_000) } else { host(100) };
+        let stats = raw::RawStats {
+            self_time: 100,
+            ..raw::parts_of_stats(outer.host.as_ref().unwrap()).clone()
+        };
+        Line::new(at)
+            .span("outer", Measures { host: Some(raw::stats(stats)), ..outer })
+            .child("inner", inner)
+    };
+    let folder = Folder::with("run.jsonl", file(None, (0..4).map(line)));
+    assert_eq!(folder.csv("run.jsonl", "label host_total_ns"), ["inner 1300", "outer 1300"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ pub use crate::format::grid::{Align, Grid};
 pub use crate::format::run_file;
 pub use crate::format::table::{flat_table, remarks};
 pub use crate::format::{text, units};
+pub use crate::summary::estimate::{Sampling, scale_up};
 pub use crate::summary::event::{Events, RawEvent, RawScalars};
 pub use crate::summary::histogram::{BUCKETS_PER_OCTAVE, Histogram, OCTAVES, bucket_of, middle_of};
 pub use crate::summary::lag::RawLag;

@@ -1,5 +1,6 @@
 //! What was measured, as plain data. Nothing here touches a clock, a device or global state.
 
+pub(crate) mod estimate;
 pub(crate) mod event;
 pub(crate) mod histogram;
 pub(crate) mod lag;

@@ -1,7 +1,6 @@
 //! The calls that read a profiler.
 
 mod collect;
-mod estimate;
 mod files;
 mod hint;
 mod ledger;

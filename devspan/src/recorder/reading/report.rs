@@ -2,11 +2,13 @@
 
 use std::prelude::rust_2024::*;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use super::estimate;
 use crate::recorder::tally::Entry;
 use crate::recorder::tree::{NodeId, Place, Tree};
+use crate::summary::estimate::{self, Sampling};
 use crate::summary::layout::Layout;
+use crate::summary::stats::Stats;
 use crate::summary::{Heading, Path, Summary};
 use crate::sys::hash::QuickMap;
 use crate::sys::lock;
@@ -33,9 +35,28 @@ impl Reporter {
             let layout = Arc::new(layout_of(&places, tree));
             (places, layout)
         });
-        estimate::scale_up(entries, layout, heading.wall.saturating_mul(threads as u32));
+        if entries.iter().any(|entry| entry.passed_over > 0) {
+            scale_up(entries, layout, heading.wall.saturating_mul(threads as u32));
+        }
         Summary::new(heading, Arc::clone(layout), entries)
     }
+}
+
+fn scale_up(entries: &mut [Entry], Layout { paths, seats, .. }: &Layout, thread_time: Duration) {
+    let mut calls = vec![(0, 0); paths.len()];
+    for (entry, seat) in entries.iter().zip(seats) {
+        let (picked, passed_over) = &mut calls[seat.path];
+        *picked += entry.measures.host.as_ref().map_or(0, Stats::count) - entry.recursive;
+        *passed_over += entry.passed_over;
+    }
+    let sampling = |(picked, passed_over): (u64, u64)| Sampling {
+        is_sampled: passed_over > 0,
+        odds: if picked == 0 { 0.0 } else { passed_over as f64 / picked as f64 },
+    };
+    let sampling: Vec<_> = calls.into_iter().map(sampling).collect();
+    let mut parts: Vec<_> =
+        seats.iter().zip(entries).map(|(seat, entry)| (seat.path, &mut entry.measures)).collect();
+    estimate::scale_up(&mut parts, paths, &sampling, Some(thread_time));
 }
 
 fn layout_of(places: &[Place], tree: &Mutex<Tree>) -> Layout {

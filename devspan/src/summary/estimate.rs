@@ -3,14 +3,13 @@
 //! A sampled call is timed with its whole subtree, so the subtree takes the same factor, and its
 //! children still fit into it.
 
-use std::prelude::rust_2024::*;
-use std::time::Duration;
+use alloc::vec;
+use alloc::vec::Vec;
+use core::time::Duration;
 
-use crate::recorder::tally::Entry;
-use crate::summary::Path;
-use crate::summary::layout::Layout;
-use crate::summary::measures::Measures;
-use crate::summary::stats::Stats;
+use super::measures::Measures;
+use super::raw::Path;
+use super::stats::Stats;
 
 const HOST: usize = 0;
 const DEVICE: usize = 2;
@@ -20,12 +19,18 @@ const CLOCKS: [fn(&mut Measures) -> Option<&mut Stats>; 3] = [
     |measures| measures.details.if_any()?.device.as_mut(),
 ];
 
+/// What sampling did at one path.
+#[derive(Clone, Copy, Default)]
+pub struct Sampling {
+    /// Whether it passed over calls there, besides those under an untimed parent.
+    pub is_sampled: bool,
+    /// How many of those there are for each timed call.
+    pub odds: f64,
+}
+
 /// The sums of one path on one clock. Times are in nanoseconds.
 #[derive(Clone, Default)]
 struct Sums {
-    timed: u64,
-    passed_over: u64,
-    has_recursive_calls: bool,
     /// Its calls may overlap on one thread: they are futures or intervals.
     may_overlap: bool,
     times: Option<Stats>,
@@ -37,86 +42,79 @@ struct Sums {
     estimated_self: f64,
 }
 
-/// `thread_time` is the most that all threads together can have spent in these calls.
+/// `parts` holds the index of a path and figures there, and `sampling` has an entry for each path.
+/// `thread_time` is the most that all threads together can have spent in the calls.
 pub fn scale_up(
-    entries: &mut [Entry],
-    Layout { paths, seats, .. }: &Layout,
-    thread_time: Duration,
+    parts: &mut [(usize, &mut Measures)],
+    paths: &[Path],
+    sampling: &[Sampling],
+    thread_time: Option<Duration>,
 ) {
-    if entries.iter().all(|entry| entry.passed_over == 0) {
-        return;
-    }
     for (at, clock) in CLOCKS.into_iter().enumerate() {
-        if entries.iter_mut().all(|entry| clock(&mut entry.measures).is_none()) {
+        if parts.iter_mut().all(|(_, measures)| clock(measures).is_none()) {
             continue;
         }
-        let mut sums = vec![Sums::default(); paths.len()];
-        for (entry, seat) in entries.iter_mut().zip(seats) {
-            let sums = &mut sums[seat.path];
-            sums.timed += entry.measures.host.as_ref().map_or(0, Stats::count) - entry.recursive;
-            sums.passed_over += entry.passed_over;
-            sums.has_recursive_calls |= entry.recursive > 0;
-            sums.may_overlap |=
-                paths[seat.path].is_interval || entry.measures.details.busy.is_some();
-            Stats::merge(&mut sums.times, &clock(&mut entry.measures).cloned());
+        let mut sums: Vec<_> =
+            sampling.iter().map(|it| Sums { odds: it.odds, ..Sums::default() }).collect();
+        for (path, measures) in parts.iter_mut() {
+            sums[*path].may_overlap |= paths[*path].is_interval || measures.details.busy.is_some();
+            Stats::merge(&mut sums[*path].times, &clock(measures).cloned());
         }
-        find_odds(&mut sums, paths, (at == HOST).then_some(thread_time.as_nanos() as f64));
+        for (child, path) in paths.iter().enumerate() {
+            path.parent.into_iter().for_each(|parent| sums[parent].children.push(child));
+        }
+        cut_to_fit(&mut sums, paths, thread_time.filter(|_| at == HOST));
         find_factors_and_self_times(&mut sums, paths);
 
-        for (entry, seat) in entries.iter_mut().zip(seats) {
-            let own = &sums[seat.path];
-            let Some(Stats(raw)) = clock(&mut entry.measures) else { continue };
-            raw.is_estimate = own.factor != 1.0 || own.passed_over > 0;
-            let has_sampled_children =
-                own.children.iter().any(|&child| sums[child].passed_over > 0);
-            if raw.is_estimate || has_sampled_children || own.estimated_self != own.self_time() {
-                raw.self_is_estimate = true;
-                raw.total = (raw.total as f64 * own.factor).round() as u64;
+        for (path, measures) in parts.iter_mut() {
+            let own = &sums[*path];
+            let Some(Stats(raw)) = clock(measures) else { continue };
+            let is_scaled = own.factor != 1.0 || sampling[*path].is_sampled;
+            let has_sampled_children = own.children.iter().any(|&child| sampling[child].is_sampled);
+            if is_scaled || has_sampled_children || own.estimated_self != own.self_time() {
+                (raw.is_estimate, raw.self_is_estimate) = (raw.is_estimate || is_scaled, true);
+                raw.total = (raw.total as f64 * own.factor + 0.5) as u64;
                 let share = raw.self_time as f64 / own.self_time().max(1.0);
-                raw.self_time = ((own.estimated_self * share).round() as u64).min(raw.total);
+                raw.self_time = ((own.estimated_self * share + 0.5) as u64).min(raw.total);
             }
             if at == DEVICE && own.factor != 1.0 {
-                let work = &mut entry.measures.details.device_work;
+                let work = &mut measures.details.device_work;
                 *work = work.map(|work| (work as f64 * own.factor) as u128);
             }
         }
     }
 }
 
-fn find_odds(sums: &mut [Sums], paths: &[Path], thread_time: Option<f64>) {
-    let mut sampled_roots = Vec::new();
-    for (at, path) in paths.iter().enumerate() {
-        let Sums { timed, passed_over, may_overlap, .. } = sums[at];
-        sums[at].odds = if timed == 0 { 0.0 } else { passed_over as f64 / timed as f64 };
-        match path.parent {
-            Some(parent) => sums[parent].children.push(at),
-            None if passed_over > 0 && !may_overlap => sampled_roots.push(at),
-            None => {}
-        }
-    }
+fn cut_to_fit(sums: &mut [Sums], paths: &[Path], thread_time: Option<Duration>) {
     for parent in 0..sums.len() {
         let children = sums[parent].children.clone();
         let (total, room) = (sums[parent].total(), sums[parent].self_time());
         // If the parent's calls held all the timed children, they held the untimed ones too.
         // Children on other threads, or of a call that is still open, may exceed it.
         if total > 0.0 && total_of(sums, &children) <= total - room {
-            fit(sums, &children, room);
+            fit(sums, children, room);
         }
     }
-    let room = thread_time.map(|time| time - total_of(sums, &sampled_roots));
-    room.into_iter().filter(|&room| room >= 0.0).for_each(|room| fit(sums, &sampled_roots, room));
+    let is_bounded =
+        |&at: &usize| paths[at].parent.is_none() && sums[at].odds > 0.0 && !sums[at].may_overlap;
+    let roots: Vec<_> = (0..paths.len()).filter(is_bounded).collect();
+    let room = thread_time.map(|time| time.as_nanos() as f64 - total_of(sums, &roots));
+    if let Some(room @ 0.0..) = room {
+        fit(sums, roots, room);
+    }
 }
 
 /// Cuts the estimates for the untimed calls of `siblings` until they fit into `room`. The least
 /// certain time goes first, so that a stall in one label's sample does not shrink the others.
-fn fit(sums: &mut [Sums], siblings: &[usize], room: f64) {
+fn fit(sums: &mut [Sums], mut siblings: Vec<usize>, room: f64) {
+    siblings.retain(|&at| sums[at].odds > 0.0);
     let excess = |sums: &[Sums]| siblings.iter().map(|&at| sums[at].untimed()).sum::<f64>() - room;
     if excess(sums) <= 0.0 {
         return;
     }
     // The longest call of each is taken to stand for itself alone.
     let mut floors = Vec::new();
-    for &at in siblings {
+    for &at in &siblings {
         let [others, shortest] = sums[at].usual_lengths();
         floors.push(sums[at].odds * shortest);
         sums[at].odds *= others;
@@ -148,7 +146,7 @@ fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
         // What is not inside its subtree was spent in recursive calls, which count further up.
         let returned = (sums[at].total() - inside[at]) * sums[at].odds * inherited;
         if returned > 0.0 {
-            let above = std::iter::successors(path.parent, |&above| paths[above].parent)
+            let above = core::iter::successors(path.parent, |&above| paths[above].parent)
                 .filter(|&above| from_below[above] > 0.0);
             let all: f64 = above.clone().map(|above| from_below[above]).sum();
             above
@@ -160,8 +158,7 @@ fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
 /// The part of a path's self time that is in the total of its children too, through recursion.
 fn time_of_calls_from_below(sums: &[Sums], at: usize) -> f64 {
     let own = &sums[at];
-    let twice = own.self_time() + total_of(sums, &own.children) - own.total();
-    if own.has_recursive_calls { twice } else { 0.0 }
+    own.self_time() + total_of(sums, &own.children) - own.total()
 }
 
 fn total_of(sums: &[Sums], paths: &[usize]) -> f64 {
