@@ -1,7 +1,7 @@
 //! How far devspan's totals are from the monotonic clock's, as shares of those.
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use devspan::{Profiler, span};
 
@@ -10,7 +10,7 @@ use crate::timing::{median, nanos_per};
 pub fn of_the_clock() -> f64 {
     error_of(|| {
         span!("sleep");
-        std::thread::sleep(Duration::from_millis(500));
+        nanos_per(1, || std::thread::sleep(Duration::from_millis(500)))
     })
 }
 
@@ -24,20 +24,18 @@ pub fn of_sampling() -> [f64; 2] {
             span!("call", every = 64, { work(lengths[call / 32 % 2]) });
         }
     };
-    let errors: Vec<f64> = (0..21).map(|_| error_of(calls)).collect();
+    let errors: Vec<f64> = (0..21).map(|_| error_of(|| nanos_per(1, calls))).collect();
     let worst = errors.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()));
     [median(errors), worst.unwrap()]
 }
 
-/// `spans` has spans of one label, and does nothing outside them.
-fn error_of(spans: impl Fn()) -> f64 {
+/// `spans` has spans of one label, and returns their nanoseconds on the monotonic clock.
+fn error_of(spans: impl Fn() -> f64) -> f64 {
     let _entered = Profiler::new("accuracy").enter();
     // Without time to spare, an estimate that is too high would be cut to the wall time.
     std::thread::sleep(Duration::from_millis(100));
-    let start = Instant::now();
-    spans();
-    let monotonic = start.elapsed();
-    devspan::take_summary().rows()[0].host().unwrap().total().div_duration_f64(monotonic) - 1.0
+    let monotonic = spans();
+    devspan::take_summary().rows()[0].host().unwrap().total().as_nanos() as f64 / monotonic - 1.0
 }
 
 /// Each step waits for the one before.
