@@ -14,7 +14,7 @@ use crate::summary::stats::{Sample, Stats};
 use crate::summary::untimed::Reason;
 
 #[derive(Default)]
-#[repr(C)] // What every span touches comes first.
+#[repr(C, align(128))] // What every span touches comes first, and shares no cache line.
 pub struct Bank {
     pub cells: Cells,
     pub log: Log,
