@@ -97,8 +97,13 @@ impl Queue {
     }
 
     /// An idle event: from the caller's `spare` ones, the pool, or newly made.
-    pub fn take(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
-        spare.pop().or_else(|| self.fetch(spare, batch)).map_or_else(|| self.create(), Ok)
+    pub fn take(&self, spare: &mut Vec<Mark>) -> Result<Mark, Error> {
+        self.reuse(spare, 1).map_or_else(|| self.create(), Ok)
+    }
+
+    #[inline(always)]
+    fn reuse(&self, spare: &mut Vec<Mark>, batch: usize) -> Option<Mark> {
+        spare.pop().or_else(|| self.fetch(spare, batch))
     }
 
     #[cold]
@@ -145,7 +150,7 @@ impl Queue {
     /// Takes an event and records it, unless the stream is capturing.
     #[inline(always)]
     pub fn record_new(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
-        let mark = match spare.pop().or_else(|| self.fetch(spare, batch)) {
+        let mark = match self.reuse(spare, batch) {
             Some(mark) => mark,
             None => self.refuse_capture().and_then(|()| self.create())?,
         };

@@ -80,7 +80,7 @@ impl Stream {
     /// If the device cannot make an event.
     pub fn from_device(device: impl Device) -> Result<Self, Error> {
         let queue = Queue::new(device);
-        let event = queue.take(&mut Vec::new(), 1)?;
+        let event = queue.take(&mut Vec::new())?;
         queue.give_back(event);
         Ok(Self(Handle::new(queue, None)))
     }

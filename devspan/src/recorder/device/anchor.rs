@@ -91,7 +91,7 @@ impl Anchoring {
         if self.overdue.as_ref().is_some_and(|mark| queue.is_finished(mark) == Ok(false)) {
             return Ok(None);
         }
-        let mark = self.overdue.take().map_or_else(|| queue.take(spare, 1), Ok)?;
+        let mark = self.overdue.take().map_or_else(|| queue.take(spare), Ok)?;
         // A stream's first use is slow, so it gets a second try.
         for _ in 0..2 {
             let before = clock.now();

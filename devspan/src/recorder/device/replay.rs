@@ -54,7 +54,7 @@ impl Capture {
     }
 
     pub fn record(&mut self, stream: &Handle, spare: &mut Vec<Mark>) -> Result<Mark, Error> {
-        let mark = stream.queue().take(spare, 1)?;
+        let mark = stream.queue().take(spare)?;
         stream.queue().record_in_graph(&mark)?;
         self.events.push(Arc::clone(&mark));
         Ok(mark)

@@ -74,20 +74,20 @@ impl Tracks {
             track.anchoring.fresh(clock, now).or_else(|| track.renew_anchor(queue, clock, now));
         let (start, is_in_graph) = match track.start(queue, order, clock, now) {
             Ok(start) => (start, false),
-            Err(error) => (self.start_in_graph(stream, error)?, true),
+            Err(error) => (self.start_in_graph(at, stream, error)?, true),
         };
         Ok(Begun { start, anchor, entered: now, is_in_graph })
     }
 
     /// Records a start that met `error` in the graph that is being captured, if that is the cause.
     #[cold]
-    fn start_in_graph(&mut self, stream: &Handle, error: Error) -> Result<Mark, Reason> {
+    fn start_in_graph(&mut self, at: usize, stream: &Handle, error: Error) -> Result<Mark, Reason> {
         let queue = stream.queue();
         let start = match &mut self.capture {
             Some(capture)
                 if error.kind() == ErrorKind::Capturing && capture.order == queue.order() =>
             {
-                capture.record(stream, &mut self.all[self.latest].spare)
+                capture.record(stream, &mut self.all[at].spare)
             }
             _ => Err(error),
         };
@@ -101,7 +101,7 @@ impl Tracks {
         let at = self.find(queue);
         queue.expect_order(open.order()).map_err(|error| reason_for(queue, &error))?;
         if open.is_in_graph {
-            return Ok((self.end_in_graph(open)?, clock.now()));
+            return Ok((self.end_in_graph(at, open)?, clock.now()));
         }
         let track = &mut self.all[at];
         let end = track.record(queue, Boundary::End).map_err(|error| open.lose(&error))?;
@@ -111,12 +111,12 @@ impl Tracks {
     }
 
     #[cold]
-    fn end_in_graph(&mut self, open: &OpenPair) -> Result<Mark, Reason> {
+    fn end_in_graph(&mut self, at: usize, open: &OpenPair) -> Result<Mark, Reason> {
         match &mut self.capture {
             Some(capture)
                 if capture.holds(&open.start) && open.stream.queue().refuse_capture().is_err() =>
             {
-                let spare = &mut self.all[self.latest].spare;
+                let spare = &mut self.all[at].spare;
                 capture.record(&open.stream, spare).map_err(|error| open.lose(&error))
             }
             _ => Err(Reason::Captured),
