@@ -94,7 +94,7 @@ impl Gpu {
             return Err("this example needs a CUDA driver, and none is installed".into());
         }
         let context = CudaContext::new(0).map_err(|error| format!("no GPU: {:?}", error.0))?;
-        let module = context.load_module(include_str!("../tests/rig/src/spin.ptx").into())?;
+        let module = context.load_module(include_str!("../testkit/rig/src/spin.ptx").into())?;
         let (stream, spin) = (context.new_stream()?, module.load_function("spin")?);
         let gpu = Self { stream, spin, sleep: std::thread::sleep };
         // A kernel's first launch loads it.

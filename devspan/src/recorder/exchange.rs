@@ -6,7 +6,7 @@ use std::ops::{Deref, DerefMut};
 use std::prelude::rust_2024::*;
 use std::ptr::{self, NonNull};
 
-// tests/concurrency checks this file under loom, with its own versions of these.
+// checks/concurrency checks this file under loom, with its own versions of these.
 use super::spin::{AtomicPtr, Ordering, back_off};
 
 /// Holds a `Box<T>`, except while the writer has taken it out.

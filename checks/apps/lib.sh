@@ -16,7 +16,7 @@ fail() {
 
 # apps COMMAND ARGUMENT...: cargo, in the workspace of the applications.
 apps() {
-    cargo "$1" --locked --quiet --manifest-path tests/apps/Cargo.toml "${@:2}"
+    cargo "$1" --locked --quiet --manifest-path checks/apps/Cargo.toml "${@:2}"
 }
 
 # The manifest of each crate that is published, as JSON.
