@@ -93,6 +93,9 @@ fn the_writer_still_writes_the_sample_of_version_1() {
         host: "node7".into(),
         pid: 4242,
         rank: Some(3),
+        world_size: None,
+        job: None,
+        file_number: None,
         start_unix_ms: 1_790_000_000_000,
         devices: vec!["cuda:0".into()],
     };

@@ -231,6 +231,25 @@ fn names_expand_and_ranks_keep_apart_without_being_asked() {
 }
 
 #[test]
+fn a_header_has_its_files_number_and_the_job_of_the_launcher_that_gave_the_rank() {
+    let Some(folder) = folder() else { return };
+    let torchrun = [("RANK", "0"), ("WORLD_SIZE", "8"), ("TORCHELASTIC_RUN_ID", "a7")];
+    let srun = [("SLURM_PROCID", "0"), ("SLURM_STEP_NUM_TASKS", "2"), ("SLURM_JOB_ID", "5")];
+    let variables = torchrun.into_iter().chain(srun);
+    variables.fold(folder.child(), |child, (name, value)| child.env(name, value)).run(|| {
+        for name in ["1", "2"] {
+            devspan::set_run_file(Some(&folder.file(name))).unwrap();
+            iterate(1);
+        }
+    });
+    for number in [1, 2] {
+        let header = lines(&folder.file(&number.to_string())).remove(0);
+        let fields = ["world_size", "job", "file_number"].map(|name| header[name].clone());
+        assert_eq!(fields, [json!(8), json!("a7"), json!(number)]);
+    }
+}
+
+#[test]
 fn a_file_with_another_writer_is_left_alone() {
     let Some(folder) = folder() else { return };
     let path = folder.file("run.jsonl");

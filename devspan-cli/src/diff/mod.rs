@@ -6,15 +6,14 @@ mod kinship;
 mod shift;
 mod table;
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use crate::console::{self, Progress, counted};
+use crate::console::{self, Progress};
 use crate::json;
-use crate::run::{Loader, Run, inputs};
+use crate::run::{Loader, Run, inputs, job};
 use crate::selection::Selection;
 use compare::{Limits, Verdict};
 use shift::FEWEST_REPEATS;
@@ -61,10 +60,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let base = inputs::expand(std::slice::from_ref(&options.base))?;
     let new = inputs::expand(std::slice::from_ref(&options.new))?;
     let mut progress = inputs::progress_through(base.iter().chain(&new));
-    let (base, new) = (
-        load(&options.base, &base, selection, &mut progress)?,
-        load(&options.new, &new, selection, &mut progress)?,
-    );
+    let (base, new) =
+        (load(&base, selection, &mut progress)?, load(&new, selection, &mut progress)?);
     drop(progress);
     base.iter().chain(&new).flat_map(|run| &run.warnings).for_each(|it| console::warn(it));
 
@@ -91,36 +88,21 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(comparison.count(Verdict::Regression) > 0)))
 }
 
-/// The first file of each rank is the first run, and so on. A file without a rank is a whole run.
-fn load(
-    folder: &Path,
-    files: &[PathBuf],
-    selection: &Selection,
-    progress: &mut Progress,
-) -> Result<Vec<Run>> {
-    let mut loaders = Vec::new();
-    let mut runs_of_rank = HashMap::<_, usize>::new();
-    for path in files {
+fn load(files: &[PathBuf], selection: &Selection, progress: &mut Progress) -> Result<Vec<Run>> {
+    let runs = match files {
         // A single file may be a pipe, which can be read only once.
-        let rank = match files {
-            [_] => None,
-            _ => inputs::header(path)?.rank,
-        };
-        let earlier = runs_of_rank.entry(rank).or_default();
-        if *earlier == loaders.len() {
-            loaders.push(Loader::new(selection, true));
+        [_] => vec![vec![0]],
+        _ => {
+            let sources = files.iter().map(|path| inputs::beginning(path));
+            job::runs(&sources.collect::<Result<Vec<_>>>()?)?
         }
-        loaders[*earlier].read(path, progress)?;
-        *earlier += 1;
-    }
-    let fewest = runs_of_rank.into_values().min().unwrap_or(0);
-    ensure!(
-        fewest == loaders.len(),
-        "{}: one rank has {} and another has {fewest}, so the files do not make whole runs",
-        folder.display(),
-        counted(loaders.len(), "file"),
-    );
-    loaders.into_iter().map(Loader::finish).collect()
+    };
+    let load_run = |run: Vec<usize>| {
+        let mut loader = Loader::new(selection, true);
+        run.into_iter().try_for_each(|file| loader.read(&files[file], progress))?;
+        loader.finish()
+    };
+    runs.into_iter().map(load_run).collect()
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {

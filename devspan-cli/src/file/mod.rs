@@ -7,6 +7,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use devspan::__raw::RawSummary;
@@ -27,7 +28,24 @@ pub struct Iteration {
 pub struct Source {
     pub name: String,
     pub header: Header,
+    pub first: Option<Mark>,
+    /// The wall time of the profiler that ran for longest.
+    pub length: Duration,
     pub warnings: Vec<String>,
+}
+
+/// Enough of an iteration's line to know it again in another file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub standing: Standing,
+    pub iteration: u64,
+    pub wall: Duration,
+}
+
+impl Mark {
+    fn of(Iteration { summary, standing }: &Iteration) -> Self {
+        Self { standing: *standing, iteration: summary.iteration, wall: summary.wall }
+    }
 }
 
 /// Gives each iteration to `take`. Unfinished ones come last, because a later line can replace them.
@@ -39,6 +57,13 @@ pub fn read(
     let mut lines = Lines::new(name, input);
     let mut header = first_line(name, &mut lines)?;
 
+    let mut walls = BTreeMap::<u64, Duration>::new();
+    let mut take = |iteration: Iteration| {
+        let wall = walls.entry(iteration.standing.profiler_id).or_default();
+        *wall = wall.saturating_add(iteration.summary.wall);
+        take(iteration)
+    };
+    let mut first = None;
     let mut warnings = Vec::new();
     let mut unfinished = BTreeMap::new();
     let mut dropped = BTreeMap::<&str, u64>::new();
@@ -53,6 +78,7 @@ pub fn read(
         };
         match record {
             Record::Iteration(iteration) => {
+                first.get_or_insert(Mark::of(&iteration));
                 let id = (iteration.standing.profiler_id, iteration.summary.iteration);
                 if iteration.standing.is_unfinished {
                     unfinished.insert(id, iteration);
@@ -81,12 +107,23 @@ pub fn read(
     warnings.extend(dropped.into_iter().map(|(cause, iterations)| {
         format!("{name}: the figures lack {} that {cause}", counted(iterations, "iteration"))
     }));
-    Ok(Source { name: name.into(), header, warnings })
+    let length = walls.into_values().max().unwrap_or_default();
+    Ok(Source { name: name.into(), header, first, length, warnings })
 }
 
-/// Reads no further than the header.
-pub fn header(name: &str, input: impl BufRead) -> Result<Header> {
-    first_line(name, &mut Lines::new(name, input))
+/// Reads no further than the first iteration, so it finds neither the length nor any warning.
+pub fn beginning(name: &str, input: impl BufRead) -> Result<Source> {
+    let mut lines = Lines::new(name, input);
+    let header = first_line(name, &mut lines)?;
+    let mut first = None;
+    while first.is_none()
+        && let Some(line) = lines.next()?
+    {
+        if let Ok(Record::Iteration(iteration)) = schema::record(line.bytes) {
+            first = Some(Mark::of(&iteration));
+        }
+    }
+    Ok(Source { name: name.into(), header, first, length: Duration::ZERO, warnings: Vec::new() })
 }
 
 fn first_line(name: &str, lines: &mut Lines<'_, impl BufRead>) -> Result<Header> {

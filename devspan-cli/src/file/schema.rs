@@ -36,9 +36,19 @@ pub fn header(line: &[u8]) -> Result<Header> {
         Err(error) if String::from_utf8_lossy(line).contains(FORMAT) => return Err(error),
         _ => bail!("not a devspan run file: {}", other_kind_of_file(line)),
     }
-    let HeaderLine { command, host, pid, rank, start_unix_ms, devices } = parse(line)?;
+    let HeaderLine {
+        command,
+        host,
+        pid,
+        rank,
+        world_size,
+        job,
+        file_number,
+        start_unix_ms,
+        devices,
+    } = parse(line)?;
     let devices = devices.into_iter().map(|device| device.name).collect();
-    Ok(Header { command, host, pid, rank, start_unix_ms, devices })
+    Ok(Header { command, host, pid, rank, world_size, job, file_number, start_unix_ms, devices })
 }
 
 fn other_kind_of_file(first_line: &[u8]) -> &'static str {
@@ -128,6 +138,9 @@ struct HeaderLine {
     host: String,
     pid: u64,
     rank: Option<u64>,
+    world_size: Option<u64>,
+    job: Option<String>,
+    file_number: Option<u64>,
     start_unix_ms: u64,
     #[serde(default)]
     devices: Vec<Device>,

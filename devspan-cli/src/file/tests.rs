@@ -105,6 +105,9 @@ impl Any {
             host: self.text(),
             pid: self.number(),
             rank: self.maybe(Self::number),
+            world_size: Some(self.number()),
+            job: Some(self.number().to_string()),
+            file_number: Some(self.number()),
             start_unix_ms: self.number(),
             devices: self.several(Self::text),
         };

@@ -12,7 +12,7 @@ use crate::run::ranks::Spread;
 type Cell = Box<dyn Fn(&Row<'_>) -> Option<String>>;
 
 pub fn render(run: &Run, order: &Order, clock: Clock) -> Result<String> {
-    let columns = columns(run.sources.len() > 1);
+    let columns = columns(run.rank_count > 1);
     let mut out = csv::Writer::from_writer(Vec::new());
     out.write_record(columns.iter().map(|(title, _)| title.as_str()).chain(["profiler"]))?;
     for profile in &run.profiles {

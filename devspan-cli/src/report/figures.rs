@@ -55,7 +55,7 @@ pub struct Row<'a> {
     pub flops: Option<Work>,
     pub items: Option<Work>,
     pub verdict: Option<String>,
-    /// Absent for a single file.
+    /// Absent for a single rank.
     pub ranks: Option<ByClock<Option<Spread<'a>>>>,
 }
 
@@ -91,7 +91,7 @@ pub struct Event {
 impl<'a> Report<'a> {
     pub fn new(run: &'a Run, order: &Order, clock: Clock) -> Self {
         let files = run.sources.iter().map(|source| {
-            let raw::run_file::Header { command, host, pid, rank, start_unix_ms, devices } =
+            let raw::run_file::Header { command, host, pid, rank, start_unix_ms, devices, .. } =
                 &source.header;
             let (pid, rank, start_unix_ms) = (*pid, *rank, *start_unix_ms);
             File { name: &source.name, command, host, pid, rank, start_unix_ms, devices }
@@ -141,7 +141,7 @@ impl<'a> Row<'a> {
             flops: row.flops().map(work),
             items: row.items().map(work),
             verdict: row.verdict().map(|verdict| verdict.to_string()),
-            ranks: (run.sources.len() > 1).then(|| ByClock::new(spread)),
+            ranks: (run.rank_count > 1).then(|| ByClock::new(spread)),
         }
     }
 }

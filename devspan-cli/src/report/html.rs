@@ -41,7 +41,7 @@ pub fn render(run: &Run, clock: Clock) -> Result<String> {
         clock,
         facts: facts(run),
         warnings: run.warnings.iter().map(|warning| text::printable(warning)).collect(),
-        ranks: if run.sources.len() > 1 { &run.rank_names } else { &[] },
+        ranks: if run.rank_count > 1 { &run.rank_names } else { &[] },
         advice: verdicts.map(|verdict| (verdict.to_string(), raw::advice(verdict))).collect(),
         profilers: run.profiles.iter().map(|it| Profiler::new(run, it)).collect(),
     };
@@ -110,8 +110,8 @@ fn facts(run: &Run) -> Vec<(&'static str, String)> {
         ("Device", list(headers().flat_map(|header| &header.devices).map(|it| &**it).collect())),
         ("Command", text::printable(&run.sources[0].header.command.join(" "))),
     ];
-    if run.sources.len() > 1 {
-        facts.insert(0, ("Ranks", run.sources.len().to_string()));
+    if run.rank_count > 1 {
+        facts.insert(0, ("Ranks", run.rank_count.to_string()));
     }
     facts.retain(|(_, value)| !value.is_empty());
     facts

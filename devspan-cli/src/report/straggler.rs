@@ -60,9 +60,9 @@ pub fn find<'a>(run: &'a Run, profile: &'a Profile) -> Option<Straggler<'a>> {
     })
 }
 
-/// Absent for a single file.
+/// Absent for a single rank.
 pub fn sentence(run: &Run, profile: &Profile) -> Option<String> {
-    let caveat = match run.sources.len() {
+    let caveat = match run.rank_count {
         1 => return None,
         2 => " If that label is a wait, the other rank is the straggler.",
         _ => "",

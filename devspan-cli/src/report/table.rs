@@ -27,7 +27,7 @@ pub fn render(run: &Run, order: &Order, clock: Clock) -> String {
         };
         let straggler = straggler::sentence(run, profile);
         if straggler.is_some() {
-            table.insert_str(0, &format!("Sum over {} ranks. ", run.sources.len()));
+            table.insert_str(0, &format!("Sum over {} ranks. ", run.rank_count));
         }
         sections.push(with_bold_headings(&table));
         if let Some(straggler) = straggler.filter(|_| !rows.is_empty()) {

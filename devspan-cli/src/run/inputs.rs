@@ -6,10 +6,9 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use devspan::__raw::run_file::Header;
 
 use crate::console::Progress;
-use crate::file;
+use crate::file::{self, Source};
 
 /// A folder stands for the `.jsonl` files in it.
 pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -53,8 +52,8 @@ pub fn open(path: &Path, progress: &mut Progress) -> Result<impl BufRead> {
     Ok(BufReader::with_capacity(256 << 10, Watched { input, progress }))
 }
 
-pub fn header(path: &Path) -> Result<Header> {
-    file::header(&name(path), open(path, &mut Progress::new(None))?)
+pub fn beginning(path: &Path) -> Result<Source> {
+    file::beginning(&name(path), open(path, &mut Progress::new(None))?)
 }
 
 fn is_stdin(path: &Path) -> bool {

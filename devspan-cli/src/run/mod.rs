@@ -3,21 +3,23 @@
 pub mod clock;
 pub mod history;
 pub mod inputs;
+pub mod job;
 pub mod ranks;
 mod totals;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use devspan::__raw::{self as raw, RawSummary, text};
+use devspan::__raw::{self as raw, RawSummary};
 use devspan::Summary;
 
 use crate::console::{Progress, counted};
 use crate::file::{self, Iteration, Source};
 use crate::selection::Selection;
 use history::History;
+use job::Job;
 use ranks::Ranks;
 use totals::Totals;
 
@@ -25,6 +27,8 @@ pub struct Run {
     pub sources: Vec<Source>,
     /// What each source is called among the others: `rank 3 on node7`.
     pub rank_names: Vec<String>,
+    /// Fewer than the sources if a process wrote several.
+    pub rank_count: usize,
     /// At least one, with the global profiler first.
     pub profiles: Vec<Profile>,
     pub warnings: Vec<String>,
@@ -106,6 +110,8 @@ impl<'a> Loader<'a> {
             bail!("{}: no iteration is selected: {reasons}", sources[0].name);
         }
         let mut warnings: Vec<_> = sources.iter().flat_map(|it| it.warnings.clone()).collect();
+        let job = Job::of(&sources)?;
+        warnings.extend(job.doubts()?);
 
         let finish = |(name, gathered): (_, Gathered)| gathered.finish(name, selection);
         let mut profiles: Vec<Profile> = profilers.into_iter().map(finish).collect();
@@ -118,15 +124,13 @@ impl<'a> Loader<'a> {
             profiles.push(Gathered::default().finish(None, selection));
         }
 
-        let ranks: BTreeSet<_> = sources.iter().filter_map(|source| source.header.rank).collect();
-        let rank_names = sources.iter().map(|Source { name, header, .. }| {
-            text::printable(&match header.rank.filter(|_| ranks.len() == sources.len()) {
-                Some(rank) => format!("rank {rank} on {}", header.host),
-                None => name.clone(),
-            })
-        });
-        warnings.extend(profiles.iter().filter_map(|profile| profile.unevenness(sources.len())));
-        Ok(Run { rank_names: rank_names.collect(), sources, profiles, warnings })
+        let (rank_names, rank_count) = (job.names(), job.processes.len());
+        let first_files = job.first_files();
+        for profile in &mut profiles {
+            profile.ranks.join(&first_files);
+            warnings.extend(profile.unevenness(rank_count));
+        }
+        Ok(Run { rank_names, rank_count, sources, profiles, warnings })
     }
 }
 
@@ -145,10 +149,10 @@ impl Gathered {
 }
 
 impl Profile {
-    fn unevenness(&self, files: usize) -> Option<String> {
+    fn unevenness(&self, ranks: usize) -> Option<String> {
         let counts = &self.ranks.iterations;
-        let fewest = if counts.len() < files { 0 } else { *counts.iter().min()? };
-        let most = *counts.iter().max()?;
+        let fewest = if counts.len() < ranks { 0 } else { *counts.values().min()? };
+        let most = *counts.values().max()?;
         let whose = self.summary.profiler().map(|name| format!(" of profiler {name}"));
         (fewest < most).then(|| {
             format!(

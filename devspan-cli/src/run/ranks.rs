@@ -1,6 +1,9 @@
 //! How each label's total differs between the ranks of a job.
+//!
+//! A rank is known here by the index of a file: its own, or after [`Ranks::join`] its first.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::mem;
 
 use devspan::__raw::{self as raw, Name};
 use devspan::Summary;
@@ -10,18 +13,13 @@ use super::clock::{ByClock, Clock};
 
 #[derive(Default)]
 pub struct Ranks {
-    /// How many finished iterations each file has of this profiler.
-    pub iterations: Vec<u64>,
+    /// How many finished iterations each rank has of this profiler.
+    pub iterations: BTreeMap<usize, u64>,
     labels: HashMap<Name, Label>,
 }
 
-#[derive(Default)]
-struct Label {
-    /// How many files have it.
-    files: usize,
-    /// The nanoseconds and the file, wherever a file has a whole total.
-    totals: ByClock<Vec<(u64, usize)>>,
-}
+/// For each rank that ran the label, its nanoseconds, if they are a whole total.
+type Label = BTreeMap<usize, ByClock<Option<u64>>>;
 
 #[derive(Serialize)]
 pub struct Spread<'a> {
@@ -34,12 +32,23 @@ pub struct Spread<'a> {
 
 impl Ranks {
     pub fn add(&mut self, file: usize, totals: &Summary, iterations: u64) {
-        self.iterations.push(iterations);
+        self.iterations.insert(file, iterations);
         for (name, measures) in totals.rows().iter().map(raw::parts_of_row) {
-            let label = self.labels.entry(name.clone()).or_default();
-            label.files += 1;
-            for clock in Clock::BOTH {
-                label.totals[clock].extend(clock.whole_total(measures).map(|total| (total, file)));
+            let total = ByClock::new(|clock| clock.whole_total(measures));
+            self.labels.entry(name.clone()).or_default().insert(file, total);
+        }
+    }
+
+    /// Adds the figures of each file to those of the first file of its process.
+    pub fn join(&mut self, first_files: &[usize]) {
+        for (file, iterations) in mem::take(&mut self.iterations) {
+            let sum = self.iterations.entry(first_files[file]).or_default();
+            *sum = sum.saturating_add(iterations);
+        }
+        for label in self.labels.values_mut() {
+            for (file, total) in mem::take(label) {
+                let sum = label.entry(first_files[file]).or_insert(ByClock::new(|_| Some(0)));
+                *sum = ByClock::new(|clock| Some(sum[clock]?.saturating_add(total[clock]?)));
             }
         }
     }
@@ -48,30 +57,35 @@ impl Ranks {
     /// one rank does for all would be its own median. `names` has one for each file.
     pub fn spread<'a>(&self, name: &Name, clock: Clock, names: &'a [String]) -> Option<Spread<'a>> {
         let label = self.labels.get(name)?;
-        let &(max_ns, slowest) = label.totals[clock].iter().max()?;
-        let mut totals = vec![0; self.iterations.len() - label.files];
-        totals.extend(label.totals[clock].iter().map(|&(nanos, _)| nanos));
+        let (max_ns, slowest) = whole_totals(label, clock).max()?;
+        let mut totals = vec![0; self.iterations.len() - label.len()];
+        totals.extend(whole_totals(label, clock).map(|(nanos, _)| nanos));
         let (ranks, min_ns) = (totals.len(), *totals.iter().min()?);
         Some(Spread { ranks, min_ns, median_ns: median(totals), max_ns, slowest: &names[slowest] })
     }
 
     /// Whether at most half of the ranks ran it, like a stage of a pipeline.
     pub fn is_special(&self, name: &Name) -> bool {
-        self.labels.get(name).is_some_and(|label| 2 * label.files <= self.iterations.len())
+        self.labels.get(name).is_some_and(|label| 2 * label.len() <= self.iterations.len())
     }
 
     /// The median over the ranks of each one's largest special label.
     pub fn usual_special_total(&self, clock: Clock) -> u64 {
         let mut largest = HashMap::<usize, u64>::new();
         for (_, label) in self.labels.iter().filter(|(name, _)| self.is_special(name)) {
-            for &(nanos, file) in &label.totals[clock] {
-                largest.entry(file).and_modify(|it| *it = nanos.max(*it)).or_insert(nanos);
+            for (nanos, rank) in whole_totals(label, clock) {
+                largest.entry(rank).and_modify(|it| *it = nanos.max(*it)).or_insert(nanos);
             }
         }
         let mut totals: Vec<u64> = largest.into_values().collect();
         totals.resize(self.iterations.len().max(1), 0);
         median(totals)
     }
+}
+
+/// The nanoseconds and the rank.
+fn whole_totals(label: &Label, clock: Clock) -> impl Iterator<Item = (u64, usize)> {
+    label.iter().filter_map(move |(&rank, total)| Some((total[clock]?, rank)))
 }
 
 fn median(mut totals: Vec<u64>) -> u64 {

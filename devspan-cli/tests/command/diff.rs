@@ -285,7 +285,7 @@ fn the_ranks_in_a_folder_are_one_run() {
     assert_eq!(comparison["profilers"][0]["changes"][0]["estimate"]["new_ns"], 1_200);
 
     folder.write("new/again.jsonl", file(Some(3), [Line::new(0).span("work", host(1))]));
-    folder.assert_error(GATE, "new: one rank has 2 files and another has 1");
+    folder.assert_error(GATE, "new/again.jsonl would be a run that lacks");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use devspan::__raw::run_file::{self, Header, Standing};
@@ -78,15 +79,24 @@ impl Folder {
     }
 }
 
-pub fn header(rank: Option<u64>) -> String {
-    let mut file = String::new();
+/// A new process, with none of the optional fields but the rank.
+pub fn process(rank: Option<u64>) -> Header {
+    static NEXT_PID: AtomicU64 = AtomicU64::new(1);
     let host = format!("node{}", rank.unwrap_or(0) / 2);
-    run_file::write_header(&mut file, &Header { host, rank, ..Header::default() });
-    file
+    Header { host, pid: NEXT_PID.fetch_add(1, Relaxed), rank, ..Header::default() }
+}
+
+pub fn header(rank: Option<u64>) -> String {
+    file(rank, [])
 }
 
 pub fn file(rank: Option<u64>, lines: impl IntoIterator<Item = Line>) -> String {
-    let mut file = header(rank);
+    file_of(&process(rank), lines)
+}
+
+pub fn file_of(header: &Header, lines: impl IntoIterator<Item = Line>) -> String {
+    let mut file = String::new();
+    run_file::write_header(&mut file, header);
     for Line { summary, standing } in lines {
         run_file::write_iteration(&mut file, &summary, standing);
     }

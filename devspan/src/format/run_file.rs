@@ -25,7 +25,7 @@ pub const LONGEST_LINE: usize = 16 << 20;
 
 /// The header keeps this many bytes of arguments. Escapes can make them six times as long.
 const LONGEST_COMMAND: usize = 64 << 10;
-/// Of a host's or a device's name, in characters.
+/// Of a host's, a job's or a device's name, in characters.
 const LONGEST_NAME: usize = 256;
 const MOST_DEVICES: usize = 1_024;
 
@@ -36,6 +36,9 @@ pub struct Header {
     pub host: String,
     pub pid: u64,
     pub rank: Option<u64>,
+    pub world_size: Option<u64>,
+    pub job: Option<String>,
+    pub file_number: Option<u64>,
     pub start_unix_ms: u64,
     pub devices: Vec<String>,
 }
@@ -70,6 +73,9 @@ pub fn write_header(out: &mut String, header: &Header) {
             .field("host", shortened(&header.host))
             .field("pid", header.pid)
             .optional("rank", header.rank)
+            .optional("world_size", header.world_size)
+            .optional("job", header.job.as_deref().map(shortened))
+            .optional("file_number", header.file_number)
             .field("start_unix_ms", header.start_unix_ms)
             .objects("devices", header.devices.iter().take(MOST_DEVICES), |device, name| {
                 device.field("name", shortened(name));

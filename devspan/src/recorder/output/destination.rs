@@ -11,17 +11,34 @@ use super::file::Opened;
 use super::os;
 use crate::sys::stderr;
 
-/// `torchrun` under `srun` sets both the first and the last, and the first is the finer.
-const RANK_VARIABLES: [&str; 4] = ["RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"];
+/// Each launcher's variables for the rank, the number of ranks and the job's ID. `torchrun` under
+/// `srun` sets both the first and the last, and the first is the finer.
+const LAUNCHERS: [[&str; 3]; 4] = [
+    ["RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID"],
+    ["PMI_RANK", "PMI_SIZE", "SLURM_JOB_ID"],
+    ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"],
+    ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID"],
+];
 /// Processes on other hosts, or in other containers, can have the same ID.
 const MOST_NAMESAKES: u32 = 10_000;
 
-/// The rank that the launcher gave this process.
+/// What the launcher told this process.
+pub struct Launch {
+    pub rank: u64,
+    pub world_size: Option<u64>,
+    pub job: Option<String>,
+}
+
+pub static LAUNCH: LazyLock<Option<Launch>> = LazyLock::new(|| {
+    let number = |text: Option<String>| text?.trim().parse().ok();
+    LAUNCHERS.iter().find_map(|names| {
+        let [rank, world_size, job] = names.map(|name| std::env::var(name).ok());
+        Some(Launch { rank: number(rank)?, world_size: number(world_size), job })
+    })
+});
+
 pub fn rank() -> Option<u64> {
-    static RANK: LazyLock<Option<u64>> = LazyLock::new(|| {
-        RANK_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.trim().parse().ok())
-    });
-    *RANK
+    LAUNCH.as_ref().map(|launch| launch.rank)
 }
 
 #[derive(Clone, PartialEq, Eq)]

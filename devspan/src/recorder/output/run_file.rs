@@ -2,9 +2,10 @@
 
 use std::io;
 use std::prelude::rust_2024::*;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
-use super::destination;
+use super::destination::{self, LAUNCH};
 use super::file::OutFile;
 use super::os;
 use super::sink::{Item, Pause, Writer};
@@ -35,12 +36,16 @@ impl Writer for RunFile {
     const FILE: &str = "run file";
 
     fn begin(&mut self, file: &mut OutFile) -> io::Result<()> {
+        static FILES: AtomicU64 = AtomicU64::new(0);
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let header = Header {
             command: std::env::args_os().map(|word| word.to_string_lossy().into()).collect(),
             host: os::host_name(),
             pid: std::process::id().into(),
             rank: destination::rank(),
+            world_size: LAUNCH.as_ref().and_then(|launch| launch.world_size),
+            job: LAUNCH.as_ref().and_then(|launch| launch.job.clone()),
+            file_number: Some(FILES.fetch_add(1, Relaxed) + 1),
             start_unix_ms: since_1970.as_millis() as u64,
             devices: self.new_devices(),
         };
