@@ -11,7 +11,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::registry::LookupSpan;
-use tracing_subscriber::{Layer, registry};
+use tracing_subscriber::{Layer, registry, reload};
 
 use crate::{child, labels};
 
@@ -98,6 +98,24 @@ fn the_fmt_subscriber_takes_the_layer_although_it_takes_no_filters() {
     assert_seen(UP_TO_INFO, &[], |witness| {
         let layer = Builder::new().only(|span| span.name() != "request").layer();
         tracing_subscriber::fmt().finish().with(layer).with(witness).init();
+    });
+}
+
+#[test]
+fn reload_can_switch_the_layer_on() {
+    assert_seen(UP_TO_INFO, BOTH, |witness| {
+        let (slot, handle) = reload::Layer::new(None::<Box<dyn Layer<_> + Send + Sync>>);
+        registry().with(slot).with(witness.with_filter(LevelFilter::INFO)).init();
+        handle.reload(Some(devspan::tracing::layer().boxed())).unwrap();
+    });
+}
+
+#[test]
+#[cfg(feature = "profile")]
+fn a_filter_after_layers_that_have_none_keeps_its_answers() {
+    assert_seen(UP_TO_INFO, BOTH, |witness| {
+        let unfiltered = registry().with(Witness::default()).with(devspan::tracing::layer());
+        unfiltered.with(witness.with_filter(LevelFilter::INFO)).init();
     });
 }
 
