@@ -46,6 +46,7 @@ interface Row extends ByClock<Stats> {
   count: number;
   verdict: string | null;
   notes: string | null;
+  shares: ByClock<number>;
   ranks: ByClock<Spread> | null;
   timelines: ByClock<Timeline>;
   histograms: ByClock<Histogram>;

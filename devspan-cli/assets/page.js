@@ -114,15 +114,16 @@ function badge(verdict) {
 }
 
 function drawRows() {
-  const { clock, profile: { wall_ns } } = view;
+  const { clock } = view;
   const sought = /** @type {HTMLInputElement} */ (byId("search")).value.toLowerCase();
   const rows = rowsBy("total_ns").filter((row) => row.name.toLowerCase().includes(sought));
   const which = clock === "host" ? "Host" : "Device";
   /** @type {Column<Row>} */
   const share = {
     title: `${which} share`,
-    value: (row) => (wall_ns > 0 ? row[clock]?.total_ns : null),
-    show: ({ [clock]: stats }) => (stats ? `${marks(stats)}${((100 * stats.total_ns) / wall_ns).toFixed(1)}%` : ""),
+    value: (row) => row.shares[clock],
+    show: ({ [clock]: stats, shares: { [clock]: part } }) =>
+      stats && part !== null ? `${marks(stats)}${(100 * part).toFixed(1)}%` : "",
   };
   drawTable("rows", rows, [
     LABEL_COLUMN,

@@ -23,7 +23,7 @@ pub struct Selection {
 
     /// Also count the iterations that DEVSPAN_WARMUP left out
     #[arg(long)]
-    with_warmup: bool,
+    pub with_warmup: bool,
 }
 
 impl Selection {

@@ -25,7 +25,7 @@
 //! | keep loops or tests apart | [`Profiler`] |
 //! | follow work onto other threads | [`context()`] |
 //! | time the inside of a CUDA graph | [`GraphSpans`] |
-#![no_std]
+#![cfg_attr(not(has_std), no_std)]
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 // Each feature uses only part of the layers below it. With all, nothing may be unused.
@@ -35,9 +35,6 @@
 )]
 
 extern crate alloc;
-#[cfg(has_std)]
-#[macro_use]
-extern crate std;
 
 // Imports run one way: each group uses only those before it. A module with an inert twin is chosen
 // here and nowhere else, by the names that build.rs defines.
@@ -45,6 +42,9 @@ mod default_stream;
 mod error;
 #[allow(missing_docs)] // Public only for the `devspan` command.
 mod filter;
+#[allow(missing_docs)] // Public only for the `devspan` command.
+mod text;
+
 #[allow(missing_docs)] // Its raw parts are public only for the `devspan` command.
 mod summary;
 
@@ -62,9 +62,9 @@ mod backend;
 #[allow(missing_docs)] // Public only for the macros.
 mod site;
 
-#[cfg_attr(not(has_recorder), path = "inert/recorder.rs")]
+#[cfg_attr(not(has_recorder), path = "inert/engine.rs")]
 #[allow(missing_docs)] // Public only for the macros.
-mod recorder;
+mod engine;
 
 mod api;
 

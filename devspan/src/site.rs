@@ -1,4 +1,6 @@
-//! What the macros tell the recorder. It is plain data, the same in both modes.
+//! What the macros tell the engine. It is plain data, the same in both modes.
+//!
+//! A *site* is one annotation in the source, and its *options* are what it evaluates at each call.
 
 use alloc::string::String;
 use core::sync::atomic::AtomicUsize;
@@ -65,8 +67,52 @@ pub struct Options<'a> {
     pub(crate) work: [u64; 3],
 }
 
-impl Options<'_> {
+impl<'a> Options<'a> {
     pub const NONE: Self = Self { stream: None, key: None, work: [0; 3] };
+
+    #[inline(always)]
+    pub fn stream(self, stream: impl StreamOption<'a>) -> Self {
+        Self { stream: Some(stream.stream()), ..self }
+    }
+
+    #[inline(always)]
+    pub fn key_ref(self, key: &'a (impl KeyOption + ?Sized)) -> Self {
+        Self { key: Some(key.key()), ..self }
+    }
+
+    #[inline(always)]
+    pub fn bytes(mut self, bytes: u64) -> Self {
+        self.work[0] = bytes;
+        self
+    }
+
+    #[inline(always)]
+    pub fn flops(mut self, flops: u64) -> Self {
+        self.work[1] = flops;
+        self
+    }
+
+    #[inline(always)]
+    pub fn items(mut self, items: u64) -> Self {
+        self.work[2] = items;
+        self
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`stream` takes a `&devspan::Stream` or an `Option<&devspan::Stream>`",
+    label = "this is `{Self}`"
+)]
+pub trait StreamOption<'a> {
+    fn stream(self) -> Option<&'a Handle>;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`key` takes an integer or a string",
+    label = "this is `{Self}`"
+)]
+pub trait KeyOption {
+    fn key(&self) -> Key<'_>;
 }
 
 /// The value of a `key` option.

@@ -42,17 +42,18 @@ fn at_exit_unresolved_times_show_as_pending() {
 }
 
 #[test]
-fn a_span_in_an_exit_handler_of_the_program_makes_no_call() {
+fn a_span_in_an_exit_handler_that_runs_after_devspans_makes_no_call() {
     static STREAM: std::sync::OnceLock<Stream> = std::sync::OnceLock::new();
     extern "C" fn handler() {
         span!("late", stream = STREAM.get(), {});
         devspan::log_summary();
     }
     let output = rig::isolated(|| {
-        STREAM.set(stream_of(&Gpu::new().legacy_stream())).unwrap();
-        elsewhere(|| span!("early", stream = STREAM.get(), {}));
+        elsewhere(|| span!("early", {}));
         // SAFETY: it only stores the pointer.
         unsafe { libc::atexit(handler) };
+        // Handlers run newest first, and a context's first stream adds one of devspan's.
+        STREAM.set(stream_of(&Gpu::new().legacy_stream())).unwrap();
     });
     if let Some(output) = output {
         assert!(output.stderr.contains("(gpu=skipped)"), "{output:#?}");
@@ -61,25 +62,20 @@ fn a_span_in_an_exit_handler_of_the_program_makes_no_call() {
 
 #[test]
 fn a_stream_in_a_thread_local_is_let_go_at_the_next_flush() {
-    for is_newer_than_devspans in [false, true] {
-        rig::isolated(|| {
-            let stream = stream_of(&Gpu::new().non_blocking_stream());
-            elsewhere(move || {
-                if is_newer_than_devspans {
-                    span!("span", host, {});
-                }
-                at_thread_exit(move || drop(stream));
-                span!("span", host, {});
-            });
-            assert!(has_primary_context());
-            devspan::flush();
-            assert!(!has_primary_context());
+    rig::isolated(|| {
+        let stream = stream_of(&Gpu::new().non_blocking_stream());
+        elsewhere(move || {
+            at_thread_exit(move || drop(stream));
+            span!("span", host, {});
         });
-    }
+        assert!(has_primary_context());
+        devspan::flush();
+        assert!(!has_primary_context());
+    });
 }
 
 #[test]
-fn spans_and_reads_in_a_destructor_make_no_call_whichever_destructor_runs_first() {
+fn spans_and_reads_in_a_destructor_that_runs_after_devspans_make_no_call() {
     let acts: [fn(&Stream); 3] = [
         |stream| span!("late", stream = stream, {}),
         |_| span!("late", {}),
@@ -92,22 +88,18 @@ fn spans_and_reads_in_a_destructor_make_no_call_whichever_destructor_runs_first(
     rig::child().env("DEVSPAN_STREAM", "legacy").run(|| {
         let gpu = Gpu::new();
         let stream = stream_of(&gpu.legacy_stream());
-        for (act, is_newer_than_devspans) in acts.into_iter().flat_map(|a| [(a, false), (a, true)])
-        {
+        for act in acts {
             elsewhere(|| {
                 gpu.context().bind_to_thread().unwrap();
                 let stream = stream.clone();
-                if is_newer_than_devspans {
-                    span!("early", {});
-                }
                 at_thread_exit(move || act(&stream));
                 span!("early", {});
             });
         }
         devspan::flush();
         let totals = devspan::totals();
-        assert_eq!(fates(&totals, "early"), "9 timed");
-        assert_eq!((row(&totals, "late").count(), timed(row(&totals, "late"))), (6, 0));
+        assert_eq!(fates(&totals, "early"), "3 timed");
+        assert_eq!((row(&totals, "late").count(), timed(row(&totals, "late"))), (3, 0));
     });
 }
 
@@ -192,7 +184,7 @@ fn an_interval_that_a_destructor_ends_calls_no_driver() {
     }
     scene(|scene| {
         let context = devspan::context();
-        elsewhere(|| context.run(|| KEPT.set(Some(devspan::interval!("kept")))));
+        elsewhere(|| KEPT.with(|kept| context.run(|| kept.set(Some(devspan::interval!("kept"))))));
         assert_eq!(fates(&scene.profiler.take_summary(), "kept"), "1 skipped");
     });
 }

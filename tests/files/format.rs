@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 fn stats(lengths: &[u64], edit: impl FnOnce(&mut raw::RawStats)) -> Option<Stats> {
     let mut histogram = Histogram::default();
     lengths.iter().for_each(|&length| histogram.add(length));
-    let sum = lengths.iter().sum();
+    let sum = lengths.iter().map(|&length| u128::from(length)).sum();
     let mut stats = raw::RawStats {
         count: lengths.len() as u64,
         sum,
@@ -27,7 +27,12 @@ fn stats(lengths: &[u64], edit: impl FnOnce(&mut raw::RawStats)) -> Option<Stats
 }
 
 fn root(label: impl Into<String>) -> Path {
-    Path { parent: None, name: Name { label: label.into().into(), key: None }, is_interval: false }
+    Path {
+        parent: None,
+        name: Name { label: label.into().into(), key: None },
+        is_interval: false,
+        stride: 1,
+    }
 }
 
 fn of_one_label(label: &str, iteration: u64, wall: u64, lengths: &[u64]) -> RawSummary {
@@ -46,7 +51,7 @@ fn with_every_field() -> RawSummary {
     step.details.cancelled = 1;
 
     let name = Name { label: "layer".into(), key: Some("3".into()) };
-    summary.paths.push(Path { parent: Some(0), name, is_interval: false });
+    summary.paths.push(Path { parent: Some(0), name, is_interval: false, stride: 1 });
     let (votes, voted_time) = ([2, 0, 0], [6_000, 0, 0]);
     let host = stats(&[1_000; 2], |host| {
         (host.total, host.self_time) = (3_000, 3_000);

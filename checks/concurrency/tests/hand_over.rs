@@ -9,7 +9,7 @@ macro_rules! model {
     ($name:ident: $pointer:ty, $acquire:ident, $release:ident, $both:ident) => {
         #[path = "."]
         mod $name {
-            #[path = "../../../devspan/src/recorder/exchange.rs"]
+            #[path = "../../../devspan/src/engine/model/exchange.rs"]
             mod exchange;
             #[path = "hand_over/scenarios.rs"]
             #[allow(dead_code)]

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use devspan::__raw::run_file::{FORMAT, Header, Standing, VERSION};
 use devspan::__raw::{
-    self as raw, BUCKETS_PER_OCTAVE, Details, Events, Histogram, Measures, Name, OCTAVES, RawEvent,
-    RawLag, RawScalars, RawStats, RawSummary,
+    self as raw, BUCKETS_PER_OCTAVE, Details, Earlier, Events, Histogram, Measures, Name, OCTAVES,
+    RawEvent, RawLag, RawScalars, RawStats, RawSummary, Weight,
 };
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -108,7 +108,11 @@ fn iteration(line: IterationLine, is_unfinished: bool) -> Result<Record> {
     let mut events = Events::default();
     for Event { name, count, durations, scalars } in line.events {
         let scalars = scalars.map(Scalars::checked).transpose()?;
-        let event = raw::event(RawEvent { count, durations: durations.map(|it| it.0), scalars });
+        let event = raw::event(RawEvent {
+            count,
+            durations: durations.map(|it| raw::stats(it.0)),
+            scalars,
+        });
         ensure!(events.0.insert(name.into(), event).is_none(), "damaged: an event is there twice");
     }
     let summary = RawSummary {
@@ -116,6 +120,8 @@ fn iteration(line: IterationLine, is_unfinished: bool) -> Result<Record> {
         iteration: line.iteration,
         totals_of: line.totals_of,
         wall: Duration::from_nanos(line.wall),
+        stream_time: Duration::from_nanos(line.stream_time),
+        threads: line.threads,
         paths: line.paths.into_iter().map(Path::into).collect(),
         parts,
         events,
@@ -172,6 +178,10 @@ struct IterationLine {
     #[serde(default)]
     profiler_id: u64,
     #[serde(default)]
+    stream_time: u64,
+    #[serde(default)]
+    threads: u32,
+    #[serde(default)]
     warmup: bool,
     #[serde(default)]
     paths: Vec<Path>,
@@ -188,12 +198,13 @@ struct Path {
     parent: Option<usize>,
     #[serde(default)]
     interval: bool,
+    stride: Option<u32>,
 }
 
 impl From<Path> for raw::Path {
-    fn from(Path { label, key, parent, interval }: Path) -> Self {
+    fn from(Path { label, key, parent, interval, stride }: Path) -> Self {
         let name = Name { label: label.into(), key: key.map(Arc::from) };
-        Self { parent, name, is_interval: interval }
+        Self { parent, name, is_interval: interval, stride: stride.unwrap_or(1) }
     }
 }
 
@@ -213,33 +224,83 @@ mostly_optional!(Part {
     stream: Option<String>,
     host, device, busy: Option<Stats>,
     calls, cancelled, asked, dropped, captured, failed, skipped, synchronised, overhead: u64,
+    passed_over, recursive, earlier_calls: u64,
     lag: Lag,
+    measured: Option<Box<Measured>>,
+    earlier, in_warmup: Amount,
     bytes, flops, items, device_bytes, device_flops, device_items: Amount,
 });
 
+/// A part's figures from before they were scaled up by its weight.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Measured {
+    host: Option<MeasuredSums>,
+    device: Option<MeasuredSums>,
+    busy: Option<MeasuredSums>,
+    device_bytes: Amount,
+    device_flops: Amount,
+    device_items: Amount,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct MeasuredSums {
+    total: Amount,
+    #[serde(rename = "self")]
+    self_time: Amount,
+    self_estimate: bool,
+}
+
+impl Part {
+    /// Takes back the estimate of its own line, so that one can be made for all lines together.
+    fn unscale(&mut self) {
+        let Some(measured) = self.measured.take() else { return };
+        let Measured { host, device, busy, device_bytes, device_flops, device_items } = *measured;
+        (self.device_bytes, self.device_flops, self.device_items) =
+            (device_bytes, device_flops, device_items);
+        for clock in [(&mut self.host, host), (&mut self.device, device), (&mut self.busy, busy)] {
+            if let (Some(Stats(stats)), Some(sums)) = clock {
+                (stats.total, stats.self_time) = (sums.total.0, sums.self_time.0);
+                (stats.is_estimate, stats.self_is_estimate) = (false, sums.self_estimate);
+            }
+        }
+    }
+}
+
 impl From<Part> for raw::Part {
-    fn from(part: Part) -> Self {
+    fn from(mut part: Part) -> Self {
+        part.unscale();
         let lag = part.lag;
+        let narrow =
+            [lag.at_start, lag.at_end, lag.queued_time, lag.drained_time, lag.in_step_time];
+        let [at_start, at_end, voted_time @ ..] = widened(narrow, lag.wide);
         let details = Details {
-            device: part.device.map(|stats| stats.0),
-            busy: part.busy.map(|stats| stats.0),
+            device: part.device.map(|stats| raw::stats(stats.0)),
+            busy: part.busy.map(|stats| raw::stats(stats.0)),
             cancelled: part.cancelled,
             asked: part.asked,
             lost: [0, part.dropped, part.captured, part.failed, part.skipped],
             synchronised: part.synchronised,
             lag: RawLag {
                 calls: lag.calls,
-                at_start: lag.at_start,
-                at_end: lag.at_end,
+                at_start,
+                at_end,
                 votes: [lag.queued, lag.drained, lag.in_step],
-                voted_time: [lag.queued_time, lag.drained_time, lag.in_step_time],
+                voted_time,
             },
             work: [part.bytes.0, part.flops.0, part.items.0],
             device_work: [part.device_bytes.0, part.device_flops.0, part.device_items.0],
+            weight: Weight { passed_over: part.passed_over, recursive: part.recursive },
+            earlier: Earlier {
+                time: part.earlier.0,
+                calls: part.earlier_calls,
+                in_warmup: part.in_warmup.0,
+            },
         };
         let measures = Measures {
             calls: part.calls,
-            host: part.host.map(|stats| stats.0),
+            host: part.host.map(|stats| raw::stats(stats.0)),
             overhead: part.overhead,
             details: details.into(),
         };
@@ -259,11 +320,17 @@ struct Lag {
     queued_time: u64,
     drained_time: u64,
     in_step_time: u64,
+    wide: Option<Box<[Amount; 5]>>,
+}
+
+/// Sums that do not fit into 64 bits are repeated in full.
+fn widened<const N: usize>(narrow: [u64; N], wide: Option<Box<[Amount; N]>>) -> [u128; N] {
+    wide.map_or(narrow.map(u128::from), |wide| wide.map(|amount| amount.0))
 }
 
 #[derive(Deserialize)]
 #[serde(try_from = "UncheckedStats")]
-struct Stats(devspan::Stats);
+struct Stats(RawStats);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -278,6 +345,7 @@ struct UncheckedStats {
     estimate: bool,
     self_estimate: bool,
     histogram: Option<Vec<(u16, u64)>>,
+    wide: Option<Box<[Amount; 3]>>,
 }
 
 impl TryFrom<UncheckedStats> for Stats {
@@ -292,9 +360,11 @@ impl TryFrom<UncheckedStats> for Stats {
         if let Some(&(last, _)) = buckets.last() {
             ensure!(usize::from(last) < OCTAVES * BUCKETS_PER_OCTAVE, "there is no bucket {last}");
         }
-        Ok(Self(raw::stats(RawStats {
+        let [total, sum, self_time] =
+            widened([total, stats.sum.unwrap_or(total), self_time], stats.wide);
+        Ok(Self(RawStats {
             count,
-            sum: stats.sum.unwrap_or(total),
+            sum,
             total,
             self_time,
             min,
@@ -302,7 +372,7 @@ impl TryFrom<UncheckedStats> for Stats {
             histogram: Histogram::of_buckets(&buckets),
             is_estimate: stats.estimate,
             self_is_estimate: stats.self_estimate,
-        })))
+        }))
     }
 }
 

@@ -124,12 +124,19 @@ impl Any {
             iteration: self.number(),
             totals_of: self.maybe(Self::number),
             wall: Duration::from_nanos(self.number()),
+            stream_time: Duration::from_nanos(self.number()),
+            threads: self.0.u32(..9),
             ..RawSummary::default()
         };
         for at in 0..self.0.usize(..5) {
             let name = Name { label: self.text().into(), key: self.maybe(|any| any.text().into()) };
             let parent = self.0.usize(..=at).checked_sub(1);
-            summary.paths.push(Path { parent, name, is_interval: self.0.bool() });
+            summary.paths.push(Path {
+                parent,
+                name,
+                is_interval: self.0.bool(),
+                stride: self.0.u32(1..100),
+            });
             summary.parts.extend(self.several(|any| Part {
                 path: any.0.usize(..=at),
                 stream: any.maybe(|any| any.text().into()),
@@ -151,13 +158,19 @@ impl Any {
             synchronised: self.number(),
             lag: RawLag {
                 calls: self.number(),
-                at_start: self.number(),
-                at_end: self.number(),
+                at_start: self.amount(),
+                at_end: self.amount(),
                 votes: [(); 3].map(|()| self.number()),
-                voted_time: [(); 3].map(|()| self.number()),
+                voted_time: [(); 3].map(|()| self.amount()),
             },
             work: [(); 3].map(|()| self.amount()),
             device_work: [(); 3].map(|()| self.amount()),
+            weight: raw::Weight { passed_over: 0, recursive: self.number() },
+            earlier: raw::Earlier {
+                time: self.amount(),
+                calls: self.number(),
+                in_warmup: self.amount(),
+            },
         };
         let (calls, host, overhead) = (self.number(), self.maybe(Self::stats), self.number());
         Measures { calls, host, overhead, details: details.into() }
@@ -171,9 +184,9 @@ impl Any {
         lengths.iter().for_each(|&length| histogram.add(length));
         raw::stats(RawStats {
             count: lengths.len() as u64,
-            sum: self.number(),
-            total: self.number(),
-            self_time: self.number(),
+            sum: self.amount(),
+            total: self.amount(),
+            self_time: self.amount(),
             min: lengths[0],
             max: lengths[lengths.len() - 1],
             histogram,

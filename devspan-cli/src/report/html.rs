@@ -79,6 +79,7 @@ struct Row<'a> {
     #[serde(flatten)]
     figures: figures::Row<'a>,
     notes: Option<String>,
+    shares: ByClock<Option<f64>>,
     timelines: ByClock<Option<Timeline>>,
     histograms: ByClock<Option<Vec<(u64, u64)>>>,
 }
@@ -121,6 +122,8 @@ impl<'a> Profiler<'a> {
     fn new(run: &'a Run, profile: &'a Profile) -> Self {
         let Profile { summary, history, .. } = profile;
         let plotted = ByClock::new(|clock| plotted(summary, clock));
+        let (shares, holding_overhead) =
+            (raw::Shares::new(summary), raw::names_holding_overhead(summary));
         let rows = summary.rows().iter().map(|row| {
             let (name, measures) = raw::parts_of_row(row);
             let plotted = |clock| plotted[clock].contains(name).then_some(clock);
@@ -133,7 +136,8 @@ impl<'a> Profiler<'a> {
             Row {
                 name: text::name(name),
                 figures: figures::Row::new(run, profile, row),
-                notes: raw::remarks(row),
+                notes: raw::remarks(row, holding_overhead.contains(name)),
+                shares: ByClock { host: shares.host(row), device: shares.device(row) },
                 timelines: ByClock::new(timeline),
                 histograms: ByClock::new(histogram),
             }

@@ -41,6 +41,10 @@ impl Order {
         self.sort.is_some() || self.top.is_some()
     }
 
+    pub fn is_by_max(&self) -> bool {
+        matches!(self.sort, Some(SortKey::Max))
+    }
+
     pub fn rows<'a>(&self, summary: &'a Summary, clock: Clock) -> Vec<&'a Row> {
         let mut rows: Vec<&Row> = summary.rows().iter().collect();
         let mut by_time = |clock, figure| sort_by_time(&mut rows, clock, figure);

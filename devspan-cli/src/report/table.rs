@@ -22,7 +22,7 @@ pub fn render(run: &Run, order: &Order, clock: Clock) -> String {
     for profile in &run.profiles {
         let rows = order.rows(&profile.summary, clock);
         let mut table = match order.is_chosen() {
-            true => raw::flat_table(&profile.summary, &rows),
+            true => raw::flat_table(&profile.summary, &rows, order.is_by_max()),
             false => profile.summary.to_string(),
         };
         let straggler = straggler::sentence(run, profile);

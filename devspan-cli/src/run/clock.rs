@@ -49,9 +49,9 @@ impl Clock {
         }
     }
 
-    /// The total, if it stands for all the calls. Only such totals can be compared.
+    /// The total, if it stands for all the calls and is under 584 years. Only such totals can be compared.
     pub fn whole_total(self, measures: &Measures) -> Option<u64> {
-        self.raw_stats(measures).filter(|_| !self.is_partial(measures)).map(|stats| stats.total)
+        self.raw_stats(measures).filter(|_| !self.is_partial(measures))?.total.try_into().ok()
     }
 }
 

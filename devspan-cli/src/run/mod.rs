@@ -78,7 +78,6 @@ impl<'a> Loader<'a> {
                 return Ok(());
             }
             let Iteration { mut summary, standing } = iteration;
-            totals::keep_one_part_per_path(&mut summary);
             let totals = own_totals.entry(summary.profiler.clone()).or_default();
             let gathered = self.profilers.entry(summary.profiler.clone()).or_default();
             (gathered.lines, gathered.last_number) = (gathered.lines + 1, summary.iteration);
@@ -86,8 +85,11 @@ impl<'a> Loader<'a> {
             // An unfinished iteration is unlike the others, unless there are no others.
             let is_comparable = !standing.is_unfinished || totals.iterations() == 0;
             if self.keeps_history && is_comparable && summary.totals_of.is_none() {
-                gathered.history.add(&summary, file, |label| self.selection.allows(label));
+                gathered
+                    .history
+                    .add(&totals::by_path(&summary), file, |label| self.selection.allows(label));
             }
+            totals::extend_back(&mut summary, totals.wall(), self.selection.with_warmup);
             let iterations = summary.totals_of.unwrap_or((!standing.is_unfinished).into());
             totals.add(summary, iterations)
         })?;
@@ -113,7 +115,8 @@ impl<'a> Loader<'a> {
         let job = Job::of(&sources)?;
         warnings.extend(job.doubts()?);
 
-        let finish = |(name, gathered): (_, Gathered)| gathered.finish(name, selection);
+        let is_rotated = job.processes.len() < sources.len();
+        let finish = |(name, gathered): (_, Gathered)| gathered.finish(name, selection, is_rotated);
         let mut profiles: Vec<Profile> = profilers.into_iter().map(finish).collect();
         if profiles.iter().any(|profile| !profile.summary.is_empty()) {
             profiles.retain(|profile| !profile.summary.is_empty());
@@ -121,7 +124,7 @@ impl<'a> Loader<'a> {
             warnings.push(format!("{}: no span or event to show", sources[0].name));
         }
         if profiles.is_empty() {
-            profiles.push(Gathered::default().finish(None, selection));
+            profiles.push(Gathered::default().finish(None, selection, false));
         }
 
         let (rank_names, rank_count) = (job.names(), job.processes.len());
@@ -135,9 +138,20 @@ impl<'a> Loader<'a> {
 }
 
 impl Gathered {
-    fn finish(self, profiler: Option<Arc<str>>, selection: &Selection) -> Profile {
+    fn finish(
+        self,
+        profiler: Option<Arc<str>>,
+        selection: &Selection,
+        is_rotated: bool,
+    ) -> Profile {
         let iterations = self.totals.iterations();
-        let mut summary = RawSummary { profiler, ..self.totals.finish() };
+        // Before the filter, since an estimate rests on the labels around it.
+        let mut summary = raw::estimated(RawSummary { profiler, ..self.totals.finish() });
+        if is_rotated {
+            // A call that began before one file did so in the file before.
+            let wall = summary.wall;
+            totals::extend_back(&mut summary, wall, selection.with_warmup);
+        }
         summary.parts.retain(|part| selection.allows(&summary.paths[part.path].name.label));
         summary.events.0.retain(|name, _| selection.allows(name));
         if self.lines == 1 && iterations == 1 {

@@ -1,6 +1,12 @@
 //! The sum of many summaries of one profiler.
+//!
+//! Samples that carry their *weight* are added up as they were measured, and the library's own estimate
+//! is made from the sum. Files without weights have an estimate in each line that timed a call, and
+//! those are scaled up to the lines that timed none.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -13,22 +19,40 @@ const DEEPEST_TREE: usize = 1_100;
 pub struct Totals {
     iterations: u64,
     wall: Duration,
+    stream_time: Duration,
+    threads: u32,
     events: Events,
     /// A parent comes before its children.
     nodes: Vec<Node>,
-    node_of: HashMap<(Option<usize>, Name, bool), usize>,
+    node_of: HashMap<(Option<usize>, Name, bool, u32), usize>,
 }
 
 struct Node {
     path: Path,
     depth: usize,
-    measures: Option<Measures>,
-    /// The calls of the summaries in which sampling timed none, and so estimated nothing.
+    by_stream: BTreeMap<Option<Arc<str>>, Measures>,
+    /// The calls of the lines without weights in which sampling timed none, and so estimated nothing.
     unsampled: u64,
 }
 
-/// Merges the parts that differ only in their stream.
-pub fn keep_one_part_per_path(summary: &mut RawSummary) {
+/// Moves the start of `summary` back by `time`, but not into a warm-up that is left out.
+pub fn extend_back(summary: &mut RawSummary, time: Duration, has_warmup: bool) {
+    for details in summary.parts.iter_mut().filter_map(|part| part.measures.details.if_any()) {
+        details.earlier.extend_back(time.as_nanos());
+        if !has_warmup {
+            details.earlier.time = details.earlier.time.max(details.earlier.in_warmup);
+        }
+    }
+}
+
+/// `summary` with its estimates made, and one part for each path.
+pub fn by_path(summary: &RawSummary) -> Cow<'_, RawSummary> {
+    let is_plain =
+        |part: &Part| part.stream.is_none() && part.measures.details.weight.passed_over == 0;
+    if summary.parts.iter().all(is_plain) && summary.threads > 0 {
+        return Cow::Borrowed(summary);
+    }
+    let mut summary = raw::estimated(summary.clone());
     summary.parts.sort_by_key(|part| part.path);
     summary.parts.dedup_by(|later, first| {
         let is_alike = later.path == first.path;
@@ -37,6 +61,7 @@ pub fn keep_one_part_per_path(summary: &mut RawSummary) {
         }
         is_alike
     });
+    Cow::Owned(summary)
 }
 
 impl Totals {
@@ -44,10 +69,16 @@ impl Totals {
         self.iterations
     }
 
-    /// `summary` has one part per path, and stands for this many `iterations`.
+    pub fn wall(&self) -> Duration {
+        self.wall
+    }
+
+    /// `summary` stands for this many `iterations`.
     pub fn add(&mut self, summary: RawSummary, iterations: u64) -> Result<()> {
         self.iterations = self.iterations.saturating_add(iterations);
         self.wall = self.wall.saturating_add(summary.wall);
+        self.stream_time = self.stream_time.saturating_add(summary.stream_time);
+        self.threads = self.threads.max(summary.threads);
         self.events.merge(&summary.events);
 
         let mut node_of_path = Vec::with_capacity(summary.paths.len());
@@ -55,39 +86,44 @@ impl Totals {
             let parent = path.parent.map(|parent| node_of_path[parent]);
             node_of_path.push(self.node(Path { parent, ..path })?);
         }
-        for Part { path, measures, .. } in &summary.parts {
-            let node = &mut self.nodes[node_of_path[*path]];
-            node.measures.get_or_insert_default().merge(measures);
+        for Part { path, stream, measures } in summary.parts {
+            let node = &mut self.nodes[node_of_path[path]];
+            node.by_stream.entry(stream).or_default().merge(&measures);
             let is_untimed = measures.host.is_none() && measures.details.device.is_none();
-            if is_untimed && measures.untimed().skipped() == measures.details.asked {
+            if summary.threads == 0
+                && is_untimed
+                && measures.untimed().skipped() == measures.details.asked
+            {
                 node.unsampled = node.unsampled.saturating_add(measures.calls);
             }
         }
         Ok(())
     }
 
-    fn node(&mut self, Path { parent, name, is_interval }: Path) -> Result<usize> {
-        let key = (parent, name, is_interval);
+    fn node(&mut self, Path { parent, name, is_interval, stride }: Path) -> Result<usize> {
+        let key = (parent, name, is_interval, stride);
         if let Some(&node) = self.node_of.get(&key) {
             return Ok(node);
         }
         let depth = parent.map_or(1, |parent| self.nodes[parent].depth + 1);
         ensure!(depth <= DEEPEST_TREE, "damaged: the call tree is over {DEEPEST_TREE} levels deep");
-        let path = Path { parent, name: key.1.clone(), is_interval };
+        let path = Path { parent, name: key.1.clone(), is_interval, stride };
         self.node_of.insert(key, self.nodes.len());
-        self.nodes.push(Node { path, depth, measures: None, unsampled: 0 });
+        self.nodes.push(Node { path, depth, by_stream: BTreeMap::new(), unsampled: 0 });
         Ok(self.nodes.len() - 1)
     }
 
     pub fn finish(self) -> RawSummary {
         let sampling: Vec<_> = self.nodes.iter().map(|node| self.sampling(node)).collect();
         let (totals_of, wall, events) = (Some(self.iterations), self.wall, self.events);
-        let mut summary = RawSummary { totals_of, wall, events, ..RawSummary::default() };
-        for (at, Node { path, measures, .. }) in self.nodes.into_iter().enumerate() {
+        let (stream_time, threads) = (self.stream_time, self.threads);
+        let mut summary =
+            RawSummary { totals_of, wall, stream_time, threads, events, ..RawSummary::default() };
+        for (at, Node { path, by_stream, .. }) in self.nodes.into_iter().enumerate() {
             summary.paths.push(path);
-            summary.parts.extend(measures.map(|measures| Part {
+            summary.parts.extend(by_stream.into_iter().map(|(stream, measures)| Part {
                 path: at,
-                stream: None,
+                stream,
                 measures,
             }));
         }
@@ -110,7 +146,10 @@ impl Totals {
 
 impl Node {
     fn calls_per_sampled_call(&self) -> f64 {
-        let calls = self.measures.as_ref().map_or(0, |measures| measures.calls);
+        let calls = self
+            .by_stream
+            .values()
+            .fold(0u64, |calls, measures| calls.saturating_add(measures.calls));
         match calls.saturating_sub(self.unsampled) {
             0 => 1.0,
             sampled => calls as f64 / sampled as f64,

@@ -127,7 +127,7 @@ impl Line {
     fn at(mut self, parent: Option<usize>, label: &str, measures: Measures) -> Self {
         let name = Name { label: label.to_owned().into(), key: None };
         self.summary.parts.push(Part { path: self.summary.paths.len(), stream: None, measures });
-        self.summary.paths.push(Path { parent, name, is_interval: false });
+        self.summary.paths.push(Path { parent, name, is_interval: false, stride: 1 });
         self
     }
 }
@@ -138,9 +138,9 @@ pub fn host(nanos: u64) -> Measures {
     histogram.add(nanos);
     let stats = raw::stats(RawStats {
         count: 1,
-        sum: nanos,
-        total: nanos,
-        self_time: nanos,
+        sum: nanos.into(),
+        total: nanos.into(),
+        self_time: nanos.into(),
         min: nanos,
         max: nanos,
         histogram,

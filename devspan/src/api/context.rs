@@ -1,7 +1,7 @@
 //! Following work onto other threads.
 
 use crate::backend::current::MadeCurrent;
-use crate::recorder;
+use crate::engine;
 
 /// The current profiler, parent span and stream, to take to another thread.
 ///
@@ -15,7 +15,7 @@ use crate::recorder;
 #[inline]
 #[must_use]
 pub fn context() -> Context {
-    Context(recorder::Context::current(), MadeCurrent::here())
+    Context(engine::Context::current(), MadeCurrent::here())
 }
 
 /// What [`context()`] returns. It is `Send`, `Sync` and cheap to clone.
@@ -23,7 +23,7 @@ pub fn context() -> Context {
 /// Children on other threads run beside their parent, so they can add up to more than it, and
 /// take nothing from its self time.
 #[derive(Clone)]
-pub struct Context(recorder::Context, MadeCurrent);
+pub struct Context(engine::Context, MadeCurrent);
 
 impl Context {
     /// Runs `work` with this profiler, parent and stream in place of the thread's own.

@@ -14,9 +14,10 @@ use super::future::Profiled;
 use super::stream::Stream;
 #[cfg(not(feature = "attribute"))]
 pub use crate::__unchecked as check;
-pub use crate::recorder::{Interval, Span, Task};
+use crate::backend::Handle;
+pub use crate::engine::{Interval, Span, Task};
 use crate::site::Key;
-pub use crate::site::{Mute, Options, Site, UseTheFutureMacroAcrossAwait};
+pub use crate::site::{KeyOption, Mute, Options, Site, StreamOption, UseTheFutureMacroAcrossAwait};
 
 pub const fn every(calls: u32) -> u32 {
     assert!(calls > 0, "`every` takes a constant of 1 or more");
@@ -38,44 +39,6 @@ pub fn interval(open: Interval) -> super::interval::Interval {
     super::interval::Interval { _open: open }
 }
 
-impl<'a> Options<'a> {
-    #[inline(always)]
-    pub fn stream(self, stream: impl StreamOption<'a>) -> Self {
-        Self { stream: Some(stream.stream().map(|stream| &stream.0)), ..self }
-    }
-
-    #[inline(always)]
-    pub fn key_ref(self, key: &'a (impl KeyOption + ?Sized)) -> Self {
-        Self { key: Some(key.key()), ..self }
-    }
-
-    #[inline(always)]
-    pub fn bytes(mut self, bytes: u64) -> Self {
-        self.work[0] = bytes;
-        self
-    }
-
-    #[inline(always)]
-    pub fn flops(mut self, flops: u64) -> Self {
-        self.work[1] = flops;
-        self
-    }
-
-    #[inline(always)]
-    pub fn items(mut self, items: u64) -> Self {
-        self.work[2] = items;
-        self
-    }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "`stream` takes a `&devspan::Stream` or an `Option<&devspan::Stream>`",
-    label = "this is `{Self}`"
-)]
-pub trait StreamOption<'a> {
-    fn stream(self) -> Option<&'a Stream>;
-}
-
 /// Whatever leads to a stream when borrowed.
 pub trait HoldsStream {
     fn held(&self) -> Option<&Stream>;
@@ -83,15 +46,15 @@ pub trait HoldsStream {
 
 #[diagnostic::do_not_recommend]
 impl<'a, S: HoldsStream> StreamOption<'a> for &'a S {
-    fn stream(self) -> Option<&'a Stream> {
-        self.held()
+    fn stream(self) -> Option<&'a Handle> {
+        self.held().stream()
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<'a> StreamOption<'a> for Option<&'a Stream> {
-    fn stream(self) -> Option<&'a Stream> {
-        self
+    fn stream(self) -> Option<&'a Handle> {
+        self.map(|stream| &stream.0)
     }
 }
 
@@ -116,14 +79,6 @@ impl<S: HoldsStream> HoldsStream for Option<S> {
     fn held(&self) -> Option<&Stream> {
         self.as_ref()?.held()
     }
-}
-
-#[diagnostic::on_unimplemented(
-    message = "`key` takes an integer or a string",
-    label = "this is `{Self}`"
-)]
-pub trait KeyOption {
-    fn key(&self) -> Key<'_>;
 }
 
 macro_rules! integer_keys {

@@ -6,7 +6,7 @@ use core::panic::{RefUnwindSafe, UnwindSafe};
 use core::pin::Pin;
 use core::task::{Context, Poll};
 
-use crate::recorder::Task;
+use crate::engine::Task;
 
 /// A future that [`future!`](crate::future) has wrapped.
 #[must_use = "futures do nothing unless you `.await` or poll them"]

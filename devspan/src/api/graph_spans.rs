@@ -1,7 +1,7 @@
 //! Spans inside graph replays.
 
 use super::stream::Stream;
-use crate::recorder;
+use crate::engine;
 
 /// Times the spans inside one CUDA graph, at each of its replays.
 ///
@@ -24,13 +24,13 @@ use crate::recorder;
 /// ```
 ///
 /// Each replay adds a call with a device time and no host time to the rows of the captured spans.
-pub struct GraphSpans(recorder::GraphSpans, Stream);
+pub struct GraphSpans(engine::GraphSpans, Stream);
 
 impl GraphSpans {
     /// For a graph that is captured and launched on `stream`.
     #[must_use]
     pub fn new(stream: &Stream) -> Self {
-        Self(recorder::GraphSpans::new(&stream.0), stream.clone())
+        Self(engine::GraphSpans::new(&stream.0), stream.clone())
     }
 
     /// Runs `capture`, which captures one graph, with the stream current. This thread's spans on

@@ -1,11 +1,11 @@
 //! The handle behind `interval!`.
 
-use crate::recorder;
+use crate::engine;
 
 /// Work that [`interval!`](crate::interval) began. It ends when dropped, on any thread.
 #[must_use = "the interval ends at once: write `let interval = ...`"]
 pub struct Interval {
-    pub(super) _open: recorder::Interval,
+    pub(super) _open: engine::Interval,
 }
 
 impl Interval {

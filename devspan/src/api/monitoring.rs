@@ -19,8 +19,8 @@
 
 use core::time::Duration;
 
+use crate::engine;
 use crate::listeners::{self, Message, Topic};
-use crate::recorder;
 use crate::summary::Summary;
 use crate::summary::event::Record;
 
@@ -48,7 +48,7 @@ pub fn record_scalar(name: &str, value: f64) {
 
 #[inline]
 fn record(topic: Topic, name: &str, record: Record) {
-    recorder::record(name, record);
+    engine::record_event(name, record);
     if listeners::any(topic) {
         listeners::tell(topic, Message::Record(name, record));
     }

@@ -4,9 +4,9 @@ use alloc::vec::Vec;
 use core::marker::PhantomData;
 
 use super::ThisThreadOnly;
-use crate::format::DEFAULT_PREFIX;
-use crate::recorder::{Entered, Recorder};
+use crate::engine::{self, Entered, ProfilerRef};
 use crate::summary::Summary;
+use crate::summary::line::DEFAULT_PREFIX;
 
 /// A set of spans with iterations of its own, for one loop of several or for one test.
 ///
@@ -22,13 +22,13 @@ use crate::summary::Summary;
 /// Clones share one profiler. When the last is dropped, it prints what the global one prints at
 /// exit: the lines still owed, or the totals if it was never read.
 #[derive(Clone)]
-pub struct Profiler(Option<Recorder>);
+pub struct Profiler(Option<ProfilerRef>);
 
 impl Profiler {
     /// A profiler whose tables carry `name`. Its first iteration starts now.
     #[must_use]
     pub fn new(name: &str) -> Self {
-        Self(Recorder::new(name, None))
+        Self(engine::new_profiler(name, None))
     }
 
     /// A profiler that reads host time, in nanoseconds, from `now`. It makes tests exact.
@@ -37,13 +37,13 @@ impl Profiler {
     /// spans are close enough to share an event.
     #[must_use]
     pub fn with_clock(name: &str, now: fn() -> u64) -> Self {
-        Self(Recorder::new(name, Some(now)))
+        Self(engine::new_profiler(name, Some(now)))
     }
 
     /// The one that this thread has entered, or the global one.
     #[inline]
     pub(super) fn current() -> Self {
-        Self(Recorder::current())
+        Self(engine::current_profiler())
     }
 
     /// Sends this thread's spans and the free functions here, until the guard is dropped.
@@ -55,7 +55,7 @@ impl Profiler {
     /// [`end_iteration`](crate::end_iteration) on this profiler.
     #[inline]
     pub fn end_iteration(&self) -> Vec<Summary> {
-        self.ask(Recorder::end_iteration)
+        self.ask(|profiler| profiler.end_iteration())
     }
 
     /// [`log_summary`](crate::log_summary) on this profiler.
@@ -67,25 +67,25 @@ impl Profiler {
     /// [`log_summary_with`](crate::log_summary_with) on this profiler.
     #[inline]
     pub fn log_summary_with(&self, prefix: &str) {
-        self.ask(|recorder| recorder.log_summary(prefix));
+        self.ask(|profiler| profiler.log_summary(prefix));
     }
 
     /// [`take_summary`](crate::take_summary) on this profiler.
     #[inline]
     pub fn take_summary(&self) -> Summary {
-        self.ask(Recorder::take_summary)
+        self.ask(|profiler| profiler.take_summary())
     }
 
     /// [`totals`](crate::totals) of this profiler.
     #[inline]
     pub fn totals(&self) -> Summary {
-        self.ask(Recorder::totals)
+        self.ask(|profiler| profiler.totals())
     }
 
     /// [`flush`](crate::flush) on this profiler.
     #[inline]
     pub fn flush(&self) {
-        self.ask(Recorder::flush);
+        self.ask(|profiler| profiler.flush());
     }
 
     /// [`flush_on_drop`](crate::flush_on_drop) for this profiler.
@@ -97,17 +97,17 @@ impl Profiler {
     /// [`set_enabled`](crate::set_enabled) for this profiler.
     #[inline]
     pub fn set_enabled(&self, enabled: bool) {
-        self.ask(|recorder| recorder.set_enabled(enabled));
+        self.ask(|profiler| profiler.set_enabled(enabled));
     }
 
     /// [`set_warmup`](crate::set_warmup) for this profiler.
     #[inline]
     pub fn set_warmup(&self, iterations: u64) {
-        self.ask(|recorder| recorder.set_warmup(iterations));
+        self.ask(|profiler| profiler.set_warmup(iterations));
     }
 
     #[inline]
-    fn ask<T: Default>(&self, question: impl FnOnce(&Recorder) -> T) -> T {
+    fn ask<T: Default>(&self, question: impl FnOnce(&ProfilerRef) -> T) -> T {
         self.0.as_ref().map(question).unwrap_or_default()
     }
 }

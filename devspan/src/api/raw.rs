@@ -2,20 +2,24 @@
 #![allow(missing_docs)]
 
 pub use crate::filter::Filter;
-pub use crate::format::grid::{Align, Grid};
 pub use crate::format::run_file;
-pub use crate::format::table::{flat_table, remarks};
-pub use crate::format::{text, units};
-pub use crate::summary::estimate::{Sampling, scale_up};
+pub use crate::format::share::Shares;
+pub use crate::format::table::{flat_table, names_holding_overhead, remarks};
+pub use crate::summary::estimate::{Sampling, estimated, scale_up};
 pub use crate::summary::event::{Events, RawEvent, RawScalars};
 pub use crate::summary::histogram::{BUCKETS_PER_OCTAVE, Histogram, OCTAVES, bucket_of, middle_of};
 pub use crate::summary::lag::RawLag;
-pub use crate::summary::measures::{Details, Measures};
-pub use crate::summary::row::Name;
+pub use crate::summary::measures::{Details, Earlier, Measures, Weight};
+pub use crate::summary::raw::{Part, Path, RawSummary};
 pub use crate::summary::stats::RawStats;
 pub use crate::summary::untimed::Reason;
-pub use crate::summary::{OVERFLOW, Part, Path, RawSummary};
 use crate::summary::{Summary, event::Event, event::Scalars, stats::Stats};
+pub use crate::text::grid::{Align, Grid};
+pub use crate::text::{Name, OVERFLOW, units};
+
+pub mod text {
+    pub use crate::text::{label, name, printable, steers_a_terminal};
+}
 
 pub fn summary(raw: RawSummary) -> Summary {
     Summary::from_raw(raw)

@@ -3,7 +3,7 @@
 use super::profiler::Profiler;
 use crate::default_stream::DefaultStream;
 use crate::error::Error;
-use crate::{backend, recorder};
+use crate::{backend, engine};
 
 /// Switches the current profiler on or off. `DEVSPAN=0` makes every profiler start off.
 ///
@@ -32,7 +32,7 @@ pub fn set_warmup(iterations: u64) {
 /// With `profile`, if a `-` has no pattern after it.
 #[inline]
 pub fn set_filter(patterns: &str) -> Result<(), Error> {
-    recorder::set_filter(patterns)
+    engine::set_filter(patterns)
 }
 
 /// Makes a default stream current wherever a primary CUDA context is and no other stream is, like
@@ -42,7 +42,7 @@ pub fn set_filter(patterns: &str) -> Result<(), Error> {
 #[inline]
 pub fn set_default_stream(stream: Option<DefaultStream>) {
     backend::cuda::ambient::set(stream);
-    recorder::settings_changed();
+    engine::settings_changed();
 }
 
 /// Writes a line for each finished iteration of all profilers to `path`, like `DEVSPAN_OUT`.
@@ -56,7 +56,7 @@ pub fn set_default_stream(stream: Option<DefaultStream>) {
 /// With `profile`, if `path` is empty or has any other `%`.
 #[inline]
 pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
-    recorder::set_run_file(path)
+    engine::set_run_file(path)
 }
 
 /// Writes each span of all profilers to a Chrome trace at `path`, like `DEVSPAN_TRACE`.
@@ -69,7 +69,7 @@ pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
 /// As for [`set_run_file`].
 #[inline]
 pub fn set_trace_file(path: Option<&str>) -> Result<(), Error> {
-    recorder::set_timeline(path, None)
+    engine::set_timeline(path, None)
 }
 
 /// Like [`set_trace_file`], but keeps only each profiler's `slowest` iterations, like
@@ -80,5 +80,5 @@ pub fn set_trace_file(path: Option<&str>) -> Result<(), Error> {
 /// As for [`set_run_file`], and with `profile`, unless `slowest` is from 1 to 1,000.
 #[inline]
 pub fn set_flight_recorder(path: &str, slowest: usize) -> Result<(), Error> {
-    recorder::set_timeline(Some(path), Some(slowest))
+    engine::set_timeline(Some(path), Some(slowest))
 }

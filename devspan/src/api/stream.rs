@@ -80,6 +80,41 @@ impl Stream {
     }
 }
 
+#[cfg(has_timers)]
+impl Stream {
+    /// Opens `cpu`, `cuda`, `cuda:1`, or a device that has been [registered](crate::device::register).
+    ///
+    /// `cuda` is the legacy stream of the device's primary context. It does not see work on
+    /// non-blocking streams: hand those over with [`from_cuda_raw`](Self::from_cuda_raw).
+    ///
+    /// # Errors
+    ///
+    /// If the name is unknown, or the device is absent or fails.
+    pub fn open(device: &str) -> Result<Self, Error> {
+        crate::backend::registry::open(device).map(Self)
+    }
+
+    /// A stream on a device of your own.
+    ///
+    /// # Errors
+    ///
+    /// If the device cannot make an event.
+    pub fn from_device(device: impl crate::backend::device::Device) -> Result<Self, Error> {
+        crate::backend::registry::handle_of(device).map(Self)
+    }
+
+    /// Whether timing on this stream makes the host wait, because the device has no timestamps.
+    pub fn synchronises(&self) -> bool {
+        self.0.queue().quirks.synchronises
+    }
+
+    /// The same stream, on which spans are timed even if it [`synchronises`](Self::synchronises).
+    #[must_use]
+    pub fn with_waiting_spans(&self) -> Self {
+        Self(self.0.with_waiting_spans())
+    }
+}
+
 /// Keeps a [`Stream`] current on this thread.
 #[must_use = "the stream is current only while the guard lives: write `let _current = ...`"]
 pub struct StreamGuard {

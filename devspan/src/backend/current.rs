@@ -1,10 +1,11 @@
 //! Each thread's current stream.
+//!
+//! A *scope* puts a *choice* of stream in force until it ends. The innermost one decides.
 
 use std::cell::{Cell, RefCell};
-use std::prelude::rust_2024::*;
 
 use super::Handle;
-use super::cuda::ambient;
+use super::cuda::{Entered, ambient};
 use crate::sys::process;
 
 /// What a scope says about the current stream.
@@ -52,19 +53,28 @@ pub fn choice() -> Choice {
     is_chosen().then(|| SCOPES.try_with(innermost).ok()?).flatten().unwrap_or_default()
 }
 
-/// The stream of spans.
-#[inline]
-pub fn stream() -> Option<Handle> {
-    match choice() {
-        Choice::Ambient => ambient::stream(),
+/// The stream of a span with these options. While the second value lives, the thread's context
+/// must not change.
+#[inline(always)]
+pub fn stream_of_span(
+    host_only: bool,
+    option: Option<Option<&Handle>>,
+) -> Option<(Handle, Option<Entered>)> {
+    let choice = match option {
+        _ if host_only => return None,
+        Some(stream) => Choice::of(stream.cloned()),
+        None => choice(),
+    };
+    match choice {
+        Choice::Ambient => ambient::stream().map(|(stream, entered)| (stream, Some(entered))),
         Choice::NoStream => None,
-        Choice::Stream(stream) => Some(stream),
+        Choice::Stream(stream) => Some((stream, None)),
     }
 }
 
 /// The stream of timers. Spans have no say in it, or `profile` would change what a timer measures.
 pub fn stream_of_timers() -> Option<Handle> {
-    MadeCurrent::here().0.or_else(ambient::stream)
+    MadeCurrent::here().0.or_else(|| Some(ambient::stream()?.0))
 }
 
 impl MadeCurrent {

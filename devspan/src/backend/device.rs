@@ -1,6 +1,5 @@
 //! The trait that every device implements.
 
-use std::prelude::rust_2024::*;
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind};
@@ -63,6 +62,24 @@ pub trait Device: Send + Sync + 'static {
         Ok(false)
     }
 
+    /// Like [`record`](Self::record), but gives `false` if a graph is being captured. Override it if
+    /// the device can do that in fewer calls.
+    fn record_unless_capturing(&self, event: &Self::Event) -> Result<bool, Error> {
+        if self.is_capturing()? {
+            return Ok(false);
+        }
+        self.record(event)?;
+        // Another thread may have begun a capture in between. The record adds nothing to its graph,
+        // but asking the event whether it has finished would destroy the capture.
+        Ok(!self.is_capturing()?)
+    }
+
+    /// Runs `calls` once. It makes many calls of this device in a row, on this thread, so set-up that
+    /// each of them needs can be done once around it.
+    fn batch(&self, calls: &mut dyn FnMut()) {
+        calls();
+    }
+
     /// Adds a node to the graph being captured that records `event` at each replay.
     fn record_in_graph(&self, _event: &Self::Event) -> Result<(), Error> {
         Err(unsupported(self, "record events in a graph"))
@@ -89,6 +106,9 @@ pub struct Quirks {
     /// Recording makes the host wait while this many calls are queued. Spans then count as dropped
     /// before their own events would fill the queue.
     pub launch_slots: Option<u32>,
+    /// Submitting work takes the host longer than this. A span that starts within that time of
+    /// another's end then takes the other's event as its own start.
+    pub shortest_launch: Option<Duration>,
 }
 
 fn unsupported(device: &(impl Device + ?Sized), what: &str) -> Error {

@@ -1,104 +1,76 @@
-//! [`Device`] without its event type.
+//! [`Device`] without its event type, so that one `Queue` serves all devices.
 
 use std::any::Any;
-use std::prelude::rust_2024::*;
-use std::time::Duration;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::device::Device;
 use crate::error::{Error, ErrorKind};
 
+/// A device's own event.
 pub type Native = dyn Any + Send + Sync;
 
-/// What a finished span's events say, in nanoseconds.
-pub struct Reading {
-    pub length: u64,
-    /// From its anchor to its start.
-    pub began: Option<u64>,
+/// It fits into registers. A failure without an error is a panic.
+pub type Answer<T> = Result<T, Option<Box<Error>>>;
+
+/// The methods are those of [`Device`], with times in nanoseconds.
+pub trait AnyDevice: Send + Sync {
+    fn create_event(&self) -> Answer<Box<Native>>;
+    fn record_unless_capturing(&self, event: &Native) -> Answer<bool>;
+    fn record_now(&self, event: &Native) -> Answer<()>;
+    fn record_in_graph(&self, event: &Native) -> Answer<()>;
+    fn is_capturing(&self) -> Answer<bool>;
+    fn poll(&self) -> Answer<()>;
+    fn is_finished(&self, event: &Native) -> Answer<bool>;
+    fn wait(&self, event: &Native) -> Answer<()>;
+    fn elapsed(&self, start: &Native, end: &Native) -> Answer<u64>;
+    fn hold(&self, gate: Box<dyn FnOnce() + Send>) -> Answer<()>;
+    fn batch(&self, calls: &mut dyn FnMut()) -> Answer<()>;
 }
 
-/// Each method is one step of a span, so that a step costs one indirect call.
-pub trait AnyDevice: Send + Sync {
-    fn create_event(&self) -> Result<Box<Native>, Error>;
-    fn record_unless_capturing(&self, event: &Native, is_shared: bool) -> Result<(), Error>;
-    fn record_now(&self, event: &Native) -> Result<(), Error>;
-    fn record_in_graph(&self, event: &Native) -> Result<(), Error>;
-    fn refuse_capture(&self) -> Result<(), Error>;
-    fn poll(&self) -> Result<(), Error>;
-    fn is_finished(&self, event: &Native) -> Result<bool, Error>;
-    fn wait(&self, event: &Native) -> Result<(), Error>;
-    fn elapsed(&self, start: &Native, end: &Native) -> Result<Duration, Error>;
-    fn read(
-        &self,
-        anchor: Option<&Native>,
-        start: &Native,
-        end: &Native,
-    ) -> Result<Option<Reading>, Error>;
-    fn hold(&self, gate: Box<dyn FnOnce() + Send>) -> Result<(), Error>;
+/// Passes each method on to `Device`, with its events in the device's own type.
+macro_rules! pass_on {
+    ($($method:ident($($event:ident),*) -> $output:ty;)*) => {$(
+        fn $method(&self, $($event: &Native),*) -> Answer<$output> {
+            guarded(|| Device::$method(self, $(typed($event)?),*))
+        }
+    )*};
 }
 
 impl<D: Device> AnyDevice for D {
-    fn create_event(&self) -> Result<Box<Native>, Error> {
-        Ok(Box::new(Device::create_event(self)?))
+    pass_on! {
+        record_unless_capturing(event) -> bool;
+        record_now(event) -> ();
+        record_in_graph(event) -> ();
+        is_capturing() -> bool;
+        poll() -> ();
+        is_finished(event) -> bool;
+        wait(event) -> ();
     }
 
-    fn record_unless_capturing(&self, event: &Native, is_shared: bool) -> Result<(), Error> {
-        self.refuse_capture()?;
-        Device::record(self, typed(event)?)?;
-        // Another thread may have begun a capture of this stream in between. The record adds nothing
-        // to its graph, but asking the event whether it has finished would destroy the capture.
-        if is_shared { self.refuse_capture() } else { Ok(()) }
+    fn create_event(&self) -> Answer<Box<Native>> {
+        guarded(|| Ok(Box::new(Device::create_event(self)?) as Box<Native>))
     }
 
-    fn record_now(&self, event: &Native) -> Result<(), Error> {
-        Device::record_now(self, typed(event)?)
+    fn elapsed(&self, start: &Native, end: &Native) -> Answer<u64> {
+        guarded(|| Ok(Device::elapsed(self, typed(start)?, typed(end)?)?.as_nanos() as u64))
     }
 
-    fn record_in_graph(&self, event: &Native) -> Result<(), Error> {
-        Device::record_in_graph(self, typed(event)?)
+    fn hold(&self, gate: Box<dyn FnOnce() + Send>) -> Answer<()> {
+        guarded(|| Device::hold(self, gate))
     }
 
-    fn refuse_capture(&self) -> Result<(), Error> {
-        let message = "the stream is capturing a graph: time the graph's launch instead";
-        if self.is_capturing()? { Err(Error::new(ErrorKind::Capturing, message)) } else { Ok(()) }
-    }
-
-    fn poll(&self) -> Result<(), Error> {
-        Device::poll(self)
-    }
-
-    fn is_finished(&self, event: &Native) -> Result<bool, Error> {
-        Device::is_finished(self, typed(event)?)
-    }
-
-    fn wait(&self, event: &Native) -> Result<(), Error> {
-        Device::wait(self, typed(event)?)
-    }
-
-    fn elapsed(&self, start: &Native, end: &Native) -> Result<Duration, Error> {
-        Device::elapsed(self, typed(start)?, typed(end)?)
-    }
-
-    fn read(
-        &self,
-        anchor: Option<&Native>,
-        start: &Native,
-        end: &Native,
-    ) -> Result<Option<Reading>, Error> {
-        let (start, end) = (typed(start)?, typed(end)?);
-        if !Device::is_finished(self, end)? {
-            return Ok(None);
-        }
-        let nanos = |from, to| Device::elapsed(self, from, to).map(|time| time.as_nanos() as u64);
-        let length = nanos(start, end)?;
-        let began = anchor.and_then(|anchor| nanos(typed(anchor).ok()?, start).ok());
-        Ok(Some(Reading { length, began }))
-    }
-
-    fn hold(&self, gate: Box<dyn FnOnce() + Send>) -> Result<(), Error> {
-        Device::hold(self, gate)
+    fn batch(&self, calls: &mut dyn FnMut()) -> Answer<()> {
+        guarded(|| Ok(Device::batch(self, calls)))
     }
 }
 
+#[inline(always)]
+fn guarded<T>(call: impl FnOnce() -> Result<T, Error>) -> Answer<T> {
+    catch_unwind(AssertUnwindSafe(|| call().map_err(|error| Some(Box::new(error)))))
+        .unwrap_or(Err(None))
+}
+
+#[inline(always)]
 fn typed<E: Any>(event: &Native) -> Result<&E, Error> {
     event.downcast_ref().ok_or_else(|| Error::new(ErrorKind::Device, "an event of another device"))
 }

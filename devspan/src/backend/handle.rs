@@ -1,7 +1,6 @@
-//! What a public `Stream` holds.
+//! A *handle* is what a public `Stream` holds.
 
 use std::any::Any;
-use std::prelude::rust_2024::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -21,14 +20,14 @@ struct Inner {
     queue: Arc<Queue>,
     name: Arc<str>,
     spans_may_wait: bool,
-    _owner: Option<Arc<dyn Any + Send + Sync>>,
+    owner: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Handle {
     pub fn new(queue: Arc<Queue>, owner: Option<Arc<dyn Any + Send + Sync>>) -> Self {
         ANY_MADE.store(true, Relaxed);
         let name = Arc::clone(&queue.name);
-        Self(Arc::new(Inner { queue, name, spans_may_wait: false, _owner: owner }))
+        Self(Arc::new(Inner { queue, name, spans_may_wait: false, owner }))
     }
 
     /// Whether the program has ever made a stream.
@@ -36,6 +35,12 @@ impl Handle {
         ANY_MADE.load(Relaxed)
     }
 
+    /// Whether it keeps its stream alive. Otherwise the program has promised to.
+    pub fn is_owner(&self) -> bool {
+        self.0.owner.is_some()
+    }
+
+    #[inline]
     pub fn queue(&self) -> &Arc<Queue> {
         &self.0.queue
     }

@@ -1,14 +1,18 @@
-//! Devices: the trait, its CUDA implementation, and the streams and events built on it.
+//! Devices, for spans and timers alike.
+//!
+//! A *device* implements the public trait for one in-order queue. A [`Queue`](queue::Queue) wraps
+//! it with a pool of events, and a [`Handle`], which a public `Stream` holds, keeps that alive.
 
 pub mod cuda;
 pub mod current;
 pub mod device;
-pub mod erased;
+mod erased;
 mod handle;
-pub mod headroom;
-pub mod locks;
+#[cfg(has_timers)]
+pub mod host_clocked;
+pub mod names;
 pub mod queue;
-pub mod roll;
-pub mod teardown;
+#[cfg(has_timers)]
+pub mod registry;
 
 pub use handle::Handle;

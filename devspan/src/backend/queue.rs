@@ -1,21 +1,19 @@
-//! A device, a pool of its events, and the rules that hold for all devices.
+//! A *queue* is one device with a pool of its events. It guards each call of the device: none is
+//! made at exit or after a loss, and a panic counts as a loss.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::prelude::rust_2024::*;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Duration;
 
 use super::device::{Device, Quirks};
-use super::erased::{AnyDevice, Native, Reading};
-use super::headroom::Headroom;
-use crate::backend::locks::lock;
+use super::erased::{Answer, AnyDevice, Native};
+use super::names;
 use crate::error::{Error, ErrorKind};
+use crate::sys::inside::with_lock;
 use crate::sys::process;
 
 /// The most events alive at once, over all devices.
-pub const MOST_EVENTS: usize = 250_000;
+const MOST_EVENTS: usize = 250_000;
 /// A queue lets go of more idle events than this, so that one burst does not starve other streams,
 const MOST_IDLE_EVENTS: usize = 8_192;
 /// and of more than this while half of all events are alive.
@@ -28,94 +26,97 @@ pub fn events_are_short() -> bool {
     LIVE_EVENTS.load(Relaxed) > MOST_EVENTS / 2
 }
 
-/// One queue of some device.
 pub struct Queue {
-    /// Never used twice in a process.
-    pub id: u64,
+    id: u64,
     pub name: Arc<str>,
     pub quirks: Quirks,
     /// What the user has been told of this queue.
     pub told_of_failure: AtomicBool,
     pub told_of_loss: AtomicBool,
     /// Unused for a per-thread queue, where each thread has its own.
-    pub headroom: Headroom,
+    pub occupancy: Arc<Occupancy>,
     device: Box<dyn AnyDevice>,
     lost: OnceLock<Error>,
-    idle: Mutex<Vec<Mark>>,
+    idle: Mutex<Vec<DeviceEvent>>,
 }
 
-/// An event. It goes back to the pool only when nothing else refers to it.
-pub type Mark = Arc<Event>;
-
-pub struct Event {
-    native: Box<Native>,
-    /// Of the span that starts at this event: the nanoseconds of its children,
-    pub children: AtomicU64,
-    /// those of nested calls of its own label,
-    pub repeats: AtomicU64,
-    /// and how many children have ended but are not in these sums yet.
-    pub children_due: AtomicU64,
-    /// Whether a child has no time, so that its share passes for self time.
-    pub misses_a_child: AtomicBool,
+/// Tells apart the real queues of a process. Events with the same ID finish in order.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct QueueId {
+    queue: u64,
+    /// 0, unless the queue is another one on each thread.
+    pub thread: u64,
 }
+
+/// How many events spans have recorded on a queue, and how many the device is known to have reached.
+#[derive(Default)]
+pub struct Occupancy {
+    pub recorded: AtomicU64,
+    pub reached: AtomicU64,
+}
+
+/// A place for one timestamp. It goes back to the pool only when nothing else refers to it.
+#[derive(Clone)]
+pub struct DeviceEvent(Arc<Counted>);
+
+struct Counted(Box<Native>);
 
 impl Queue {
     pub fn new(device: impl Device) -> Arc<Self> {
         static QUEUES: AtomicU64 = AtomicU64::new(0);
         process::watch();
         let name: Arc<str> = device.name().into();
-        super::roll::add(&name);
+        names::add(&name);
         Arc::new(Self {
             id: QUEUES.fetch_add(1, Relaxed),
             name,
             quirks: device.quirks(),
             told_of_failure: AtomicBool::new(false),
             told_of_loss: AtomicBool::new(false),
-            headroom: Headroom::default(),
+            occupancy: Arc::default(),
             device: Box::new(device),
             lost: OnceLock::new(),
             idle: Mutex::default(),
         })
     }
 
-    /// Tells apart the real queues that this one names: events with the same value are in order.
+    /// The real queue that this one names on the calling thread.
     #[inline]
-    pub fn order(&self) -> (u64, u64) {
-        (self.id, if self.quirks.per_thread { process::thread_number() } else { 0 })
+    pub fn id(&self) -> QueueId {
+        let thread = if self.quirks.per_thread { process::thread_number() } else { 0 };
+        QueueId { queue: self.id, thread }
     }
 
-    /// Checks that this thread's events are in order with those of `order`.
+    /// Checks that this thread's events are in order with those of `id`.
     #[inline]
-    pub fn expect_order(&self, order: (u64, u64)) -> Result<(), Error> {
+    pub fn expect_id(&self, id: QueueId) -> Result<(), Error> {
         let message =
             "it began on another thread, and the per-thread stream is another stream on each";
-        if self.order() == order {
-            Ok(())
-        } else {
-            Err(Error::new(ErrorKind::WrongThread, message))
-        }
+        if self.id() == id { Ok(()) } else { Err(Error::new(ErrorKind::WrongThread, message)) }
     }
 
-    /// An idle event: from the caller's `spare` ones, the pool, or newly made.
-    pub fn take(&self, spare: &mut Vec<Mark>) -> Result<Mark, Error> {
-        self.reuse(spare, 1).map_or_else(|| self.create(), Ok)
-    }
-
+    /// An idle event from the caller's `spare` ones. If there is none, it gets `supply` more.
     #[inline(always)]
-    fn reuse(&self, spare: &mut Vec<Mark>, batch: usize) -> Option<Mark> {
-        spare.pop().or_else(|| self.fetch(spare, batch))
+    pub fn take(&self, spare: &mut Vec<DeviceEvent>, supply: usize) -> Result<DeviceEvent, Error> {
+        spare.pop().map_or_else(|| self.restock(spare, supply), Ok)
     }
 
     #[cold]
-    fn fetch(&self, spare: &mut Vec<Mark>, batch: usize) -> Option<Mark> {
-        let mut idle = lock(&self.idle);
-        let keep = idle.len().saturating_sub(batch);
-        spare.extend(idle.drain(keep..));
-        spare.pop()
+    fn restock(&self, spare: &mut Vec<DeviceEvent>, supply: usize) -> Result<DeviceEvent, Error> {
+        with_lock(&self.idle, |idle| spare.extend(idle.drain(idle.len().saturating_sub(supply)..)));
+        spare.pop().map_or_else(
+            || {
+                self.batch(|| {
+                    let first = self.create()?;
+                    spare.extend((1..supply).map_while(|_| self.create().ok()));
+                    Ok(first)
+                })
+            },
+            Ok,
+        )
     }
 
-    #[cold]
-    fn create(&self) -> Result<Mark, Error> {
+    fn create(&self) -> Result<DeviceEvent, Error> {
         let one_more = |live| (live < MOST_EVENTS).then_some(live + 1);
         if LIVE_EVENTS.fetch_update(Relaxed, Relaxed, one_more).is_err() {
             let message = "250,000 device events are in use: read or drop some timers first";
@@ -124,86 +125,67 @@ impl Queue {
         let native = self.call(|device| device.create_event()).inspect_err(|_| {
             LIVE_EVENTS.fetch_sub(1, Relaxed);
         })?;
-        let zero = AtomicU64::default;
-        Ok(Arc::new(Event {
-            native,
-            children: zero(),
-            repeats: zero(),
-            children_due: zero(),
-            misses_a_child: false.into(),
-        }))
+        Ok(DeviceEvent(Arc::new(Counted(native))))
     }
 
-    /// Returns `mark` to the pool, unless something else refers to it.
-    pub fn give_back(&self, mark: Mark) {
-        self.refill(Event::reclaim(mark));
-    }
-
-    /// Returns to the pool what [`Event::reclaim`] gave.
-    pub fn refill(&self, reclaimed: impl IntoIterator<Item = Mark>) {
-        let mut idle = lock(&self.idle);
+    /// Returns to the pool those of `events` that nothing else refers to.
+    pub fn give_back(&self, events: impl IntoIterator<Item = DeviceEvent>) {
         let most = if events_are_short() { MOST_IDLE_EVENTS_WHEN_SHORT } else { MOST_IDLE_EVENTS };
-        let room = most.saturating_sub(idle.len());
-        idle.extend(reclaimed.into_iter().take(room));
+        with_lock(&self.idle, |idle| {
+            let room = most.saturating_sub(idle.len());
+            idle.extend(events.into_iter().filter(DeviceEvent::is_unique).take(room));
+        });
     }
 
-    /// Takes an event and records it, unless the stream is capturing.
+    /// [Takes](Self::take) an event and records it, unless the stream is capturing.
     #[inline(always)]
-    pub fn record_new(&self, spare: &mut Vec<Mark>, batch: usize) -> Result<Mark, Error> {
-        let mark = match self.reuse(spare, batch) {
-            Some(mark) => mark,
-            None => self.refuse_capture().and_then(|()| self.create())?,
+    pub fn record(
+        &self,
+        spare: &mut Vec<DeviceEvent>,
+        supply: usize,
+    ) -> Result<DeviceEvent, Error> {
+        let event = match spare.pop() {
+            Some(event) => event,
+            // Nothing says that making an event is harmless during a capture.
+            None => self.refuse_capture().and_then(|()| self.restock(spare, supply))?,
         };
-        match self
-            .call(|device| device.record_unless_capturing(&*mark.native, !self.quirks.per_thread))
-        {
-            Ok(()) => Ok(mark),
-            Err(error) => {
-                spare.push(mark);
-                Err(error)
+        match self.call(|device| device.record_unless_capturing(event.native())) {
+            Ok(true) => Ok(event),
+            refused => {
+                spare.push(event);
+                Err(refused.err().unwrap_or_else(capturing))
             }
         }
     }
 
-    #[inline]
     pub fn refuse_capture(&self) -> Result<(), Error> {
-        self.call(|device| device.refuse_capture())
+        if self.call(|device| device.is_capturing())? { Err(capturing()) } else { Ok(()) }
     }
 
-    pub fn record_now(&self, mark: &Mark) -> Result<(), Error> {
-        self.call(|device| device.record_now(&*mark.native))
+    pub fn record_now(&self, event: &DeviceEvent) -> Result<(), Error> {
+        self.call(|device| device.record_now(event.native()))
     }
 
-    pub fn record_in_graph(&self, mark: &Mark) -> Result<(), Error> {
-        self.call(|device| device.record_in_graph(&*mark.native))
+    pub fn record_in_graph(&self, event: &DeviceEvent) -> Result<(), Error> {
+        self.call(|device| device.record_in_graph(event.native()))
     }
 
     pub fn poll(&self) -> Result<(), Error> {
         self.call(|device| device.poll())
     }
 
-    pub fn is_finished(&self, mark: &Mark) -> Result<bool, Error> {
-        self.call(|device| device.is_finished(&*mark.native))
+    pub fn is_finished(&self, event: &DeviceEvent) -> Result<bool, Error> {
+        self.call(|device| device.is_finished(event.native()))
     }
 
-    pub fn wait(&self, mark: &Mark) -> Result<(), Error> {
-        self.call(|device| device.wait(&*mark.native))
+    pub fn wait(&self, event: &DeviceEvent) -> Result<(), Error> {
+        self.call(|device| device.wait(event.native()))
     }
 
-    pub fn elapsed(&self, start: &Mark, end: &Mark) -> Result<Duration, Error> {
-        self.call(|device| device.elapsed(&*start.native, &*end.native))
-    }
-
-    /// Once `end` has finished: the time from `start` to it, and from `anchor` to `start`.
+    /// In nanoseconds.
     #[inline(always)]
-    pub fn read(
-        &self,
-        anchor: Option<&Mark>,
-        start: &Mark,
-        end: &Mark,
-    ) -> Result<Option<Reading>, Error> {
-        let anchor = anchor.map(|anchor| &*anchor.native);
-        self.call(|device| device.read(anchor, &*start.native, &*end.native))
+    pub fn elapsed(&self, start: &DeviceEvent, end: &DeviceEvent) -> Result<u64, Error> {
+        self.call(|device| device.elapsed(start.native(), end.native()))
     }
 
     pub fn hold(&self, gate: Box<dyn FnOnce() + Send>) -> Result<(), Error> {
@@ -211,17 +193,19 @@ impl Queue {
         self.call(|device| device.hold(gate))
     }
 
-    /// Every request to a device goes through here.
+    /// Runs `calls` as one [batch](Device::batch). If the device refuses that, each fails by itself.
+    pub fn batch<R>(&self, mut calls: impl FnMut() -> R) -> R {
+        let mut result = None;
+        let _ = self.call(|device| device.batch(&mut || result = Some(calls())));
+        result.unwrap_or_else(calls)
+    }
+
     #[inline(always)]
-    fn call<T>(&self, ask: impl FnOnce(&dyn AnyDevice) -> Result<T, Error>) -> Result<T, Error> {
+    fn call<T>(&self, ask: impl FnOnce(&dyn AnyDevice) -> Answer<T>) -> Result<T, Error> {
         if self.lost.get().is_some() || !process::may_call_drivers() {
             return Err(self.refusal());
         }
-        match catch_unwind(AssertUnwindSafe(|| ask(&*self.device))) {
-            Ok(Ok(answer)) => Ok(answer),
-            Ok(Err(error)) => Err(self.note_failure(Some(error))),
-            Err(_) => Err(self.note_failure(None)),
-        }
+        ask(&*self.device).map_err(|error| self.note_failure(error))
     }
 
     #[cold]
@@ -230,11 +214,10 @@ impl Queue {
         self.lost.get().cloned().unwrap_or(Error::new(ErrorKind::Unsupported, message))
     }
 
-    /// Without an error, the device panicked.
     #[cold]
-    fn note_failure(&self, error: Option<Error>) -> Error {
+    fn note_failure(&self, error: Option<Box<Error>>) -> Error {
         let panicked = || Error::new(ErrorKind::DeviceLost, format!("{} panicked", self.name));
-        let error = error.unwrap_or_else(panicked);
+        let error = error.map_or_else(panicked, |error| *error);
         if error.kind() == ErrorKind::DeviceLost {
             self.lost.get_or_init(|| error.clone());
         }
@@ -242,28 +225,28 @@ impl Queue {
     }
 }
 
-impl Event {
-    /// `mark`, as good as new, if nothing else refers to it.
+fn capturing() -> Error {
+    let message = "the stream is capturing a graph: time the graph's launch instead";
+    Error::new(ErrorKind::Capturing, message)
+}
+
+impl DeviceEvent {
+    /// Whether nothing else refers to it, so that it may be recorded again.
     #[inline]
-    pub fn reclaim(mark: Mark) -> Option<Mark> {
-        if Arc::strong_count(&mark) > 1 {
-            return None;
-        }
-        // What its last other holder did comes before this. There are no weak references.
+    pub fn is_unique(&self) -> bool {
+        let is_unique = Arc::strong_count(&self.0) == 1;
+        // What its last other holder did comes before the next record. It has no weak references.
         fence(Acquire);
-        for sum in [&mark.children, &mark.repeats, &mark.children_due] {
-            sum.store(0, Relaxed);
-        }
-        mark.misses_a_child.store(false, Relaxed);
-        Some(mark)
+        is_unique
     }
 
-    pub fn miss_a_child(&self) {
-        self.misses_a_child.store(true, Relaxed);
+    #[inline(always)]
+    fn native(&self) -> &Native {
+        &*self.0.0
     }
 }
 
-impl Drop for Event {
+impl Drop for Counted {
     fn drop(&mut self) {
         LIVE_EVENTS.fetch_sub(1, Relaxed);
     }

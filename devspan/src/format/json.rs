@@ -91,7 +91,7 @@ impl Value for str {
             match c {
                 '"' | '\\' => out.extend(['\\', c]),
                 // More than JSON asks for, so that a file is safe to print to a terminal.
-                _ if super::text::steers_a_terminal(c) => {
+                _ if crate::text::steers_a_terminal(c) => {
                     let _ = write!(out, "\\u{:04x}", u32::from(c));
                 }
                 _ => out.push(c),

@@ -11,12 +11,13 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::json::{self, Object};
+use crate::summary::estimate::estimated;
 use crate::summary::event::RawEvent;
 use crate::summary::lag::RawLag;
-use crate::summary::measures::Measures;
+use crate::summary::measures::{Details, Measures};
+use crate::summary::raw::{Path, RawSummary};
 use crate::summary::stats::Stats;
 use crate::summary::untimed::Reason;
-use crate::summary::{Path, RawSummary};
 
 pub const FORMAT: &str = "devspan-run";
 pub const VERSION: u64 = 1;
@@ -99,17 +100,23 @@ pub fn write_dropped(out: &mut String, iterations: u64, loss: Loss) {
 /// Returns false, having written a `dropped` line instead, if the line would be too long.
 pub fn write_iteration(out: &mut String, summary: &RawSummary, standing: Standing) -> bool {
     let start = out.len();
+    let is_sampled = summary.parts.iter().any(|part| part.measures.details.weight.passed_over > 0);
+    let scaled = is_sampled.then(|| estimated(summary.clone()));
+    let parts = scaled.as_ref().unwrap_or(summary).parts.iter().zip(&summary.parts);
     line(out, if standing.is_unfinished { "unfinished" } else { "iteration" }, |line| {
         line.field("iteration", summary.iteration)
             .optional("profiler", summary.profiler.as_deref())
             .nonzero("profiler_id", standing.profiler_id)
             .nonzero("warmup", standing.is_warmup)
             .optional("totals_of", summary.totals_of)
-            .field("wall", u64::try_from(summary.wall.as_nanos()).unwrap_or(u64::MAX))
+            .field("wall", narrow(summary.wall.as_nanos()))
+            .nonzero("stream_time", narrow(summary.stream_time.as_nanos()))
+            .nonzero("threads", u64::from(summary.threads))
             .objects("paths", &summary.paths, path)
-            .objects("parts", &summary.parts, |object, part| {
+            .objects("parts", parts, |object, (part, measured)| {
                 object.field("path", part.path).optional("stream", part.stream.as_deref());
                 measures(object, &part.measures);
+                sample(object, &part.measures, &measured.measures);
             })
             .objects("events", &summary.events.0, |object, (name, it)| event(object, name, &it.0));
     });
@@ -135,7 +142,8 @@ fn path(object: &mut Object<'_>, path: &Path) {
         .field("label", &*path.name.label)
         .optional("key", path.name.key.as_deref())
         .optional("parent", path.parent)
-        .nonzero("interval", path.is_interval);
+        .nonzero("interval", path.is_interval)
+        .optional("stride", (path.stride > 1).then_some(u64::from(path.stride)));
 }
 
 fn measures(object: &mut Object<'_>, measures: &Measures) {
@@ -157,7 +165,43 @@ fn measures(object: &mut Object<'_>, measures: &Measures) {
     {
         object.nonzero(name, work);
     }
-    object.nonzero("overhead", measures.overhead);
+    let Details { earlier, .. } = *measures.details;
+    object
+        .nonzero("overhead", measures.overhead)
+        .nonzero("earlier", earlier.time)
+        .nonzero("earlier_calls", earlier.calls)
+        .nonzero("in_warmup", earlier.in_warmup);
+}
+
+/// The weight of a part's timed calls, and their figures from before they were `scaled` by it.
+fn sample(object: &mut Object<'_>, scaled: &Measures, measured: &Measures) {
+    let Details { weight, device_work: [bytes, flops, items], .. } = *measured.details;
+    object.nonzero("passed_over", weight.passed_over).nonzero("recursive", weight.recursive);
+    if core::ptr::eq(scaled, measured) || scaled.all_stats().eq(measured.all_stats()) {
+        return;
+    }
+    object.object("measured", |object| {
+        let clocks = [&measured.host, &measured.details.device, &measured.details.busy];
+        for (name, stats) in ["host", "device", "busy"].into_iter().zip(clocks) {
+            if let Some(Stats(raw)) = stats {
+                object.object(name, |object| {
+                    object.nonzero("total", raw.total).nonzero("self", raw.self_time);
+                    object.nonzero("self_estimate", raw.self_is_estimate);
+                });
+            }
+        }
+        object.nonzero("device_bytes", bytes).nonzero("device_flops", flops);
+        object.nonzero("device_items", items);
+    });
+}
+
+/// Sums that do not fit into their fields are repeated in full under `wide`.
+fn wide(object: &mut Object<'_>, sums: &[u128]) {
+    object.optional("wide", sums.iter().any(|&sum| sum > u64::MAX.into()).then_some(sums));
+}
+
+fn narrow(sum: u128) -> u64 {
+    sum.try_into().unwrap_or(u64::MAX)
 }
 
 fn stats(object: &mut Object<'_>, name: &'static str, stats: &Option<Stats>) {
@@ -165,14 +209,15 @@ fn stats(object: &mut Object<'_>, name: &'static str, stats: &Option<Stats>) {
     object.object(name, |object| {
         object
             .field("count", raw.count)
-            .nonzero("total", raw.total)
-            .optional("sum", (raw.sum != raw.total).then_some(raw.sum))
-            .nonzero("self", raw.self_time)
+            .nonzero("total", narrow(raw.total))
+            .optional("sum", (raw.sum != raw.total).then_some(narrow(raw.sum)))
+            .nonzero("self", narrow(raw.self_time))
             .nonzero("min", raw.min)
             .nonzero("max", raw.max)
             .nonzero("estimate", raw.is_estimate)
             .nonzero("self_estimate", raw.self_is_estimate)
             .field("histogram", &raw.histogram.buckets()[..]);
+        wide(object, &[raw.total, raw.sum, raw.self_time]);
     });
 }
 
@@ -181,14 +226,14 @@ fn lag(object: &mut Object<'_>, lag: &RawLag) {
         return;
     }
     object.object("lag", |object| {
-        object
-            .nonzero("calls", lag.calls)
-            .nonzero("at_start", lag.at_start)
-            .nonzero("at_end", lag.at_end);
-        let names = ["queued", "drained", "in_step", "queued_time", "drained_time", "in_step_time"];
-        for (name, &sum) in names.into_iter().zip(lag.votes.iter().chain(&lag.voted_time)) {
-            object.nonzero(name, sum);
-        }
+        let [queued, drained, in_step] = lag.votes;
+        object.nonzero("calls", lag.calls);
+        object.nonzero("at_start", narrow(lag.at_start)).nonzero("at_end", narrow(lag.at_end));
+        object.nonzero("queued", queued).nonzero("drained", drained).nonzero("in_step", in_step);
+        let [queued, drained, in_step] = lag.voted_time;
+        object.nonzero("queued_time", narrow(queued)).nonzero("drained_time", narrow(drained));
+        object.nonzero("in_step_time", narrow(in_step));
+        wide(object, &[lag.at_start, lag.at_end, queued, drained, in_step]);
     });
 }
 

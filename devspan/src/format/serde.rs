@@ -32,8 +32,8 @@ serialize! {
     Summary |summary| {
         profiler: summary.profiler(),
         iteration: summary.iteration(),
-        wall_ns: nanos(summary.wall()),
-        overhead_ns: nanos(summary.overhead()),
+        wall_ns: Nanos(summary.wall()),
+        overhead_ns: Nanos(summary.overhead()),
         rows: summary.rows(),
         tree: summary.tree(),
         events: EventsOf(summary),
@@ -57,19 +57,19 @@ serialize! {
         bytes: row.bytes(),
         flops: row.flops(),
         items: row.items(),
-        overhead_ns: nanos(row.overhead()),
+        overhead_ns: Nanos(row.overhead()),
     }
     Stats |stats| {
         count: stats.count(),
         is_estimate: stats.is_estimate(),
-        total_ns: nanos(stats.total()),
-        self_time_ns: nanos(stats.self_time()),
-        min_ns: nanos(stats.min()),
-        mean_ns: nanos(stats.mean()),
-        max_ns: nanos(stats.max()),
-        p50_ns: nanos(stats.quantile(0.5)),
-        p90_ns: nanos(stats.quantile(0.9)),
-        p99_ns: nanos(stats.quantile(0.99)),
+        total_ns: Nanos(stats.total()),
+        self_time_ns: Nanos(stats.self_time()),
+        min_ns: Nanos(stats.min()),
+        mean_ns: Nanos(stats.mean()),
+        max_ns: Nanos(stats.max()),
+        p50_ns: Nanos(stats.quantile(0.5)),
+        p90_ns: Nanos(stats.quantile(0.9)),
+        p99_ns: Nanos(stats.quantile(0.99)),
     }
     Untimed |untimed| {
         pending: untimed.pending(),
@@ -79,8 +79,8 @@ serialize! {
         skipped: untimed.skipped(),
     }
     Lag |lag| {
-        at_start_ns: nanos(lag.at_start()),
-        at_end_ns: nanos(lag.at_end()),
+        at_start_ns: Nanos(lag.at_start()),
+        at_end_ns: Nanos(lag.at_end()),
     }
     Work |work| {
         total: work.total(),
@@ -113,6 +113,14 @@ impl Serialize for EventsOf<'_> {
     }
 }
 
-fn nanos(duration: Duration) -> u64 {
-    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+/// Nanoseconds. Not every format has 128 bits, so they are used only where 64 are too few.
+struct Nanos(Duration);
+
+impl Serialize for Nanos {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.as_nanos().try_into() {
+            Ok(nanos) => serializer.serialize_u64(nanos),
+            Err(_) => serializer.serialize_u128(self.0.as_nanos()),
+        }
+    }
 }

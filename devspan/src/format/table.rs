@@ -5,21 +5,34 @@
 //! └─ kernel      4  41.2us   0.0%  41.2us  10.3us  11.0us  1.23s      98.4%  …  queued
 //! ```
 
-use alloc::collections::BTreeMap;
+use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
-use core::time::Duration;
 
-use super::grid::{Align, Grid};
-use super::{text, units};
+use super::share::Shares;
 use crate::summary::Summary;
 use crate::summary::event::Event;
 use crate::summary::lag::Verdict;
+use crate::summary::line::total;
 use crate::summary::row::Row;
+use crate::summary::stats::Stats;
 use crate::summary::tree::Node;
 use crate::summary::work::Work;
+use crate::text::grid::{Align, Grid};
+use crate::text::{self, Name, units};
+
+const PENDING: &str = "pending: not finished when read. devspan::flush() waits for them.";
+const DROPPED: &str = "dropped: the device was too far behind, as when devspan's events would have \
+    filled its launch queue. Annotate fewer spans, or use `every`.";
+const ESTIMATE: &str =
+    "~: an estimate, since only some of these calls or their children were timed.";
+const SYNCHRONISED: &str =
+    "synchronised: the host waited for the device at both ends of these calls.";
+const EARLIER: &str = "earlier: this much was before the period began, and has no share of it.";
+const OVERHEAD_INSIDE: &str =
+    "overhead inside: devspan's work on its children is over 5% of this host time.";
 
 /// The aligned table of the call tree. Columns that would be empty are left out.
 impl fmt::Display for Summary {
@@ -31,26 +44,36 @@ impl fmt::Display for Summary {
         let (spans, intervals) = (self.tree(), self.trees(true));
         let mut lines = Vec::new();
         flatten(&spans, None, &mut lines);
-        lines.extend(
-            intervals
-                .iter()
-                .map(Node::row)
-                .map(|row| Line { label: format!("{} (interval)", text::name(&row.name)), row }),
-        );
-        f.write_str(&below_title(self, &lines))
+        for row in intervals.iter().map(Node::row) {
+            let label = format!("{} (interval)", text::name(&row.name));
+            lines.push(Line { label, row, holds_overhead: false });
+        }
+        f.write_str(&below_title(self, &lines, false))
     }
 }
 
 /// The table of some of `summary`'s rows, in the given order and without the tree.
-pub fn flat_table(summary: &Summary, rows: &[&Row]) -> String {
-    let lines: Vec<_> = rows.iter().map(|row| Line { label: text::name(&row.name), row }).collect();
-    title(summary) + &below_title(summary, &lines)
+pub fn flat_table(summary: &Summary, rows: &[&Row], is_sorted_by_max: bool) -> String {
+    let marked = names_holding_overhead(summary);
+    let lines = Vec::from_iter(rows.iter().map(|&row| Line {
+        label: text::name(&row.name),
+        row,
+        holds_overhead: marked.contains(&row.name),
+    }));
+    title(summary) + &below_title(summary, &lines, is_sorted_by_max)
 }
 
-fn below_title(summary: &Summary, lines: &[Line<'_>]) -> String {
+/// The rows that are marked `overhead inside` at any of their places in the tree.
+pub fn names_holding_overhead(summary: &Summary) -> BTreeSet<Name> {
+    let (tree, mut lines) = (summary.tree(), Vec::new());
+    flatten(&tree, None, &mut lines);
+    lines.iter().filter(|line| line.holds_overhead).map(|line| line.row.name.clone()).collect()
+}
+
+fn below_title(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> String {
     let mut text = String::new();
     if !lines.is_empty() {
-        text += &format!("\n{}", grid(summary, lines));
+        text += &format!("\n{}", grid(summary, lines, shows_max));
     }
     if summary.events().next().is_some() {
         text += &format!("\n\n{}", events(summary));
@@ -62,6 +85,7 @@ fn below_title(summary: &Summary, lines: &[Line<'_>]) -> String {
 struct Line<'a> {
     label: String,
     row: &'a Row,
+    holds_overhead: bool,
 }
 
 fn title(summary: &Summary) -> String {
@@ -86,14 +110,20 @@ fn flatten<'a>(nodes: &'a [Node], indent: Option<&str>, lines: &mut Vec<Line<'a>
         };
         let indent = indent.unwrap_or("");
         let label = format!("{indent}{branch}{}", text::name(&node.row().name));
-        lines.push(Line { label, row: node.row() });
+        lines.push(Line { label, row: node.row(), holds_overhead: node.holds_overhead() });
         flatten(node.children(), Some(&format!("{indent}{below}")), lines);
     }
 }
 
-fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
+fn grid(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> Grid {
     let mut grid = Grid::default();
     grid.column("label", Align::Left, lines.iter().map(|line| Some(line.label.clone())));
+
+    let shares = Shares::new(summary);
+    // Under 100 calls, p99 is the maximum. Above, it can hide the one call that matters.
+    let hides_max = |stats: &Stats| stats.max() > stats.quantile(0.99).mul_f64(1.1);
+    let [host_max, device_max] = [Row::host, Row::device]
+        .map(|clock| shows_max || lines.iter().filter_map(|line| clock(line.row)).any(hides_max));
 
     let mut figure = |title, cell: &dyn Fn(&Row) -> Option<String>| {
         grid.column(title, Align::Right, lines.iter().map(|line| cell(line.row)));
@@ -101,44 +131,37 @@ fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
     figure("calls", &|row| (row.count() > 0).then(|| row.count().to_string()));
     let at_least = |is_partial| if is_partial { ">=" } else { "" };
     figure("host", &|row| {
-        Some(format!("{}{}", at_least(row.host_is_partial()), units::total(row.host()?)))
+        Some(format!("{}{}", at_least(row.host_is_partial()), total(row.host()?)))
     });
-    figure("share", &|row| units::share(row.host()?.total(), summary.wall()));
-    figure("self", &|row| Some(units::self_time(row.host()?)));
+    figure("share", &|row| shares.host(row).map(units::percent));
+    figure("self", &|row| Some(self_time(row.host()?)));
     figure("mean", &|row| Some(units::time(row.host()?.mean())));
     figure("p99", &|row| Some(units::time(row.host()?.quantile(0.99))));
-    figure("busy", &|row| Some(units::total(row.busy()?)));
+    figure("max", &|row| Some(units::time(row.host().filter(|_| host_max)?.max())));
+    figure("busy", &|row| Some(total(row.busy()?)));
     figure("gpu", &|row| {
-        Some(format!("{}{}", at_least(row.device_is_partial()), units::total(row.device()?)))
+        Some(format!("{}{}", at_least(row.device_is_partial()), total(row.device()?)))
     });
-    let period = device_period(summary);
-    figure("gpu share", &|row| units::share(row.device()?.total(), period));
-    figure("gpu self", &|row| Some(units::self_time(row.device()?)));
+    figure("gpu share", &|row| shares.device(row).map(units::percent));
+    figure("gpu self", &|row| Some(self_time(row.device()?)));
     figure("gpu mean", &|row| Some(units::time(row.device()?.mean())));
     figure("gpu p99", &|row| Some(units::time(row.device()?.quantile(0.99))));
+    figure("gpu max", &|row| Some(units::time(row.device().filter(|_| device_max)?.max())));
     figure("bytes", &|row| rate(row.bytes()?, "B/s"));
     figure("flops", &|row| rate(row.flops()?, "FLOP/s"));
     figure("items", &|row| rate(row.items()?, "/s"));
     figure("lag in", &|row| Some(units::time(row.lag()?.at_start())));
     figure("lag out", &|row| Some(units::time(row.lag()?.at_end())));
 
-    let mut words = |title, cell: &dyn Fn(&Row) -> Option<String>| {
-        grid.column(title, Align::Left, lines.iter().map(|line| cell(line.row)));
-    };
-    words("verdict", &|row| Some(row.verdict()?.to_string()));
-    words("notes", &remarks);
+    let verdicts = lines.iter().map(|line| Some(line.row.verdict()?.to_string()));
+    grid.column("verdict", Align::Left, verdicts);
+    let notes = lines.iter().map(|line| remarks(line.row, line.holds_overhead));
+    grid.column("notes", Align::Left, notes);
     grid
 }
 
-/// While the host runs ahead, an iteration takes longer on a stream than on the host.
-fn device_period(summary: &Summary) -> Duration {
-    let mut streams = BTreeMap::<_, Duration>::new();
-    for (seat, measures) in summary.parts() {
-        if let Some(device) = &measures.details.device {
-            *streams.entry(&seat.stream).or_default() += device.self_time();
-        }
-    }
-    streams.into_values().fold(summary.wall(), Duration::max)
+fn self_time(stats: &Stats) -> String {
+    units::marked(stats.self_time(), stats.self_time_is_estimate())
 }
 
 fn events(summary: &Summary) -> Grid {
@@ -161,7 +184,7 @@ fn rate(work: Work, unit: &str) -> Option<String> {
     Some(units::rate(work.per_second()?) + unit)
 }
 
-pub fn remarks(row: &Row) -> Option<String> {
+pub fn remarks(row: &Row, holds_overhead: bool) -> Option<String> {
     let untimed = row.untimed();
     let counts = untimed.reasons().map(|(reason, count)| (reason.name(), count));
     let counts =
@@ -177,48 +200,38 @@ pub fn remarks(row: &Row) -> Option<String> {
     {
         remarks.push(format!("{timed} timed"));
     }
-    if row.is_distorted() {
-        remarks.push("overhead".into());
-    }
+    remarks.extend(row.earlier().map(|earlier| format!("{} earlier", units::time(earlier))));
+    remarks.extend(row.is_distorted().then(|| "overhead".into()));
+    remarks.extend(holds_overhead.then(|| "overhead inside".into()));
     (!remarks.is_empty()).then(|| remarks.join(", "))
 }
 
-/// A line for each mark and verdict that the table shows.
+/// A line for each verdict and mark that the table shows.
 fn notes(lines: &[Line<'_>]) -> Vec<String> {
     let shows = |wanted: &dyn Fn(&Row) -> bool| lines.iter().any(|line| wanted(line.row));
-    let mut notes = Vec::new();
-    for verdict in Verdict::ALL {
-        if shows(&|row| row.verdict() == Some(verdict)) {
-            notes.push(format!("{verdict}: {}", verdict.advice()));
+    let has_estimate =
+        |row: &Row| row.host().into_iter().chain(row.device()).any(Stats::self_time_is_estimate);
+    let overhead = format!(
+        "overhead: devspan costs over 5% of this time. Annotate the caller instead{}. \
+         `every = 64` cuts the cost, but not the error.",
+        if shows(&|row| row.is_distorted() && row.device().is_some()) {
+            ", or add `host`"
+        } else {
+            ""
         }
-    }
-    if shows(&Row::device_is_partial) {
-        notes.push(">=: only some of the calls have a gpu time.".into());
-    }
-    if shows(&|row| row.host_is_partial()) {
-        notes.push(">=: only some of the calls have a host time.".into());
-    }
-    if shows(&|row| row.untimed().pending() > 0) {
-        notes.push("pending: not finished when read. devspan::flush() waits for them.".into());
-    }
-    if shows(&|row| row.host().into_iter().chain(row.device()).any(|time| time.0.self_is_estimate))
-    {
-        notes.push(
-            "~: an estimate, since only some of these calls or their children were timed.".into(),
-        );
-    }
-    if shows(&|row| row.synchronised() > 0) {
-        notes.push(
-            "synchronised: the host waited for the device at both ends of these calls.".into(),
-        );
-    }
-    if shows(&Row::is_distorted) {
-        let records_events = shows(&|row| row.is_distorted() && row.device().is_some());
-        notes.push(format!(
-            "overhead: devspan costs over 5% of this time. \
-             Annotate the caller instead{}. `every = 64` cuts the cost, but not the error.",
-            if records_events { ", or add `host`" } else { "" }
-        ));
-    }
-    notes
+    );
+    let marks = [
+        (shows(&Row::device_is_partial), ">=: only some of the calls have a gpu time."),
+        (shows(&Row::host_is_partial), ">=: only some of the calls have a host time."),
+        (shows(&|row| row.untimed().pending() > 0), PENDING),
+        (shows(&|row| row.untimed().dropped() > 0), DROPPED),
+        (shows(&has_estimate), ESTIMATE),
+        (shows(&|row| row.synchronised() > 0), SYNCHRONISED),
+        (shows(&|row| row.earlier().is_some()), EARLIER),
+        (shows(&Row::is_distorted), &overhead),
+        (lines.iter().any(|line| line.holds_overhead), OVERHEAD_INSIDE),
+    ];
+    let verdicts = Verdict::ALL.into_iter().filter(|&it| shows(&|row| row.verdict() == Some(it)));
+    let marks = marks.into_iter().filter(|&(is_shown, _)| is_shown).map(|(_, note)| note.into());
+    verdicts.map(|verdict| format!("{verdict}: {}", verdict.advice())).chain(marks).collect()
 }

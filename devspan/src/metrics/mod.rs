@@ -17,7 +17,6 @@
 mod series;
 
 use std::collections::BTreeMap;
-use std::prelude::rust_2024::*;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 

@@ -1,13 +1,12 @@
 //! Bounds the number of series. An exporter keeps each one for ever, and so does its database.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::prelude::rust_2024::*;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ::metrics::Label;
 
-use crate::summary::OVERFLOW;
-use crate::summary::row::Name;
+use crate::text::Name;
+use crate::text::OVERFLOW;
 
 const MOST_PROFILERS: usize = 32;
 /// These two are of all profilers together.

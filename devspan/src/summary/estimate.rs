@@ -1,14 +1,14 @@
-//! Scales the totals of sampled calls up to all calls.
+//! Scales the totals of sampled calls up to all calls, for the library and the command alike.
 //!
-//! A sampled call is timed with its whole subtree, so the subtree takes the same factor, and its
-//! children still fit into it.
+//! A path's *odds* are how many calls sampling passed over for each that it timed. A sampled call is
+//! timed with its whole subtree, so the subtree takes the same *factor* and still fits into it.
 
 use alloc::vec;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::measures::Measures;
-use super::raw::Path;
+use super::measures::{Measures, Weight};
+use super::raw::{Path, RawSummary};
 use super::stats::Stats;
 
 const HOST: usize = 0;
@@ -22,7 +22,7 @@ const CLOCKS: [fn(&mut Measures) -> Option<&mut Stats>; 3] = [
 /// What sampling did at one path.
 #[derive(Clone, Copy, Default)]
 pub struct Sampling {
-    /// Whether it passed over calls there, besides those under an untimed parent.
+    /// Whether it passed over calls there, besides those under a parent that it passed over.
     pub is_sampled: bool,
     /// How many of those there are for each timed call.
     pub odds: f64,
@@ -35,11 +35,46 @@ struct Sums {
     may_overlap: bool,
     times: Option<Stats>,
     children: Vec<usize>,
-    /// The estimated time of its untimed calls, as a multiple of that of its timed ones.
+    /// The estimated time of the calls that it passed over, as a multiple of that of its timed ones.
     odds: f64,
     /// What its total is multiplied by.
     factor: f64,
     estimated_self: f64,
+}
+
+/// Replaces the weights in `summary` by the estimates that follow from them.
+pub fn estimated(mut summary: RawSummary) -> RawSummary {
+    let mut parts = core::mem::take(&mut summary.parts);
+    let paths: Vec<_> = parts.iter().map(|part| part.path).collect();
+    apply_weights(&summary, &summary.paths, paths.into_iter(), &mut parts);
+    RawSummary { parts, ..summary }
+}
+
+/// Like [`estimated`], for `parts` that are kept apart from their `heading` and their paths.
+pub fn apply_weights(
+    heading: &RawSummary,
+    paths: &[Path],
+    path_of_each: impl Iterator<Item = usize>,
+    parts: &mut [impl AsMut<Measures>],
+) {
+    if parts.iter_mut().all(|part| part.as_mut().details.weight.passed_over == 0) {
+        return;
+    }
+    let mut parts: Vec<_> = path_of_each.zip(parts.iter_mut().map(AsMut::as_mut)).collect();
+    let mut calls = vec![(0.0, 0.0); paths.len()];
+    for (path, measures) in &mut parts {
+        let weight = measures.details.if_any().map(|it| core::mem::take(&mut it.weight));
+        let Weight { passed_over, recursive } = weight.unwrap_or_default();
+        let timed = measures.host.as_ref().map_or(0, Stats::count);
+        calls[*path].0 += timed.saturating_sub(recursive) as f64;
+        calls[*path].1 += passed_over as f64;
+    }
+    let sampling = |(picked, passed_over): (f64, f64)| Sampling {
+        is_sampled: passed_over > 0.0,
+        odds: if picked == 0.0 { 0.0 } else { passed_over / picked },
+    };
+    let sampling: Vec<_> = calls.into_iter().map(sampling).collect();
+    scale_up(&mut parts, paths, &sampling, Some(heading.wall.saturating_mul(heading.threads)));
 }
 
 /// `parts` holds the index of a path and figures there, and `sampling` has an entry for each path.
@@ -61,7 +96,9 @@ pub fn scale_up(
             Stats::merge(&mut sums[*path].times, &clock(measures).cloned());
         }
         for (child, path) in paths.iter().enumerate() {
-            path.parent.into_iter().for_each(|parent| sums[parent].children.push(child));
+            if let Some(parent) = path.parent {
+                sums[parent].children.push(child);
+            }
         }
         cut_to_fit(&mut sums, paths, thread_time.filter(|_| at == HOST));
         find_factors_and_self_times(&mut sums, paths);
@@ -73,9 +110,9 @@ pub fn scale_up(
             let has_sampled_children = own.children.iter().any(|&child| sampling[child].is_sampled);
             if is_scaled || has_sampled_children || own.estimated_self != own.self_time() {
                 (raw.is_estimate, raw.self_is_estimate) = (raw.is_estimate || is_scaled, true);
-                raw.total = (raw.total as f64 * own.factor + 0.5) as u64;
+                raw.total = (raw.total as f64 * own.factor + 0.5) as u128;
                 let share = raw.self_time as f64 / own.self_time().max(1.0);
-                raw.self_time = ((own.estimated_self * share + 0.5) as u64).min(raw.total);
+                raw.self_time = ((own.estimated_self * share + 0.5) as u128).min(raw.total);
             }
             if at == DEVICE && own.factor != 1.0 {
                 let work = &mut measures.details.device_work;
@@ -89,14 +126,17 @@ fn cut_to_fit(sums: &mut [Sums], paths: &[Path], thread_time: Option<Duration>) 
     for parent in 0..sums.len() {
         let children = sums[parent].children.clone();
         let (total, room) = (sums[parent].total(), sums[parent].self_time());
-        // If the parent's calls held all the timed children, they held the untimed ones too.
+        // If the parent's calls held all the timed children, they held the others too.
         // Children on other threads, or of a call that is still open, may exceed it.
         if total > 0.0 && total_of(sums, &children) <= total - room {
             fit(sums, children, room);
         }
     }
-    let is_bounded =
-        |&at: &usize| paths[at].parent.is_none() && sums[at].odds > 0.0 && !sums[at].may_overlap;
+    // Only the wall time bounds a path whose ancestors, if it has any, are all still open.
+    let is_bounded = |&at: &usize| {
+        let mut above = core::iter::successors(paths[at].parent, |&above| paths[above].parent);
+        sums[at].odds > 0.0 && !sums[at].may_overlap && above.all(|it| sums[it].times.is_none())
+    };
     let roots: Vec<_> = (0..paths.len()).filter(is_bounded).collect();
     let room = thread_time.map(|time| time.as_nanos() as f64 - total_of(sums, &roots));
     if let Some(room @ 0.0..) = room {
@@ -104,11 +144,12 @@ fn cut_to_fit(sums: &mut [Sums], paths: &[Path], thread_time: Option<Duration>) 
     }
 }
 
-/// Cuts the estimates for the untimed calls of `siblings` until they fit into `room`. The least
+/// Cuts the estimates for the calls that `siblings` passed over until they fit into `room`. The least
 /// certain time goes first, so that a stall in one label's sample does not shrink the others.
 fn fit(sums: &mut [Sums], mut siblings: Vec<usize>, room: f64) {
     siblings.retain(|&at| sums[at].odds > 0.0);
-    let excess = |sums: &[Sums]| siblings.iter().map(|&at| sums[at].untimed()).sum::<f64>() - room;
+    let excess =
+        |sums: &[Sums]| siblings.iter().map(|&at| sums[at].passed_over()).sum::<f64>() - room;
     if excess(sums) <= 0.0 {
         return;
     }
@@ -132,15 +173,17 @@ fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
     // The self time of each subtree.
     let mut inside: Vec<f64> = sums.iter().map(Sums::self_time).collect();
     for (at, path) in paths.iter().enumerate().rev() {
-        path.parent.into_iter().for_each(|parent| inside[parent] += inside[at]);
+        if let Some(parent) = path.parent {
+            inside[parent] += inside[at];
+        }
     }
     let from_below: Vec<f64> =
         (0..paths.len()).map(|at| time_of_calls_from_below(sums, at)).collect();
     for (at, path) in paths.iter().enumerate() {
         let inherited = path.parent.map_or(1.0, |parent| sums[parent].factor);
         sums[at].factor = inherited * (1.0 + sums[at].odds);
-        // The untimed calls of its children were measured as its own time.
-        let hidden: f64 = sums[at].children.iter().map(|&child| sums[child].untimed()).sum();
+        // The calls that its children passed over were measured as its own time.
+        let hidden: f64 = sums[at].children.iter().map(|&child| sums[child].passed_over()).sum();
         sums[at].estimated_self = (sums[at].self_time() - hidden) * sums[at].factor;
 
         // What is not inside its subtree was spent in recursive calls, which count further up.
@@ -175,7 +218,7 @@ impl Sums {
     }
 
     /// The estimated time of the calls that it passed over.
-    fn untimed(&self) -> f64 {
+    fn passed_over(&self) -> f64 {
         self.total() * self.odds
     }
 
@@ -186,7 +229,7 @@ impl Sums {
         else {
             return [1.0; 2];
         };
-        let others = raw.sum.saturating_sub(raw.max) as f64 / (raw.count - 1) as f64;
+        let others = raw.sum.saturating_sub(raw.max.into()) as f64 / (raw.count - 1) as f64;
         [others, raw.min as f64].map(|length| length * raw.count as f64 / raw.sum as f64)
     }
 }

@@ -5,8 +5,8 @@ use alloc::sync::Arc;
 use core::fmt;
 use core::time::Duration;
 
-use super::OVERFLOW;
 use super::stats::{Sample, Stats};
+use crate::text::OVERFLOW;
 
 const MOST_NAMES: usize = 1_024;
 /// In bytes.
@@ -107,10 +107,7 @@ impl Events {
                 Record::Event => {}
                 Record::Duration(duration) => {
                     let length = duration.as_nanos().try_into().unwrap_or(u64::MAX);
-                    Stats::add(
-                        &mut event.durations,
-                        Sample { length, total: length, self_time: length },
-                    );
+                    Stats::add(&mut event.durations, Sample::whole(length));
                 }
                 Record::Scalar(value) => {
                     let one =
@@ -134,6 +131,13 @@ impl Events {
     }
 
     fn update(&mut self, name: &str, update: impl FnOnce(&mut RawEvent)) {
+        let update = |event: &mut RawEvent| {
+            update(event);
+            // A duration past 64 bits is endless, and so is any sum with it.
+            if let Some(Stats(raw)) = event.durations.as_mut().filter(|it| it.0.max == u64::MAX) {
+                [raw.sum, raw.total, raw.self_time] = [u64::MAX.into(); 3];
+            }
+        };
         if let Some(event) = self.0.get_mut(name) {
             return update(&mut event.0);
         }

@@ -1,8 +1,10 @@
 //! A log-linear histogram of nanoseconds that merges without loss.
+//!
+//! An *octave* is the values between two powers of two, and has 32 *buckets*.
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
-use core::{fmt, iter};
+use core::fmt;
 
 /// Buckets per power of two. The middle of a bucket is within 1/64 of all that it holds.
 pub const BUCKETS_PER_OCTAVE: usize = 32;
@@ -39,15 +41,12 @@ pub struct Histogram(Form);
 #[derive(Clone)]
 enum Form {
     Few(Few),
-    /// A page for each octave whose bit is set, in rising order.
-    Paged {
-        octaves: u64,
-        pages: Box<[Page]>,
+    /// The count of each bucket from `first` on.
+    Dense {
+        first: u16,
+        counts: Box<[u64]>,
     },
 }
-
-/// The counts of one octave.
-pub type Page = [u64; BUCKETS_PER_OCTAVE];
 
 /// The bucket of each value. Most labels are called this rarely in an iteration, and their
 /// histograms then need no allocation.
@@ -58,49 +57,35 @@ pub struct Few {
 }
 
 impl Histogram {
-    /// Takes the page of each octave whose bit is set, in rising order.
-    pub fn of_pages(octaves: u64, page_of: impl FnMut(usize) -> Page) -> Self {
-        let mut pages = Vec::with_capacity(octaves.count_ones() as usize);
-        pages.extend(set_bits(octaves).map(page_of));
-        Self(Form::Paged { octaves, pages: pages.into() })
+    /// Takes the count of each bucket from `first` on.
+    pub fn of_counts(first: u16, counts: Vec<u64>) -> Self {
+        Self(Form::Dense { first, counts: counts.into() })
     }
 
-    /// Takes `(bucket, count)` for buckets that exist.
+    /// Takes `(bucket, count)` for buckets that exist, in rising order.
     pub fn of_buckets(buckets: &[(u16, u64)]) -> Self {
         let mut few = Few::default();
         let fits = |&(bucket, count): &_| (0..count).all(|_| few.push(bucket).is_some());
         if buckets.iter().all(fits) {
             return few.into();
         }
-        let mut histogram = Self::default();
-        histogram.widen(octaves_of(buckets.iter().map(|&(bucket, _)| bucket)));
-        histogram.add_each(buckets.iter().copied());
-        histogram
+        let (first, last) = (buckets[0].0, buckets[buckets.len() - 1].0);
+        let mut counts = alloc::vec![0; usize::from(last - first) + 1];
+        for &(bucket, count) in buckets {
+            counts[usize::from(bucket - first)] = count;
+        }
+        Self::of_counts(first, counts)
     }
 
     #[inline]
     pub fn add(&mut self, nanos: u64) {
-        let bucket = bucket_of(nanos) as u16;
-        if let Form::Few(few) = &mut self.0
-            && few.push(bucket).is_some()
-        {
-            return;
-        }
-        self.add_each(iter::once((bucket, 1)));
+        self.add_to(bucket_of(nanos) as u16);
     }
 
     pub fn merge(&mut self, other: &Self) {
-        match (&mut self.0, &other.0) {
-            (Form::Few(few), Form::Few(more)) if few.has_room_for(more) => {
-                more.buckets().for_each(|bucket| _ = few.push(bucket));
-            }
-            (_, Form::Few(more)) => self.add_each(more.buckets().map(|bucket| (bucket, 1))),
-            (_, Form::Paged { octaves, pages }) => {
-                self.widen(*octaves);
-                for (octave, more) in set_bits(*octaves).zip(pages) {
-                    super::add_each(self.page(octave), more);
-                }
-            }
+        match &other.0 {
+            Form::Few(more) => more.buckets().for_each(|bucket| self.add_to(bucket)),
+            Form::Dense { first, counts } => add_each(self.counts(*first, counts.len()), counts),
         }
     }
 
@@ -112,11 +97,9 @@ impl Histogram {
                 sorted[..len].sort_unstable();
                 sorted[..len].chunk_by(u16::eq).map(|same| (same[0], same.len() as u64)).collect()
             }
-            Form::Paged { octaves, pages } => set_bits(*octaves)
-                .zip(pages)
-                .flat_map(|(octave, &page)| ((octave * BUCKETS_PER_OCTAVE) as u16..).zip(page))
-                .filter(|&(_, count)| count > 0)
-                .collect(),
+            Form::Dense { first, counts } => {
+                (*first..).zip(counts.iter().copied()).filter(|&(_, count)| count > 0).collect()
+            }
         }
     }
 
@@ -133,51 +116,50 @@ impl Histogram {
     pub fn heap_bytes(&self) -> usize {
         match &self.0 {
             Form::Few(_) => 0,
-            Form::Paged { pages, .. } => size_of_val(&**pages),
+            Form::Dense { counts, .. } => size_of_val(&**counts),
         }
     }
 
     #[inline(always)]
-    fn add_each(&mut self, mut counts: impl Iterator<Item = (u16, u64)>) {
-        let mut next = counts.next();
-        // Neighbours are in the same octave as a rule, and finding its page is the slow part.
-        while let Some((first, _)) = next {
-            let (octave, _) = octave_and_place(first.into());
-            let page = self.page(octave);
-            while let Some((bucket, count)) = next
-                && let (own, at) = octave_and_place(bucket.into())
-                && own == octave
-            {
-                page[at] = page[at].saturating_add(count);
-                next = counts.next();
-            }
-        }
-    }
-
-    /// The page of `octave`, which it makes if need be.
-    #[inline(always)]
-    fn page(&mut self, octave: usize) -> &mut Page {
-        if !matches!(self.0, Form::Paged { octaves, .. } if octaves >> octave & 1 == 1) {
-            self.widen(1 << octave);
-        }
-        match &mut self.0 {
-            Form::Paged { octaves, pages } => {
-                &mut pages[(*octaves & ((1 << octave) - 1)).count_ones() as usize]
-            }
-            Form::Few(_) => unreachable!("a widened histogram has pages"),
-        }
-    }
-
-    /// Makes it paged, with the `wanted` octaves among its own.
-    #[inline(never)]
-    fn widen(&mut self, wanted: u64) {
-        let own = match &self.0 {
-            Form::Few(few) => octaves_of(few.buckets()),
-            Form::Paged { octaves, .. } if wanted & !octaves == 0 => return,
-            Form::Paged { octaves, .. } => *octaves,
+    fn add_to(&mut self, bucket: u16) {
+        let count = match &mut self.0 {
+            Form::Few(few) => match few.push(bucket) {
+                Some(()) => return,
+                None => None,
+            },
+            Form::Dense { first, counts } => counts.get_mut(bucket.wrapping_sub(*first) as usize),
         };
-        let narrow = core::mem::replace(self, Self::of_pages(own | wanted, |_| Page::default()));
-        self.merge(&narrow);
+        match count {
+            Some(count) => *count = count.saturating_add(1),
+            None => add_each(self.counts(bucket, 1), &[1]),
+        }
+    }
+
+    /// The counts of `len` buckets from `start` on, for which it makes room if need be.
+    #[inline(never)]
+    fn counts(&mut self, start: u16, len: usize) -> &mut [u64] {
+        let (start, end) = (usize::from(start), usize::from(start) + len);
+        let own = match &self.0 {
+            Form::Few(_) => None,
+            Form::Dense { first, counts } => Some((usize::from(*first), counts.len())),
+        };
+        let (low, high) = own.map_or((start, end), |(first, len)| (first, first + len));
+        if own.is_none() || start < low || end > high {
+            // By whole octaves, so that it seldom has to grow again.
+            let low = low.min(start) / BUCKETS_PER_OCTAVE * BUCKETS_PER_OCTAVE;
+            let high = high.max(end).next_multiple_of(BUCKETS_PER_OCTAVE);
+            let wide = Self::of_counts(low as u16, alloc::vec![0; high - low]);
+            let narrow = core::mem::replace(self, wide);
+            self.merge(&narrow);
+        }
+        let Form::Dense { first, counts } = &mut self.0 else { unreachable!("it was made dense") };
+        &mut counts[start - usize::from(*first)..][..len]
+    }
+}
+
+pub fn add_each(sums: &mut [u64], more: &[u64]) {
+    for (sum, more) in sums.iter_mut().zip(more) {
+        *sum = sum.saturating_add(*more);
     }
 }
 
@@ -197,27 +179,6 @@ impl Few {
     pub fn buckets(&self) -> impl ExactSizeIterator<Item = u16> {
         self.buckets[..self.len.into()].iter().copied()
     }
-
-    fn has_room_for(&self, more: &Self) -> bool {
-        usize::from(self.len + more.len) <= self.buckets.len()
-    }
-}
-
-#[inline(always)]
-pub fn octave_and_place(bucket: usize) -> (usize, usize) {
-    (bucket / BUCKETS_PER_OCTAVE, bucket % BUCKETS_PER_OCTAVE)
-}
-
-fn octaves_of(buckets: impl Iterator<Item = u16>) -> u64 {
-    buckets.fold(0, |octaves, bucket| octaves | 1 << octave_and_place(bucket.into()).0)
-}
-
-fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
-    iter::from_fn(move || {
-        let lowest = bits.trailing_zeros() as usize;
-        bits &= bits.checked_sub(1)?;
-        Some(lowest)
-    })
 }
 
 impl From<Few> for Histogram {

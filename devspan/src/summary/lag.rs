@@ -1,10 +1,15 @@
 //! How far a device ran behind the host, and what follows from that.
+//!
+//! A *lag* is the time from the host passing one end of a span to the device reaching it. Each call
+//! *votes* for the verdict that its two lags earn.
 
 use core::fmt;
 use core::time::Duration;
 
+use super::stats::duration;
+
 /// A lag below this is launch latency and jitter, not a backlog.
-const NOISE_NANOS: u64 = 50_000;
+pub const NOISE_NANOS: u64 = 50_000;
 
 /// How far the device was behind the host, on average, at the two ends of a label's spans.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,19 +19,20 @@ pub struct Lag(pub(crate) RawLag);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RawLag {
     pub calls: u64,
-    pub at_start: u64,
-    pub at_end: u64,
+    pub at_start: u128,
+    pub at_end: u128,
     /// The calls that earned each of `Verdict::ALL`.
     pub votes: [u64; 3],
     /// Their device time. Many short calls must not outvote a few long ones.
-    pub voted_time: [u64; 3],
+    pub voted_time: [u128; 3],
 }
 
 /// What the lag at a span's two ends says about its times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Verdict {
-    /// The device began after the host had left, so the device time is all device work.
+    /// The device began after the host had left, so the device time is its work and any wait for
+    /// another stream.
     Queued,
     /// There was a backlog at entry and none at exit, so the host time is mostly waiting.
     Drained,
@@ -37,12 +43,12 @@ pub enum Verdict {
 impl Lag {
     /// The mean time from the host entering the span to the device reaching that point.
     pub fn at_start(&self) -> Duration {
-        Duration::from_nanos(self.0.at_start / self.0.calls)
+        duration(self.0.at_start / u128::from(self.0.calls))
     }
 
     /// The mean time from the host leaving the span to the device reaching that point.
     pub fn at_end(&self) -> Duration {
-        Duration::from_nanos(self.0.at_end / self.0.calls)
+        duration(self.0.at_end / u128::from(self.0.calls))
     }
 }
 
@@ -51,12 +57,12 @@ impl RawLag {
     #[inline]
     pub fn add(&mut self, host: u64, device: u64, at_start: u64, at_end: u64) {
         self.calls += 1;
-        self.at_start = self.at_start.saturating_add(at_start);
-        self.at_end = self.at_end.saturating_add(at_end);
+        self.at_start += u128::from(at_start);
+        self.at_end += u128::from(at_end);
         if let Some(verdict) = Verdict::of_call(host, at_start, at_end) {
             let at = verdict as usize;
             self.votes[at] += 1;
-            self.voted_time[at] = self.voted_time[at].saturating_add(device);
+            self.voted_time[at] += u128::from(device);
         }
     }
 
@@ -64,16 +70,18 @@ impl RawLag {
         self.calls = self.calls.saturating_add(other.calls);
         self.at_start = self.at_start.saturating_add(other.at_start);
         self.at_end = self.at_end.saturating_add(other.at_end);
-        super::add_each(&mut self.votes, &other.votes);
-        super::add_each(&mut self.voted_time, &other.voted_time);
+        for at in 0..Verdict::ALL.len() {
+            self.votes[at] = self.votes[at].saturating_add(other.votes[at]);
+            self.voted_time[at] = self.voted_time[at].saturating_add(other.voted_time[at]);
+        }
     }
 
     /// The verdict that holds for four fifths of the `calls` and of their `device` time.
-    pub fn verdict(&self, calls: u64, device: u64) -> Option<Verdict> {
-        let most = |part: u64, whole: u64| u128::from(part) * 5 >= u128::from(whole) * 4;
+    pub fn verdict(&self, calls: u64, device: u128) -> Option<Verdict> {
+        let most = |part: u128, whole: u128| part >= whole - whole / 5;
         Verdict::ALL.into_iter().find(|&verdict| {
             let at = verdict as usize;
-            most(self.votes[at], calls) && most(self.voted_time[at], device)
+            most(self.votes[at].into(), calls.into()) && most(self.voted_time[at], device)
         })
     }
 }
@@ -98,16 +106,16 @@ impl Verdict {
     pub(crate) fn advice(self) -> &'static str {
         match self {
             Self::Queued => {
-                "the device began after the host had left, so gpu time is all device work. \
-                 Speed up the kernels."
+                "the device began after the host had left, so launches did not hold it up. \
+                 Gpu time is its work, and any wait for another stream."
             }
             Self::Drained => {
                 "a backlog at entry and none at exit, so host time is mostly waiting. \
                  Move or remove the sync or copy."
             }
             Self::InStep => {
-                "no backlog, so gpu time may include gaps between kernels. \
-                 Add child spans to tell work from gaps."
+                "no backlog, so gpu time may include gaps, or be all gap if the work went to \
+                 another stream. Add child spans to tell work from gaps."
             }
         }
     }

@@ -1,20 +1,24 @@
 //! Which parts a summary has, and which rows they make.
+//!
+//! A part's *index* says which path, stream and row it belongs to. Parts with the same name
+//! *share* a row. A name's *rank* is its index among the sorted names.
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::mem;
 
 use super::measures::Measures;
-use super::raw::Path;
-use super::row::{Name, Row};
+use super::raw::{Part, Path};
+use super::row::Row;
+use crate::text::Name;
 
 /// All of a summary's rows and tree but the figures. A loop calls the same labels each time round,
 /// so its summaries share one.
 #[derive(Debug, PartialEq)]
 pub struct Layout {
     pub paths: Vec<Path>,
-    pub seats: Vec<Seat>,
-    /// In order, each with the first part that has it. A name's index here is its *rank*.
+    pub indices: Vec<PartIndex>,
+    /// In order, each with the first part that has it.
     names: Vec<(Name, usize)>,
     /// The parts that share their row, in order.
     sharers: Vec<usize>,
@@ -22,7 +26,7 @@ pub struct Layout {
 
 /// Where a part belongs.
 #[derive(Debug, PartialEq)]
-pub struct Seat {
+pub struct PartIndex {
     pub path: usize,
     pub stream: Option<Arc<str>>,
     rank: usize,
@@ -43,44 +47,57 @@ pub struct Rows {
 
 impl Layout {
     pub const EMPTY: Self =
-        Self { paths: Vec::new(), seats: Vec::new(), names: Vec::new(), sharers: Vec::new() };
+        Self { paths: Vec::new(), indices: Vec::new(), names: Vec::new(), sharers: Vec::new() };
 
     /// Takes the path and the stream of each part.
     pub fn new(paths: Vec<Path>, parts: impl Iterator<Item = (usize, Option<Arc<str>>)>) -> Self {
-        let seat = |(path, stream)| Seat { path, stream, rank: 0, sharer: None };
-        let mut seats: Vec<Seat> = parts.map(seat).collect();
+        let index = |(path, stream)| PartIndex { path, stream, rank: 0, sharer: None };
+        let mut indices: Vec<PartIndex> = parts.map(index).collect();
         let mut by_name: Vec<(&Name, usize)> =
-            seats.iter().map(|seat| &paths[seat.path].name).zip(0..).collect();
+            indices.iter().map(|index| &paths[index.path].name).zip(0..).collect();
         by_name.sort_unstable();
 
         let (mut names, mut sharers) = (Vec::new(), Vec::new());
         for (rank, alike) in by_name.chunk_by(|a, b| a.0 == b.0).enumerate() {
             names.push((alike[0].0.clone(), alike[0].1));
             for &(_, part) in alike {
-                seats[part].rank = rank;
+                indices[part].rank = rank;
                 if alike.len() > 1 {
-                    seats[part].sharer = Some(sharers.len());
+                    indices[part].sharer = Some(sharers.len());
                     sharers.push(part);
                 }
             }
         }
-        Self { paths, seats, names, sharers }
+        Self { paths, indices, names, sharers }
     }
 
-    /// Takes the figures out of `parts`, which are in the order of the seats.
+    /// Pairs each part's figures, given in order, with its path and stream.
+    pub fn parts<'a>(&self, figures: impl Iterator<Item = &'a Measures>) -> Vec<Part> {
+        let part = |(index, measures): (&PartIndex, &Measures)| Part {
+            path: index.path,
+            stream: index.stream.clone(),
+            measures: measures.clone(),
+        };
+        self.indices.iter().zip(figures).map(part).collect()
+    }
+
+    /// Takes the figures out of `parts`, which are in the order of the indices.
     pub fn rows(&self, parts: &mut [impl AsMut<Measures>]) -> Rows {
         let shares: Vec<_> =
             self.sharers.iter().map(|&part| parts[part].as_mut().clone()).collect();
         for (&part, share) in self.sharers.iter().zip(&shares) {
-            let (_, first) = self.names[self.seats[part].rank];
+            let (_, first) = self.names[self.indices[part].rank];
             if first != part {
                 parts[first].as_mut().merge(share);
             }
         }
 
         // Rows are large, so their order is found first and each is built in its place.
-        let weights = self.names.iter().map(|&(_, part)| parts[part].as_mut().weight());
-        let order = heaviest_first(weights.collect());
+        let totals = self
+            .names
+            .iter()
+            .map(|&(_, part)| parts[part].as_mut().larger_total().try_into().unwrap_or(u64::MAX));
+        let order = largest_first(totals.collect());
         let mut by_rank = alloc::vec![0; order.len()];
         let row = |(at, rank): (usize, u64)| {
             by_rank[rank as usize] = at as u32;
@@ -98,8 +115,8 @@ impl Rows {
         Some(self.of_rank(self.by_rank.binary_search_by_key(&(label, key), name_at).ok()?))
     }
 
-    pub fn measures_at(&self, seat: &Seat) -> &Measures {
-        seat.sharer.map_or(&self.of_rank(seat.rank).measures, |at| &self.shares[at])
+    pub fn measures_at(&self, index: &PartIndex) -> &Measures {
+        index.sharer.map_or(&self.of_rank(index.rank).measures, |at| &self.shares[at])
     }
 
     fn of_rank(&self, rank: usize) -> &Row {
@@ -107,19 +124,19 @@ impl Rows {
     }
 }
 
-/// The indices of `weights`, by falling weight and then by rising index.
-fn heaviest_first(mut weights: Vec<u64>) -> Vec<u64> {
-    let index_bits = usize::BITS - weights.len().leading_zeros();
-    if weights.iter().any(|weight| weight.leading_zeros() < index_bits) {
-        let mut order: Vec<u64> = (0..weights.len() as u64).collect();
-        order.sort_by_key(|&index| core::cmp::Reverse(weights[index as usize]));
+/// The indices of `totals`, by falling total and then by rising index.
+fn largest_first(mut totals: Vec<u64>) -> Vec<u64> {
+    let index_bits = usize::BITS - totals.len().leading_zeros();
+    if totals.iter().any(|total| total.leading_zeros() < index_bits) {
+        let mut order: Vec<u64> = (0..totals.len() as u64).collect();
+        order.sort_by_key(|&index| core::cmp::Reverse(totals[index as usize]));
         return order;
     }
     // Plain integers sort several times faster than pairs.
-    (0..).zip(&mut weights).for_each(|(index, weight)| *weight = !*weight << index_bits | index);
-    weights.sort_unstable();
-    weights.iter_mut().for_each(|packed| *packed &= (1 << index_bits) - 1);
-    weights
+    (0..).zip(&mut totals).for_each(|(index, total)| *total = !*total << index_bits | index);
+    totals.sort_unstable();
+    totals.iter_mut().for_each(|packed| *packed &= (1 << index_bits) - 1);
+    totals
 }
 
 #[cfg(test)]
@@ -127,9 +144,9 @@ mod tests {
     use alloc::vec;
 
     #[test]
-    fn weights_of_any_size_are_ordered_alike() {
+    fn totals_of_any_size_are_ordered_alike() {
         for top in [9, u64::MAX >> 3, (u64::MAX >> 3) + 1, u64::MAX] {
-            assert_eq!(super::heaviest_first(vec![5, top, 0, 5, top]), [1, 4, 0, 3, 2]);
+            assert_eq!(super::largest_first(vec![5, top, 0, 5, top]), [1, 4, 0, 3, 2]);
         }
     }
 }

@@ -3,7 +3,8 @@
 use alloc::boxed::Box;
 use core::ops::{Deref, DerefMut};
 
-use super::lag::RawLag;
+use super::histogram::add_each;
+use super::lag::{RawLag, Verdict};
 use super::stats::Stats;
 use super::untimed::{Reason, Untimed};
 
@@ -35,6 +36,40 @@ pub struct Details {
     pub work: [u128; 3],
     /// The part of `work` that `device` is the time of.
     pub device_work: [u128; 3],
+    pub weight: Weight,
+    pub earlier: Earlier,
+}
+
+/// Says how many calls each sampled call stands for. The estimate uses it up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Weight {
+    /// The calls that their own `every` did not time.
+    pub passed_over: u64,
+    /// The timed calls that were recursive, and so stand only for themselves.
+    pub recursive: u64,
+}
+
+/// The part of the host total that lies before the summary's start, and so has no share of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Earlier {
+    pub time: u128,
+    /// The calls that it comes from.
+    pub calls: u64,
+    /// The part of `time` that lies before the end of the warm-up.
+    pub in_warmup: u128,
+}
+
+impl Earlier {
+    /// Moves the summary's start back by `nanos`.
+    pub fn extend_back(&mut self, nanos: u128) {
+        self.time = self.time.saturating_sub(nanos.saturating_mul(self.calls.into()));
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.time = self.time.saturating_add(other.time);
+        self.calls = self.calls.saturating_add(other.calls);
+        self.in_warmup = self.in_warmup.saturating_add(other.in_warmup);
+    }
 }
 
 /// [`Details`] that are allocated when first borrowed mutably. They would be four fifths of each
@@ -78,13 +113,18 @@ impl Measures {
         })
     }
 
+    pub fn verdict(&self) -> Option<Verdict> {
+        let Stats(device) = self.details.device.as_ref()?;
+        self.details.lag.verdict(device.count, device.sum)
+    }
+
     /// The times of the host, of polls and of the device.
     pub fn all_stats(&self) -> impl Iterator<Item = &Stats> {
         [&self.host, &self.details.busy, &self.details.device].into_iter().flatten()
     }
 
     /// What rows are sorted by: the larger of the host and the device total.
-    pub fn weight(&self) -> u64 {
+    pub fn larger_total(&self) -> u128 {
         let total = |stats: &Option<Stats>| stats.as_ref().map_or(0, |stats| stats.0.total);
         total(&self.host).max(total(&self.details.device))
     }
@@ -101,6 +141,8 @@ impl Details {
         lag: RawLag { calls: 0, at_start: 0, at_end: 0, votes: [0; 3], voted_time: [0; 3] },
         work: [0; 3],
         device_work: [0; 3],
+        weight: Weight { passed_over: 0, recursive: 0 },
+        earlier: Earlier { time: 0, calls: 0, in_warmup: 0 },
     };
 
     fn merge(&mut self, other: &Self) {
@@ -108,11 +150,14 @@ impl Details {
         Stats::merge(&mut self.busy, &other.busy);
         self.cancelled = self.cancelled.saturating_add(other.cancelled);
         self.asked = self.asked.saturating_add(other.asked);
-        super::add_each(&mut self.lost, &other.lost);
+        add_each(&mut self.lost, &other.lost);
         self.synchronised = self.synchronised.saturating_add(other.synchronised);
         self.lag.merge(&other.lag);
         add_work(&mut self.work, other.work);
         add_work(&mut self.device_work, other.device_work);
+        self.weight.passed_over = self.weight.passed_over.saturating_add(other.weight.passed_over);
+        self.weight.recursive = self.weight.recursive.saturating_add(other.weight.recursive);
+        self.earlier.merge(other.earlier);
     }
 }
 
@@ -144,6 +189,7 @@ impl Deref for LazyDetails {
 }
 
 impl DerefMut for LazyDetails {
+    #[inline]
     fn deref_mut(&mut self) -> &mut Details {
         self.0.get_or_insert_default()
     }

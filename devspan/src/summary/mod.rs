@@ -1,12 +1,15 @@
 //! What was measured, as plain data. Nothing here touches a clock, a device or global state.
+//!
+//! A *summary* covers one iteration or the whole run. It has a *row* for each label and key.
 
 pub(crate) mod estimate;
 pub(crate) mod event;
 pub(crate) mod histogram;
 pub(crate) mod lag;
 pub(crate) mod layout;
+pub(crate) mod line;
 pub(crate) mod measures;
-mod raw;
+pub(crate) mod raw;
 pub(crate) mod row;
 pub(crate) mod stats;
 pub(crate) mod tree;
@@ -14,83 +17,61 @@ pub(crate) mod untimed;
 pub(crate) mod work;
 
 use alloc::collections::BTreeMap;
-use alloc::string::ToString;
+use alloc::string::{String, ToString};
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::time::Duration;
 use core::{fmt, mem};
 
 use event::{Event, Events};
-use layout::{Layout, Rows, Seat};
+use layout::{Layout, PartIndex, Rows};
 use measures::Measures;
-pub use raw::{Part, Path, RawSummary};
+use raw::{Part, RawSummary};
 use row::Row;
 use tree::Node;
-
-/// The label, key, stream or event name of whatever is past a limit.
-pub const OVERFLOW: &str = "(overflow)";
 
 /// The spans of one iteration, or of the whole run.
 ///
 /// It displays as an aligned table, and [`line`](Self::line) gives it in one line.
 #[derive(Clone, Default, PartialEq)]
 pub struct Summary {
-    pub(crate) heading: Heading,
+    /// All but the spans: its `paths` and `parts` are empty.
+    pub(crate) heading: RawSummary,
     /// Absent if there are no parts, so that an empty summary costs no allocation.
     layout: Option<Arc<Layout>>,
     rows: Rows,
 }
 
-/// All of a summary but its spans. The fields are those of a [`RawSummary`].
-#[derive(Clone, Default, PartialEq)]
-pub(crate) struct Heading {
-    pub profiler: Option<Arc<str>>,
-    pub iteration: u64,
-    pub totals_of: Option<u64>,
-    pub wall: Duration,
-    pub events: Events,
-}
-
 impl Summary {
-    /// Takes the figures out of `parts`, which are in the order of the layout's seats.
+    /// Takes the figures out of `parts`, which are in the order of the layout's indices.
     pub(crate) fn new(
-        heading: Heading,
+        heading: RawSummary,
         layout: Arc<Layout>,
         parts: &mut [impl AsMut<Measures>],
     ) -> Self {
+        let paths = layout.indices.iter().map(|index| index.path);
+        estimate::apply_weights(&heading, &layout.paths, paths, parts);
         Self { heading, rows: layout.rows(parts), layout: (!parts.is_empty()).then_some(layout) }
     }
 
-    pub(crate) fn from_raw(raw: RawSummary) -> Self {
-        let RawSummary { profiler, iteration, totals_of, wall, paths, mut parts, events } = raw;
+    pub(crate) fn from_raw(mut raw: RawSummary) -> Self {
+        let (paths, mut parts) = (mem::take(&mut raw.paths), mem::take(&mut raw.parts));
         let layout = Layout::new(paths, parts.iter().map(|part| (part.path, part.stream.clone())));
-        let heading = Heading { profiler, iteration, totals_of, wall, events };
-        Self::new(heading, Arc::new(layout), &mut parts)
-    }
-
-    pub(crate) fn to_raw(&self) -> RawSummary {
-        let Heading { profiler, iteration, totals_of, wall, events } = self.heading.clone();
-        let parts = self.parts().map(|(seat, measures)| Part {
-            path: seat.path,
-            stream: seat.stream.clone(),
-            measures: measures.clone(),
-        });
-        let (paths, parts) = (self.layout().paths.clone(), parts.collect());
-        RawSummary { profiler, iteration, totals_of, wall, paths, parts, events }
+        Self::new(raw, Arc::new(layout), &mut parts)
     }
 
     /// The figures at each place in the call tree and on each stream.
-    pub(crate) fn parts(&self) -> impl Iterator<Item = (&Seat, &Measures)> {
-        self.layout().seats.iter().map(|seat| (seat, self.rows.measures_at(seat)))
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (&PartIndex, &Measures)> {
+        self.layout().indices.iter().map(|index| (index, self.rows.measures_at(index)))
     }
 
     /// The trees of the spans, or of the `intervals`.
     pub(crate) fn trees(&self, intervals: bool) -> Vec<Node> {
-        let parts = self.parts().map(|(seat, measures)| (seat.path, measures));
+        let parts = self.parts().map(|(index, measures)| (index.path, measures));
         tree::build(&self.layout().paths, parts, intervals)
     }
 
-    fn layout(&self) -> &Layout {
+    pub(crate) fn layout(&self) -> &Layout {
         static EMPTY: Layout = Layout::EMPTY;
         self.layout.as_deref().unwrap_or(&EMPTY)
     }
@@ -153,16 +134,29 @@ impl Summary {
 
     /// A summary for each stream that a span asked for device time on, in order of name.
     pub fn by_stream(&self) -> Vec<(&str, Summary)> {
-        let mut raw = self.to_raw();
+        let layout = self.layout();
+        let parts = layout.parts(self.parts().map(|(_, measures)| measures));
         let mut streams = BTreeMap::<&str, Vec<Part>>::new();
-        for (seat, part) in self.layout().seats.iter().zip(mem::take(&mut raw.parts)) {
-            if let Some(stream) = &seat.stream {
+        for (index, part) in layout.indices.iter().zip(parts) {
+            if let Some(stream) = &index.stream {
                 streams.entry(stream).or_default().push(part);
             }
         }
-        raw.events = Events::default();
-        let with = |parts| Self::from_raw(RawSummary { parts, ..raw.clone() });
+        let with = |parts| {
+            let (paths, events) = (layout.paths.clone(), Events::default());
+            Self::from_raw(RawSummary { paths, parts, events, ..self.heading.clone() })
+        };
         streams.into_iter().map(|(stream, parts)| (stream, with(parts))).collect()
+    }
+
+    /// The summary in one line: `prefix kernel=41.2us(gpu=1.23s) commit=45.6ms #7`.
+    ///
+    /// `gpu>=1.23s` is the total of only some of the calls, and `gpu=pending` says why there is
+    /// none. `~` marks an estimate. Events follow as `loss:0.250`, `load:12.0ms` or `retry:3x`.
+    ///
+    /// Of a label's keys, only the 64 largest are listed. `request[+936 more]` counts the rest.
+    pub fn line(&self, prefix: &str) -> String {
+        line::write(prefix, self.rows(), &self.heading.events, self.iteration())
     }
 }
 
@@ -174,8 +168,4 @@ impl fmt::Debug for Summary {
             .field("rows", &self.rows())
             .finish_non_exhaustive()
     }
-}
-
-pub(crate) fn add_each<const N: usize>(sums: &mut [u64; N], more: &[u64; N]) {
-    sums.iter_mut().zip(more).for_each(|(sum, more)| *sum = sum.saturating_add(*more));
 }

@@ -1,4 +1,6 @@
-//! A summary's figures by place in the call tree, as files hold them.
+//! A summary's figures before anything is estimated from them, as files hold them.
+//!
+//! A *path* is a place in the call tree, and a *part* has the figures of one path on one stream.
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -6,9 +8,9 @@ use core::time::Duration;
 
 use super::event::Events;
 use super::measures::Measures;
-use super::row::Name;
+use crate::text::Name;
 
-/// What a [`Summary`](super::Summary) is made of. Rows and the tree are derived from it.
+/// What a [`Summary`](crate::Summary) is made of. Rows and the tree are derived from it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RawSummary {
     /// The name of the profiler, unless it is the global one.
@@ -17,6 +19,10 @@ pub struct RawSummary {
     /// For totals, how many ended iterations they hold.
     pub totals_of: Option<u64>,
     pub wall: Duration,
+    /// The time that spans covered on the busiest stream. It is 0 if unknown.
+    pub stream_time: Duration,
+    /// The most threads that recorded at once. It is 0 in files whose samples have no weights.
+    pub threads: u32,
     /// A parent comes before its children.
     pub paths: Vec<Path>,
     pub parts: Vec<Part>,
@@ -30,6 +36,8 @@ pub struct Path {
     pub name: Name,
     /// An interval has a row, but is outside the call tree.
     pub is_interval: bool,
+    /// One call in this many is timed. Calls with different strides are scaled up apart.
+    pub stride: u32,
 }
 
 /// The calls at one place in the call tree that ran on one stream, or on none.

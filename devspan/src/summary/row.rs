@@ -1,28 +1,20 @@
 //! One label's line of a summary.
 
-use alloc::borrow::Cow;
-use alloc::sync::Arc;
 use core::fmt;
 use core::time::Duration;
 
 use super::lag::{Lag, Verdict};
 use super::measures::Measures;
-use super::stats::Stats;
+use super::stats::{Stats, duration};
 use super::untimed::Untimed;
 use super::work::Work;
+use crate::text::Name;
 
 /// The calls of one label, or of one key of a label.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Row {
     pub(crate) name: Name,
     pub(crate) measures: Measures,
-}
-
-/// What tells one row from another.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Name {
-    pub label: Cow<'static, str>,
-    pub key: Option<Arc<str>>,
 }
 
 impl Row {
@@ -93,7 +85,8 @@ impl Row {
         self.measures.details.synchronised
     }
 
-    /// An estimate of the host time that devspan spent on these calls.
+    /// An estimate of the host time that devspan spent on these calls, its children's aside. It
+    /// includes the time in which recording their device events stalled, and that of reading them.
     pub fn overhead(&self) -> Duration {
         Duration::from_nanos(self.measures.overhead)
     }
@@ -104,7 +97,13 @@ impl Row {
         let is_settled = self.host().is_some() && self.untimed().pending() == 0;
         let measured = |Stats(raw): &Stats| if raw.is_estimate { raw.sum } else { raw.total };
         let longer = [self.host(), self.device()].into_iter().flatten().map(measured).max();
-        is_settled && self.measures.overhead > longer.unwrap_or(0) / 20
+        is_settled && u128::from(self.measures.overhead) > longer.unwrap_or(0) / 20
+    }
+
+    /// The part of the host total that lies before the summary's start, if that is over 1% of it.
+    pub(crate) fn earlier(&self) -> Option<Duration> {
+        let earlier = self.measures.details.earlier.time;
+        (earlier > self.host()?.0.total / 100).then(|| duration(earlier))
     }
 
     /// The calls that asked for device time and have none.
@@ -119,14 +118,13 @@ impl Row {
 
     /// What the lag says about these times. Mixed evidence gets no verdict.
     pub fn verdict(&self) -> Option<Verdict> {
-        let device = &self.device()?.0;
-        self.measures.details.lag.verdict(device.count, device.sum)
+        self.measures.verdict()
     }
 
     /// Orders rows by the larger of their host and device total, largest first.
-    pub(crate) fn by_weight(&self, other: &Self) -> core::cmp::Ordering {
+    pub(crate) fn by_total(&self, other: &Self) -> core::cmp::Ordering {
         let by_name = || self.name.cmp(&other.name);
-        other.measures.weight().cmp(&self.measures.weight()).then_with(by_name)
+        other.measures.larger_total().cmp(&self.measures.larger_total()).then_with(by_name)
     }
 }
 

@@ -9,14 +9,15 @@ use super::histogram::Histogram;
 #[derive(Clone, PartialEq, Eq)]
 pub struct Stats(pub(crate) RawStats);
 
-/// What a [`Stats`] is made of. Times are in nanoseconds.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What a [`Stats`] is made of. Times are in nanoseconds. Sums are wide, since 10,000 open
+/// connections fill 64 bits in three weeks.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RawStats {
     pub count: u64,
     /// Of the calls' own lengths. Under recursion this exceeds `total`.
-    pub sum: u64,
-    pub total: u64,
-    pub self_time: u64,
+    pub sum: u128,
+    pub total: u128,
+    pub self_time: u128,
     pub min: u64,
     pub max: u64,
     pub histogram: Histogram,
@@ -33,6 +34,18 @@ pub struct Sample {
     pub total: u64,
     /// The part of `length` that no child has claimed.
     pub self_time: u64,
+}
+
+impl Sample {
+    /// A call without children.
+    pub fn whole(length: u64) -> Self {
+        Self { length, total: length, self_time: length }
+    }
+}
+
+pub fn duration(nanos: u128) -> Duration {
+    let seconds = (nanos / 1_000_000_000).try_into().unwrap_or(u64::MAX);
+    Duration::new(seconds, (nanos % 1_000_000_000) as u32)
 }
 
 impl Stats {
@@ -53,12 +66,12 @@ impl Stats {
 
     /// The time in these calls. Under recursion, each moment counts once.
     pub fn total(&self) -> Duration {
-        Duration::from_nanos(self.0.total)
+        duration(self.0.total)
     }
 
     /// The time in these calls, less that of their children on the same thread or stream.
     pub fn self_time(&self) -> Duration {
-        Duration::from_nanos(self.0.self_time)
+        duration(self.0.self_time)
     }
 
     /// The shortest call.
@@ -73,7 +86,7 @@ impl Stats {
 
     /// The mean length of a call.
     pub fn mean(&self) -> Duration {
-        Duration::from_nanos(self.0.sum / self.0.count)
+        duration(self.0.sum / u128::from(self.0.count))
     }
 
     /// The shortest length that the share `q` of the calls does not exceed, within 1.6%.
@@ -91,28 +104,18 @@ impl Stats {
     }
 
     /// Adds one call to `stats`.
-    #[inline]
-    pub(crate) fn add(stats: &mut Option<Stats>, sample: Sample) {
-        let Stats(raw) = stats.get_or_insert_with(|| {
-            Stats(RawStats {
-                count: 0,
-                sum: 0,
-                total: 0,
-                self_time: 0,
-                min: u64::MAX,
-                max: 0,
-                histogram: Histogram::default(),
-                is_estimate: false,
-                self_is_estimate: false,
-            })
-        });
+    #[inline(always)]
+    pub(crate) fn add(stats: &mut Option<Stats>, sample: Sample) -> &mut RawStats {
+        let empty = || Stats(RawStats { min: u64::MAX, ..RawStats::default() });
+        let Stats(raw) = stats.get_or_insert_with(empty);
         raw.count += 1;
-        raw.sum = raw.sum.saturating_add(sample.length);
-        raw.total = raw.total.saturating_add(sample.total);
-        raw.self_time = raw.self_time.saturating_add(sample.self_time);
+        raw.sum += u128::from(sample.length);
+        raw.total += u128::from(sample.total);
+        raw.self_time += u128::from(sample.self_time);
         raw.min = raw.min.min(sample.length);
         raw.max = raw.max.max(sample.length);
         raw.histogram.add(sample.length);
+        raw
     }
 
     /// Like `merge`, without a copy where there is nothing to merge with.

@@ -13,6 +13,8 @@ use super::row::Row;
 pub struct Node {
     row: Row,
     children: Vec<Node>,
+    /// What devspan spent on the calls below this node, in nanoseconds.
+    overhead_below: u128,
 }
 
 impl Node {
@@ -24,6 +26,14 @@ impl Node {
     /// The labels that were called from here, largest first.
     pub fn children(&self) -> &[Node] {
         &self.children
+    }
+
+    /// Whether devspan's work on the calls below is over 5% of this node's host time. Children on
+    /// other threads can add up to more than that time, and their work is then held against theirs.
+    pub(crate) fn holds_overhead(&self) -> bool {
+        let total = |node: &Self| node.row.host().map(|host| host.0.total);
+        let of_children = self.children.iter().filter_map(total).sum();
+        total(self).is_some_and(|own| self.overhead_below > own.max(of_children) / 20)
     }
 }
 
@@ -46,7 +56,7 @@ pub(super) fn build<'a>(
     }
 
     // Parents come first, so going backwards meets each node when its children are complete.
-    let mut children = vec![Vec::new(); paths.len()];
+    let mut children = vec![Vec::<Node>::new(); paths.len()];
     let mut roots = Vec::new();
     for (path, measures) in paths.iter().zip(measures).rev() {
         let own = children.pop().unwrap_or_default();
@@ -55,12 +65,14 @@ pub(super) fn build<'a>(
         }
         let row = Row { name: path.name.clone(), measures: measures.unwrap_or_default() };
         let siblings = path.parent.map_or(&mut roots, |parent| &mut children[merged_into[parent]]);
-        siblings.push(Node { row, children: sorted(own) });
+        let spent = |child: &Node| child.overhead_below + u128::from(child.row.measures.overhead);
+        let overhead_below = own.iter().map(spent).sum();
+        siblings.push(Node { row, children: sorted(own), overhead_below });
     }
     sorted(roots)
 }
 
 fn sorted(mut nodes: Vec<Node>) -> Vec<Node> {
-    nodes.sort_by(|a, b| a.row.by_weight(&b.row));
+    nodes.sort_by(|a, b| a.row.by_total(&b.row));
     nodes
 }

@@ -1,6 +1,10 @@
 //! Amounts of work and their rates.
 
+use super::lag::{NOISE_NANOS, Verdict};
 use super::measures::Measures;
+
+/// Two events with nothing between them are about this far apart.
+const EMPTY_SPAN_NANOS: u128 = 3_000;
 
 /// The sum of a row's `bytes`, `flops` or `items` option.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -17,7 +21,8 @@ impl Work {
 
     /// The rate, by device time where the calls asked for that, and by host time otherwise.
     ///
-    /// It is absent while no such call has a device time: the time of a launch gives no rate.
+    /// It is absent while no such call has a device time: the time of a launch gives no rate. Nor
+    /// does a device time that the span would also have if its work had gone to another stream.
     pub fn per_second(&self) -> Option<f64> {
         self.per_second
     }
@@ -26,6 +31,7 @@ impl Work {
         let (done, time) = match measures.details.asked {
             0 if measures.host_is_partial() => (0, &None),
             0 => (measures.details.work[kind], &measures.host),
+            _ if may_be_only_a_launch(measures) => (0, &None),
             _ => (measures.details.device_work[kind], &measures.details.device),
         };
         let seconds = time.as_ref().map(|time| time.total().as_secs_f64());
@@ -34,4 +40,12 @@ impl Work {
         (measures.details.work[kind] > 0)
             .then_some(Self { total: measures.details.work[kind], per_second })
     }
+}
+
+/// Whether a stream that ran none of the work would have given these device times.
+fn may_be_only_a_launch(measures: &Measures) -> bool {
+    let is_in_step = measures.verdict() == Some(Verdict::InStep);
+    let least = if is_in_step { NOISE_NANOS.into() } else { EMPTY_SPAN_NANOS };
+    let details = &measures.details;
+    details.lag.calls > 0 && details.device.as_ref().is_some_and(|it| it.mean().as_nanos() < least)
 }

@@ -1,4 +1,5 @@
-//! The moments of a process's life at which a driver must be left alone.
+//! The moments of a process's life at which a driver must be left alone: after devspan's exit handler
+//! has run, on a thread where one of its thread-local destructors has, and in a forked child.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -12,8 +13,7 @@ thread_local! {
     static THREAD_ENDING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// False at exit, in a forked child and in thread-local destructors, where a driver may be half
-/// torn down.
+/// False where a driver may be half torn down.
 #[inline]
 pub fn may_call_drivers() -> bool {
     !(is_forked() || EXITING.load(Relaxed) || thread_is_ending())

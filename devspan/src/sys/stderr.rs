@@ -2,7 +2,6 @@
 #![allow(unsafe_code)]
 
 use std::io::Write;
-use std::prelude::rust_2024::*;
 use std::sync::Mutex;
 
 /// Prints `text` and a newline in one write. Unlike `eprintln!`, it survives a closed pipe.
@@ -31,8 +30,8 @@ pub fn warn_once(message: String) {
     const MOST_WARNINGS: usize = 32;
     static SAID: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-    let line = format!("devspan: {}", crate::format::text::printable(&message));
-    let mut said = super::lock(&SAID);
+    let line = format!("devspan: {}", crate::text::printable(&message));
+    let mut said = super::sync::lock(&SAID);
     if said.len() < MOST_WARNINGS && !said.contains(&message) {
         said.push(message);
         drop(said);

@@ -1,6 +1,5 @@
 //! Timing one kernel.
 
-use std::prelude::rust_2024::*;
 use std::time::{Duration, Instant};
 
 use super::gate::Gate;
@@ -68,7 +67,7 @@ fn measure(mut rounds: Rounds<'_>, patience: Duration) -> Result<Stats, Error> {
         };
         for time in times {
             let length = time.as_nanos() as u64;
-            Stats::add(&mut stats, Sample { length, total: length, self_time: length });
+            Stats::add(&mut stats, Sample::whole(length));
             squares += (length as f64).powi(2);
         }
         let is_late = began.elapsed() >= patience;

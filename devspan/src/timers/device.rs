@@ -18,6 +18,22 @@
 //! # Ok(()) }
 //! ```
 
-pub use super::host_clocked::HostClocked;
-pub use super::registry::register;
+use std::sync::Arc;
+
+use crate::api::stream::Stream;
 pub use crate::backend::device::{Device, Quirks};
+pub use crate::backend::host_clocked::HostClocked;
+use crate::backend::registry;
+use crate::error::Error;
+
+/// Lets [`Stream::open`] find a device as `name` or `name:3`. `open` gets the number, or 0.
+///
+/// # Errors
+///
+/// If the name is taken, is empty or holds a colon.
+pub fn register(
+    name: &str,
+    open: impl Fn(usize) -> Result<Stream, Error> + Send + Sync + 'static,
+) -> Result<(), Error> {
+    registry::register(name, Arc::new(move |index| Ok(open(index)?.0.clone())))
+}

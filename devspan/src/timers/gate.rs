@@ -1,6 +1,5 @@
 //! Holds a stream back until it is opened, or its time is up.
 
-use std::prelude::rust_2024::*;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 

@@ -4,7 +4,5 @@ pub mod bench;
 pub mod device;
 pub mod device_timer;
 mod gate;
-mod host_clocked;
-mod registry;
 pub mod testing;
 pub mod timer;

@@ -1,12 +1,11 @@
 //! A timer in three steps, each of which consumes the one before.
 
 use std::fmt;
-use std::prelude::rust_2024::*;
 use std::time::Duration;
 
 use crate::api::stream::Stream;
 use crate::backend::Handle;
-use crate::backend::queue::Mark;
+use crate::backend::queue::{DeviceEvent, QueueId};
 use crate::error::Error;
 
 /// A running timer on one stream. Starting and stopping only record, so many timers can be
@@ -33,7 +32,7 @@ use crate::error::Error;
 #[must_use = "a timer measures nothing unless it is stopped and read"]
 pub struct Timer {
     start: Recorded,
-    order: (u64, u64),
+    queue: QueueId,
 }
 
 /// A [`Timer`] whose end has been recorded. It can be read once:
@@ -67,13 +66,13 @@ impl Timer {
     ///
     /// If the stream is capturing a graph, or the device fails.
     pub fn start(stream: &Stream) -> Result<Self, Error> {
-        Ok(Self { start: Recorded::on(&stream.0)?, order: stream.0.queue().order() })
+        Ok(Self { start: Recorded::on(&stream.0)?, queue: stream.0.queue().id() })
     }
 
     /// Records the end. If that fails, reading the time gives the error.
     pub fn stop(self) -> StoppedTimer {
         let stream = &self.start.stream;
-        let end = stream.queue().expect_order(self.order).and_then(|()| Recorded::on(stream));
+        let end = stream.queue().expect_id(self.queue).and_then(|()| Recorded::on(stream));
         StoppedTimer { start: self.start, end }
     }
 }
@@ -98,7 +97,7 @@ impl StoppedTimer {
     pub fn try_get_time(self) -> Result<Duration, TryTimeError> {
         let is_finished = |end: &Recorded| {
             let queue = end.stream.queue();
-            queue.poll().and_then(|()| queue.is_finished(&end.mark))
+            queue.poll().and_then(|()| queue.is_finished(&end.event))
         };
         match self.end.as_ref().map_err(Error::clone).and_then(is_finished) {
             Ok(false) => Err(TryTimeError::NotReady(self)),
@@ -124,26 +123,25 @@ impl StoppedTimer {
 /// An event that has been recorded.
 pub(super) struct Recorded {
     stream: Handle,
-    mark: Mark,
+    event: DeviceEvent,
 }
 
 impl Recorded {
     pub fn on(stream: &Handle) -> Result<Self, Error> {
-        crate::backend::teardown::glance();
-        Ok(Self { stream: stream.clone(), mark: stream.queue().record_new(&mut Vec::new(), 1)? })
+        Ok(Self { stream: stream.clone(), event: stream.queue().record(&mut Vec::new(), 1)? })
     }
 
     pub fn wait(&self) -> Result<(), Error> {
-        self.stream.queue().wait(&self.mark)
+        self.stream.queue().wait(&self.event)
     }
 
     pub fn since(&self, start: &Self) -> Result<Duration, Error> {
-        self.stream.queue().elapsed(&start.mark, &self.mark)
+        self.stream.queue().elapsed(&start.event, &self.event).map(Duration::from_nanos)
     }
 
     /// Returns the event to its pool. A plain drop lets the device have it back instead.
     pub fn recycle(self) {
-        self.stream.queue().give_back(self.mark);
+        self.stream.queue().give_back([self.event]);
     }
 }
 

@@ -16,7 +16,7 @@ use tracing_subscriber::layer::{Context, Filter, Identity, Layer};
 use tracing_subscriber::registry::{LookupSpan, Registry};
 
 use super::rules::Rules;
-use crate::recorder::ForeignSites;
+use crate::engine::ForeignSites;
 
 pub fn new<S: Subscriber + for<'a> LookupSpan<'a>>(rules: Rules) -> impl Layer<S> + Send + Sync {
     let recording = || Recording { rules: rules.clone(), sites: ForeignSites::new() };

@@ -5,7 +5,7 @@ use alloc::sync::Arc;
 
 use tracing_core::{Level, LevelFilter, Metadata};
 
-use crate::recorder::ForeignSites;
+use crate::engine::ForeignSites;
 use crate::site::Description;
 
 type Rule<T> = Arc<dyn Fn(&Metadata<'_>) -> T + Send + Sync>;

@@ -9,7 +9,7 @@ use tracing_core::span::{Attributes, Id, Record};
 use tracing_core::{Event, LevelFilter, Metadata, Subscriber};
 
 use super::rules::Rules;
-use crate::recorder::ForeignSites;
+use crate::engine::ForeignSites;
 
 /// The low bits of an ID are the number of its call site, and the high bits a serial number.
 const NUMBER_BITS: u32 = u16::BITS;

@@ -1,15 +1,16 @@
-//! `DEVSPAN_STREAM`: a default stream that is current wherever a primary context is.
+//! `DEVSPAN_STREAM`. The *ambient* stream is a default stream that is current wherever a primary
+//! context is and the program has named no other.
 
-use std::prelude::rust_2024::*;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::sync::{Arc, Once, PoisonError, RwLock};
+use std::sync::{Once, PoisonError, RwLock};
 
-use super::context::Context;
+use super::context::Entered;
 use super::driver::{Driver, Raw};
+use super::open;
 use super::owner::Retained;
 use crate::backend::Handle;
 use crate::default_stream::DefaultStream;
-use crate::sys::{environment, process, stderr};
+use crate::sys::{process, settings, stderr};
 
 /// 0 for none, or 1 more than a `DefaultStream`.
 static KIND: AtomicU8 = AtomicU8::new(0);
@@ -18,8 +19,8 @@ static KIND: AtomicU8 = AtomicU8::new(0);
 static KNOWN: RwLock<Vec<Known>> = RwLock::new(Vec::new());
 
 struct Known {
+    id: u64,
     address: Raw,
-    context: Arc<Context>,
     stream: Handle,
 }
 
@@ -31,13 +32,14 @@ pub fn set(kind: Option<DefaultStream>) {
     }
 }
 
+#[inline]
 pub fn is_set() -> bool {
     read_environment();
     KIND.load(Relaxed) != 0
 }
 
-/// The default stream of the thread's current context.
-pub fn stream() -> Option<Handle> {
+/// The default stream of the thread's current context, and the proof that this is current.
+pub fn stream() -> Option<(Handle, Entered)> {
     if !is_set() {
         return None;
     }
@@ -48,21 +50,11 @@ pub fn stream() -> Option<Handle> {
         }
     });
     let driver = driver.ok()?;
-    let address = driver.current_context().ok().filter(|&address| address != Raw::NULL)?;
-
-    // A context that was reset is at its old address, and needs a new stream.
-    let is_it = |known: &&Known| known.address == address && !known.context.was_reset();
-    if let Some(known) = KNOWN.read().unwrap_or_else(PoisonError::into_inner).iter().find(is_it) {
-        return Some(known.stream.clone());
-    }
-    // Opening and dropping may wait for the device, so neither is done under the lock.
-    let (context, stream) = open(driver, address)?;
-    let _replaced: Vec<_> = change_known(|known| {
-        let replaced = known.extract_if(.., |known| known.address == address).collect();
-        known.push(Known { address, context, stream: stream.clone() });
-        replaced
-    });
-    Some(stream)
+    let id = driver.current_context_id()?;
+    let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
+    let stream = known.iter().find(|known| known.id == id).map(|known| known.stream.clone());
+    drop(known);
+    Some((stream.or_else(|| add(driver, id))?, Entered::new(id, false)))
 }
 
 /// Lets go of the contexts, so that the program's own last release frees them.
@@ -70,33 +62,35 @@ pub fn release() {
     drop(change_known(std::mem::take));
 }
 
+/// Opens the stream of the current context, if that is a primary one. Opening and dropping may wait
+/// for the device, so neither is done under the lock.
+#[cold]
+fn add(driver: &'static Driver, id: u64) -> Option<Handle> {
+    let (address, mut ordinal) = (driver.current_context().ok()?, 0);
+    // SAFETY: it takes no handle.
+    unsafe { driver.cuCtxGetDevice(&mut ordinal) }.ok()?;
+    let is_primary = driver.has_primary_context(ordinal)
+        && Retained::new(driver, ordinal).is_ok_and(|primary| primary.context == address);
+    let is_legacy = KIND.load(Relaxed) == DefaultStream::Legacy as u8 + 1;
+    let raw = if is_legacy { Raw::LEGACY_STREAM } else { Raw::PER_THREAD_STREAM };
+    let stream = is_primary.then(|| open::primary(driver, ordinal, raw))?.ok()?;
+    // A context that was reset is at its old address, with a new ID.
+    let _replaced: Vec<_> = change_known(|known| {
+        let replaced = known.extract_if(.., |known| known.address == address).collect();
+        known.push(Known { id, address, stream: stream.clone() });
+        replaced
+    });
+    Some(stream)
+}
+
 fn change_known<T>(change: impl FnOnce(&mut Vec<Known>) -> T) -> T {
     change(&mut KNOWN.write().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// Compares addresses only: `context` may be current and yet destroyed.
-fn open(driver: &'static Driver, context: Raw) -> Option<(Arc<Context>, Handle)> {
-    let mut devices = 0;
-    // SAFETY: it takes no handle.
-    unsafe { driver.cuDeviceGetCount(&mut devices) }.ok()?;
-    let is_it = |&ordinal: &i32| {
-        driver.has_primary_context(ordinal)
-            && Retained::new(driver, ordinal).is_ok_and(|primary| primary.context == context)
-    };
-    let is_legacy = KIND.load(Relaxed) == DefaultStream::Legacy as u8 + 1;
-    let stream = if is_legacy { Raw::LEGACY_STREAM } else { Raw::PER_THREAD_STREAM };
-    super::primary(driver, (0..devices).find(is_it)?, stream).ok()
-}
-
+#[inline]
 fn read_environment() {
     static READ: Once = Once::new();
-    let parse = |value: &str| match value.to_ascii_lowercase().as_str() {
-        "legacy" => Some(Some(DefaultStream::Legacy)),
-        "per-thread" => Some(Some(DefaultStream::PerThread)),
-        value => (environment::switch(value) == Some(false)).then_some(None),
-    };
-    let accepted = "legacy, per-thread or off";
-    READ.call_once(|| store(environment::read("DEVSPAN_STREAM", accepted, parse).flatten()));
+    READ.call_once(|| store(settings::default_stream()));
 }
 
 fn store(kind: Option<DefaultStream>) {

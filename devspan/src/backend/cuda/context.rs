@@ -3,17 +3,16 @@
 //! Nothing is ever destroyed in the driver. A drop can happen after the context has gone, or in a
 //! thread-local destructor, so events are parked for reuse and die with their context.
 
+use std::cell::Cell;
 use std::ffi::{c_int, c_uint};
-use std::prelude::rust_2024::*;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 
 use super::driver::{Driver, Raw};
 use super::status::{self, Failure};
-use super::stream::CudaStream;
-use crate::backend::locks::lock;
 use crate::backend::queue::Queue;
 use crate::sys::hash::QuickMap;
+use crate::sys::inside::with_lock;
 use crate::sys::process;
 
 pub struct Context {
@@ -29,14 +28,34 @@ pub struct Context {
     may_be_reset: AtomicBool,
     /// The first sticky error. No call is made after it.
     ruined: OnceLock<Failure>,
-    streams: Mutex<Streams>,
+    pub streams: Mutex<Streams>,
 }
 
 #[derive(Default)]
-struct Streams {
-    live: QuickMap<Raw, Weak<Queue>>,
-    /// Numbers the streams for their default names.
-    made: usize,
+pub struct Streams {
+    /// Each stream's number, which outlasts its handles, and its queue.
+    pub known: QuickMap<Raw, (usize, Weak<Queue>)>,
+    pub made: usize,
+}
+
+/// While it lives, a context is known to be current and alive, so calls need not check that.
+pub struct Entered(Option<(u64, bool)>);
+
+thread_local! {
+    /// The ID of the `Entered` context, and whether the capture mode is relaxed too.
+    static ENTERED: Cell<Option<(u64, bool)>> = const { Cell::new(None) };
+}
+
+impl Entered {
+    pub fn new(id: u64, is_relaxed: bool) -> Self {
+        Self(ENTERED.replace(Some((id, is_relaxed))))
+    }
+}
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        ENTERED.set(self.0);
+    }
 }
 
 impl Context {
@@ -54,90 +73,86 @@ impl Context {
         let mut id = 0;
         // SAFETY: the caller vouches for the context.
         unsafe { driver.cuCtxGetId(raw, &mut id) }?;
-        let mut contexts = lock(&CONTEXTS);
-        if let Some(known) = contexts.iter().find(|known| known.id == id) {
-            return Ok(Arc::clone(known));
-        }
-
-        let (mut ordinal, mut stream) = (0, Raw::NULL);
-        // SAFETY: the caller vouches for the context.
-        let made = unsafe {
-            driver.within(raw, || {
-                driver.cuCtxGetDevice(&mut ordinal)?;
-                Ok(driver.relaxed(|| driver.cuStreamCreate(&mut stream, NON_BLOCKING)))
-            })
-        }?;
-        let context = Arc::new(Self {
-            driver,
-            ordinal,
-            clock_stream: made.ok().map(|()| stream),
-            parked_events: Mutex::default(),
-            raw,
-            id,
-            may_be_reset: AtomicBool::new(false),
-            ruined: OnceLock::new(),
-            streams: Mutex::default(),
-        });
-        for gone in contexts.extract_if(.., |known| known.raw == raw) {
-            gone.ruined.get_or_init(|| DESTROYED);
-        }
-        contexts.push(Arc::clone(&context));
-        Ok(context)
-    }
-
-    /// The one queue of `stream`, however often it is handed over, so that a parent and its child
-    /// know that they share it.
-    ///
-    /// # Safety
-    ///
-    /// The stream and this context are alive whenever the queue is called, except for a reset after
-    /// [`expect_reset`](Self::expect_reset).
-    pub unsafe fn queue(self: &Arc<Self>, stream: Raw) -> Arc<Queue> {
-        let stream = if stream == Raw::NULL { Raw::LEGACY_STREAM } else { stream };
-        let mut streams = lock(&self.streams);
-        if let Some(queue) = streams.live.get(&stream).and_then(Weak::upgrade) {
-            return queue;
-        }
-        let kind = match stream {
-            Raw::LEGACY_STREAM => "legacy".into(),
-            Raw::PER_THREAD_STREAM => "per-thread".into(),
-            _ => {
-                streams.made += 1;
-                format!("stream{}", streams.made)
+        with_lock(&CONTEXTS, |contexts| {
+            if let Some(known) = contexts.iter().find(|known| known.id == id) {
+                return Ok(Arc::clone(known));
             }
-        };
-        let name = format!("cuda:{}/{kind}", self.ordinal);
-        // SAFETY: the caller's promise is the one that `CudaStream` asks for.
-        let queue = Queue::new(unsafe { CudaStream::new(Arc::clone(self), stream, name) });
-        if streams.live.len() == streams.live.capacity() {
-            streams.live.retain(|_, queue| queue.strong_count() > 0);
-        }
-        streams.live.insert(stream, Arc::downgrade(&queue));
-        queue
+
+            let (mut ordinal, mut stream) = (0, Raw::NULL);
+            // SAFETY: the caller vouches for the context.
+            let made = unsafe {
+                driver.within(raw, || {
+                    driver.cuCtxGetDevice(&mut ordinal)?;
+                    Ok(driver.relaxed(|| driver.cuStreamCreate(&mut stream, NON_BLOCKING)))
+                })
+            }?;
+            let context = Arc::new(Self {
+                driver,
+                ordinal,
+                clock_stream: made.ok().map(|()| stream),
+                parked_events: Mutex::default(),
+                raw,
+                id,
+                may_be_reset: AtomicBool::new(false),
+                ruined: OnceLock::new(),
+                streams: Mutex::default(),
+            });
+            for gone in contexts.extract_if(.., |known| known.raw == raw) {
+                gone.ruined.get_or_init(|| DESTROYED);
+            }
+            contexts.push(Arc::clone(&context));
+            Ok(context)
+        })
     }
 
-    /// Runs `act` with this context current, unless a sticky error has ruined it.
+    /// Runs `act` with this context current.
     ///
     /// # Safety
     ///
     /// The context is alive, except for a reset after [`expect_reset`](Self::expect_reset).
-    pub unsafe fn call<T>(
+    pub unsafe fn call<T>(&self, act: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+        self.unless_ruined(|| {
+            let may_be_reset = self.may_be_reset.load(Relaxed);
+            // The current context's ID tells in one call that it is this one and has not been reset.
+            if ENTERED.get().is_some_and(|(id, _)| id == self.id)
+                || (may_be_reset && self.driver.current_context_id() == Some(self.id))
+            {
+                return act();
+            }
+            if may_be_reset && self.was_reset() {
+                return Err(DESTROYED);
+            }
+            // SAFETY: the context is alive, by the caller's word or the check above.
+            unsafe { self.driver.within(self.raw, act) }
+        })
+    }
+
+    /// Like [`call`](Self::call), in the relaxed capture mode. Calls inside `act` cost no set-up.
+    ///
+    /// # Safety
+    ///
+    /// As for `call`.
+    pub unsafe fn call_relaxed<T>(
         &self,
-        act: impl FnOnce(&Driver) -> Result<T, Failure>,
+        act: impl FnOnce() -> Result<T, Failure>,
     ) -> Result<T, Failure> {
+        if ENTERED.get() == Some((self.id, true)) {
+            return self.unless_ruined(act);
+        }
+        let relaxed = || {
+            let _entered = Entered::new(self.id, true);
+            act()
+        };
+        // SAFETY: the caller's promise.
+        unsafe { self.call(|| self.driver.relaxed(relaxed)) }
+    }
+
+    /// Every stream reports the first sticky failure, so that the user is told of it once.
+    pub fn unless_ruined<T>(&self, act: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
         if let Some(&failure) = self.ruined.get() {
             return Err(failure);
         }
-        let result = if self.was_reset() {
-            Err(DESTROYED)
-        } else {
-            // SAFETY: the context is alive, by the caller's word or the check above.
-            unsafe { self.driver.within(self.raw, || act(self.driver)) }
-        };
-        // Every stream reports the first failure, so that the user is told of it once.
-        result.map_err(|failure| {
-            if failure.is_sticky() { *self.ruined.get_or_init(|| failure) } else { failure }
-        })
+        act().map_err(|it| if it.is_sticky() { *self.ruined.get_or_init(|| it) } else { it })
     }
 
     /// From now on, each call first checks that this context has not been reset.
@@ -149,10 +164,7 @@ impl Context {
         self.may_be_reset.store(true, Relaxed);
     }
 
-    pub fn was_reset(&self) -> bool {
-        if !self.may_be_reset.load(Relaxed) {
-            return false;
-        }
+    fn was_reset(&self) -> bool {
         let mut id = self.id;
         !self.driver.has_primary_context(self.ordinal) || {
             // SAFETY: an active primary context is alive, and is always at the same address.

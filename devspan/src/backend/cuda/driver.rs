@@ -4,10 +4,9 @@
 //! panics when the library or a symbol is missing.
 
 use std::ffi::{c_int, c_uint, c_void};
-use std::prelude::rust_2024::*;
-use std::sync::OnceLock;
 
 use libloading::Library;
+use once_cell::sync::OnceCell;
 
 use super::status::{self, Failure};
 use crate::error::{Error, ErrorKind};
@@ -34,6 +33,10 @@ impl Raw {
 
     pub fn new(handle: *mut c_void) -> Self {
         Self(handle)
+    }
+
+    pub fn is_default_stream(self) -> bool {
+        self == Self::LEGACY_STREAM || self == Self::PER_THREAD_STREAM
     }
 }
 
@@ -102,22 +105,25 @@ functions! {
 impl Driver {
     /// The driver that the program has loaded already, or else the system's.
     pub fn get() -> Result<&'static Self, Error> {
-        static DRIVER: OnceLock<Driver> = OnceLock::new();
+        static DRIVER: OnceCell<Driver> = OnceCell::new();
         if !process::may_call_drivers() {
             let message = "CUDA is left alone at exit, in thread-local destructors and after fork";
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        if let Some(driver) = DRIVER.get() {
-            return Ok(driver);
-        }
-        let library = already_loaded().map_or_else(load, Ok)?;
-        Ok(DRIVER.get_or_init(|| Self::bind(library)))
+        DRIVER.get_or_try_init(|| already_loaded().map_or_else(load, Ok).map(Self::bind))
     }
 
     pub fn current_context(&self) -> Result<Raw, Failure> {
         let mut context = Raw::NULL;
         // SAFETY: it takes no handle.
         unsafe { self.cuCtxGetCurrent(&mut context) }.map(|()| context)
+    }
+
+    /// Absent if the thread has no context, or one that has been destroyed.
+    pub fn current_context_id(&self) -> Option<u64> {
+        let mut id = 0;
+        // SAFETY: null stands for the current context.
+        unsafe { self.cuCtxGetId(Raw::NULL, &mut id) }.ok().map(|()| id)
     }
 
     pub fn pop_context(&self) -> Result<(), Failure> {

@@ -1,17 +1,17 @@
 //! Keeping a stream and its context alive, and letting go of them without side effects.
+//!
+//! An *owner* holds the value that keeps them alive. One that is dropped where the driver must be left
+//! alone becomes an *orphan*, and is dropped later.
 
 use std::any::Any;
 use std::ffi::c_int;
-use std::prelude::rust_2024::*;
 use std::sync::Mutex;
 
 use super::driver::{Driver, Raw};
 use super::status::Failure;
-use crate::backend::locks::lock;
-use crate::backend::teardown;
+use crate::sys::inside::with_lock;
 use crate::sys::process;
 
-/// What threads let go of as they ended, when the driver could not be called.
 static ORPHANS: Mutex<Vec<Owner>> = Mutex::new(Vec::new());
 
 /// Holds a value whose drop calls the driver.
@@ -32,8 +32,7 @@ impl Owner {
 
 pub fn drop_orphans() {
     if process::may_call_drivers() {
-        let orphans = std::mem::take(&mut *lock(&ORPHANS));
-        drop(orphans);
+        drop(with_lock(&ORPHANS, std::mem::take));
     }
 }
 
@@ -43,9 +42,8 @@ impl Drop for Owner {
         if process::is_forked() {
             return std::mem::forget(value);
         }
-        teardown::look();
         if !process::may_call_drivers() {
-            return lock(&ORPHANS).push(Self { driver, value, binds });
+            return with_lock(&ORPHANS, |orphans| orphans.push(Self { driver, value, binds }));
         }
         // This may be the last reference, let go while reading a summary on any thread.
         let _ = driver.relaxed(|| {

@@ -6,6 +6,7 @@ use crate::error::{Error, ErrorKind};
 
 /// Not a driver's code: the function is missing.
 pub const NO_SYMBOL: c_int = -1;
+pub const INVALID_CONTEXT: c_int = 201;
 pub const NOT_READY: c_int = 600;
 pub const CONTEXT_IS_DESTROYED: c_int = 709;
 /// The legacy stream was used while a stream that it waits for is capturing.
@@ -32,7 +33,7 @@ impl Failure {
                 (NoAccelerator, "the driver lacks it; devspan needs one for CUDA 12 or later")
             }
             2 => (Device, "the device is out of memory"),
-            3 | 201 => {
+            3 | INVALID_CONTEXT => {
                 (NoCurrentStream, "no CUDA context is current; make one on this thread first")
             }
             4 => (DeviceLost, "the driver is shutting down"),

@@ -1,59 +1,98 @@
 //! One CUDA stream.
 
 use std::ffi::{c_uint, c_void};
-use std::prelude::rust_2024::*;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use super::context::Context;
+use super::context::{Context, Streams};
 use super::driver::{Driver, Raw};
 use super::status::{self, Failure};
 use crate::backend::device::{Device, Quirks};
-use crate::backend::locks::lock;
+use crate::backend::queue::Queue;
 use crate::error::{Error, ErrorKind};
-use crate::sys::process;
+use crate::sys::inside::with_lock;
+use crate::sys::{process, settings};
 
-pub struct CudaStream {
+struct CudaStream {
     context: Arc<Context>,
     raw: Raw,
     name: String,
 }
 
 /// Never destroyed, so it is alive as long as its context.
-pub struct CudaEvent {
+struct CudaEvent {
     context: Arc<Context>,
     raw: Raw,
 }
 
 type Gate = Box<dyn FnOnce() + Send>;
 
-/// The driver scales its launch queues by this variable.
-static LAUNCH_SLOTS: LazyLock<u32> =
-    LazyLock::new(|| match std::env::var("CUDA_SCALE_LAUNCH_QUEUES").as_deref() {
-        Ok("0.25x") => 256,
-        Ok("0.5x") => 512,
-        Ok("2x") => 2_048,
-        Ok("4x") => 4_096,
-        _ => 1_024,
-    });
+/// A context forgets the numbers of streams without a handle when it knows this many.
+const MOST_REMEMBERED_STREAMS: usize = 4_096;
+
+/// The one queue of `raw`, however often it is handed over, so that a parent and its child know
+/// that they share it.
+///
+/// # Safety
+///
+/// The stream and its context are alive whenever the queue is called, except for a reset after
+/// [`Context::expect_reset`].
+pub unsafe fn queue_of(context: Arc<Context>, raw: Raw) -> Arc<Queue> {
+    let raw = if raw == Raw::NULL { Raw::LEGACY_STREAM } else { raw };
+    with_lock(&context.streams, |Streams { known, made }| {
+        if known.len() >= MOST_REMEMBERED_STREAMS && known.len() == known.capacity() {
+            known.retain(|_, (_, queue)| queue.strong_count() > 0);
+        }
+        let (number, queue) = known.entry(raw).or_insert_with(|| {
+            *made += usize::from(!raw.is_default_stream());
+            (*made, Weak::new())
+        });
+        queue.upgrade().unwrap_or_else(|| {
+            let kind = match raw {
+                Raw::LEGACY_STREAM => "legacy".into(),
+                Raw::PER_THREAD_STREAM => "per-thread".into(),
+                _ => format!("stream{number}"),
+            };
+            let name = format!("cuda:{}/{kind}", context.ordinal);
+            let new = Queue::new(CudaStream { context: Arc::clone(&context), raw, name });
+            *queue = Arc::downgrade(&new);
+            new
+        })
+    })
+}
 
 impl CudaStream {
-    /// # Safety
-    ///
-    /// The stream and its context are alive whenever a method is called, except for a reset after
-    /// [`Context::expect_reset`].
-    pub unsafe fn new(context: Arc<Context>, raw: Raw, name: String) -> Self {
-        Self { context, raw, name }
-    }
-
     /// Inside `act`, the context, this stream and their events are alive.
     fn call<T>(&self, act: impl FnOnce(&Driver) -> Result<T, Failure>) -> Result<T, Error> {
-        // SAFETY: promised to `new`.
-        Ok(unsafe { self.context.call(act) }?)
+        // SAFETY: promised to `queue_of`.
+        Ok(unsafe { self.context.call(|| act(self.context.driver)) }?)
     }
 
     fn call_relaxed<T>(&self, act: impl FnOnce(&Driver) -> Result<T, Failure>) -> Result<T, Error> {
-        self.call(|driver| driver.relaxed(|| act(driver)))
+        // SAFETY: promised to `queue_of`.
+        Ok(unsafe { self.context.call_relaxed(|| act(self.context.driver)) }?)
+    }
+
+    /// Like `call`, for functions that take the stream. Only a default stream's meaning depends on
+    /// the current context, so others go without, unless the driver asks for one.
+    fn call_on_stream<T>(&self, act: impl Fn(&Driver) -> Result<T, Failure>) -> Result<T, Error> {
+        if !self.raw.is_default_stream() {
+            match self.context.unless_ruined(|| act(self.context.driver)) {
+                Err(failure) if failure.code == status::INVALID_CONTEXT => {}
+                answer => return Ok(answer?),
+            }
+        }
+        self.call(act)
+    }
+
+    /// An invalidated capture is a capture until it is ended.
+    fn ask_if_capturing(&self, driver: &Driver) -> Result<bool, Failure> {
+        let mut capture = 0;
+        // SAFETY: see `call`.
+        match unsafe { driver.cuStreamIsCapturing(self.raw, &mut capture) } {
+            Err(failure) if failure.code == status::CAPTURE_IMPLICIT => Ok(true),
+            answer => answer.map(|()| capture != 0),
+        }
     }
 }
 
@@ -66,12 +105,14 @@ impl Device for CudaStream {
 
     fn quirks(&self) -> Quirks {
         let per_thread = self.raw == Raw::PER_THREAD_STREAM;
-        Quirks { per_thread, launch_slots: Some(*LAUNCH_SLOTS), ..Quirks::default() }
+        let launch_slots = Some(*settings::CUDA_LAUNCH_SLOTS);
+        let shortest_launch = Some(Duration::from_micros(1));
+        Quirks { per_thread, launch_slots, shortest_launch, ..Quirks::default() }
     }
 
     fn create_event(&self) -> Result<CudaEvent, Error> {
         const TIMED: c_uint = 0;
-        let parked = lock(&self.context.parked_events).pop();
+        let parked = with_lock(&self.context.parked_events, Vec::pop);
         let mut raw = parked.unwrap_or(Raw::NULL);
         if parked.is_none() {
             // SAFETY: it takes no handle.
@@ -103,13 +144,27 @@ impl Device for CudaStream {
     }
 
     fn is_capturing(&self) -> Result<bool, Error> {
-        let mut capture = 0;
-        // SAFETY: see `call`.
-        self.call(|driver| match unsafe { driver.cuStreamIsCapturing(self.raw, &mut capture) } {
-            Err(failure) if failure.code == status::CAPTURE_IMPLICIT => Ok(true),
-            // An invalidated capture is a capture until it is ended.
-            answer => answer.map(|()| capture != 0),
+        self.call_on_stream(|driver| self.ask_if_capturing(driver))
+    }
+
+    fn record_unless_capturing(&self, event: &CudaEvent) -> Result<bool, Error> {
+        self.call_on_stream(|driver| {
+            if self.ask_if_capturing(driver)? {
+                return Ok(false);
+            }
+            // SAFETY: see `call`.
+            unsafe { driver.cuEventRecord(event.raw, self.raw) }?;
+            // No other thread can have begun a capture of a default stream in between.
+            Ok(self.raw.is_default_stream() || !self.ask_if_capturing(driver)?)
         })
+    }
+
+    fn batch(&self, calls: &mut dyn FnMut()) {
+        // After a failure `Queue` makes the calls one by one, and each reports it.
+        let _ = self.call_relaxed(|_| {
+            calls();
+            Ok(())
+        });
     }
 
     fn is_finished(&self, event: &CudaEvent) -> Result<bool, Error> {
@@ -151,7 +206,7 @@ impl Device for CudaStream {
 impl Drop for CudaEvent {
     fn drop(&mut self) {
         if !process::is_forked() {
-            lock(&self.context.parked_events).push(self.raw);
+            with_lock(&self.context.parked_events, |parked| parked.push(self.raw));
         }
     }
 }

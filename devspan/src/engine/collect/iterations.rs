@@ -1,0 +1,162 @@
+//! A profiler's iterations: the *open* one, those that have *ended* on the host and wait for device
+//! times, and the totals of those that are done.
+
+use std::collections::VecDeque;
+
+use super::delivery::Recipient;
+use crate::engine::model::clock::Clock;
+use crate::engine::model::tally::{Epoch, Figures, Tally};
+use crate::engine::output::info::{IterationInfo, Stage};
+use crate::sys::settings;
+
+/// The most iterations that may wait for a device. Past it, the oldest gives up its pending calls.
+const MOST_ENDED: usize = 1_024;
+
+pub struct Iterations {
+    pub open: Iteration,
+    /// Oldest first, each with its recipient.
+    pub ended: VecDeque<(Iteration, Recipient)>,
+    /// All that are done, after the warm-up.
+    done: Stretch,
+    /// How many iterations have ended after the warm-up.
+    counted: u64,
+    pub warmup: u64,
+    /// The present one.
+    pub epoch: Epoch,
+    /// The emptied figures of an earlier iteration, for a later one.
+    pub room: Vec<Figures>,
+}
+
+#[derive(Default)]
+pub struct Iteration {
+    pub number: u64,
+    /// Its start, and its end or the latest collection.
+    pub ticks: [u64; 2],
+    pub is_warmup: bool,
+    /// Whether a source has yet to pass its end.
+    pub is_pending: bool,
+    /// What earlier run files have of it, if it was cut by a switch of files, and the rest.
+    pub filed: Option<Box<Stretch>>,
+    pub rest: Stretch,
+}
+
+/// What was recorded in some stretch of time. Times are in nanoseconds.
+#[derive(Clone, Default)]
+pub struct Stretch {
+    pub tally: Tally,
+    pub wall: u64,
+    /// The time inside spans on the busiest stream.
+    pub stream_time: u64,
+}
+
+impl Iterations {
+    pub fn new(now: u64) -> Self {
+        let (warmup, epoch) =
+            (*settings::WARMUP, Epoch { iteration_began: now, ..Epoch::default() });
+        let open = Iteration { ticks: [now; 2], is_warmup: warmup > 0, ..Iteration::default() };
+        let (ended, done, counted, room) = Default::default();
+        Self { open, ended, done, counted, warmup, epoch, room }
+    }
+
+    /// Moves on to the next epoch at tick `now`, and to the next iteration if this one `ends`.
+    pub fn next_epoch(&mut self, now: u64, ends: bool, clock: &Clock) {
+        let Self { open, epoch, .. } = self;
+        (open.ticks[1], open.rest.wall) = (now, clock.wall(epoch.iteration_began, now));
+        open.is_warmup = open.number < self.warmup;
+        epoch.number += 1;
+        if ends {
+            (epoch.iteration, epoch.iteration_began) = (open.number + 1, now);
+            epoch.warmup_ended = if open.is_warmup { now } else { epoch.warmup_ended };
+        }
+    }
+
+    /// To be called when the lanes have moved on to the next iteration's epoch.
+    pub fn end(&mut self, recipient: Recipient) {
+        let (number, ticks) = (self.open.number + 1, [self.open.ticks[1]; 2]);
+        let next =
+            Iteration { number, ticks, is_warmup: number < self.warmup, ..Iteration::default() };
+        let mut ended = std::mem::replace(&mut self.open, next);
+        let tally = ended.rest.tally.close(std::mem::take(&mut self.room));
+        self.open.rest.tally = std::mem::replace(&mut ended.rest.tally, tally);
+        self.counted += u64::from(!ended.is_warmup);
+        self.ended.push_back((ended, recipient));
+    }
+
+    /// An iteration that can still take device times.
+    pub fn find(&mut self, number: u64) -> Option<&mut Iteration> {
+        if number == self.open.number {
+            return Some(&mut self.open);
+        }
+        let at = self.ended.binary_search_by_key(&number, |(ended, _)| ended.number).ok()?;
+        Some(&mut self.ended[at].0)
+    }
+
+    /// Moves the open iteration's start to tick `now`, and gives the time until then to iteration
+    /// `number`, which was waited for. False if another iteration has begun or been cut meanwhile.
+    pub fn hand_back_wait(&mut self, number: u64, now: u64, clock: &Clock) -> bool {
+        let is_next = self.open.number == number + 1 && self.open.filed.is_none();
+        let Some((waited, _)) = self.ended.back_mut().filter(|_| is_next) else { return false };
+        waited.rest.wall += clock.wall(waited.ticks[1], now);
+        (waited.ticks[1], self.open.ticks[0], self.epoch.iteration_began) = (now, now, now);
+        self.epoch.warmup_ended = if waited.is_warmup { now } else { self.epoch.warmup_ended };
+        true
+    }
+
+    /// Removes the oldest iteration that nobody is waiting for, if it is complete or must go.
+    pub fn take_next(&mut self, even_if_pending: bool) -> Option<(Iteration, Recipient)> {
+        let at = self.ended.iter().position(|(_, recipient)| *recipient != Recipient::Waiter)?;
+        let (must_go, (oldest, _)) = (self.ended.len() > MOST_ENDED, &mut self.ended[at]);
+        if must_go {
+            oldest.rest.tally.drop_pending();
+        }
+        if must_go || even_if_pending || !oldest.is_pending { self.ended.remove(at) } else { None }
+    }
+
+    pub fn take(&mut self, number: u64) -> Option<(Iteration, Recipient)> {
+        self.ended.remove(self.ended.iter().rposition(|(ended, _)| ended.number == number)?)
+    }
+
+    pub fn add_to_totals(&mut self, done: &Stretch) {
+        self.done.merge(done);
+    }
+
+    /// Everything after the warm-up, and the number of ended iterations in it.
+    pub fn totals(&self) -> (Stretch, u64) {
+        let mut totals = self.done.clone();
+        let others = self.ended.iter().map(|(ended, _)| ended).chain([&self.open]);
+        for iteration in others.filter(|iteration| !iteration.is_warmup) {
+            for stretch in iteration.filed.as_deref().into_iter().chain([&iteration.rest]) {
+                totals.merge(stretch);
+            }
+        }
+        for details in totals.tally.figures.iter_mut().filter_map(|it| it.measures.details.if_any())
+        {
+            details.earlier.time = details.earlier.in_warmup;
+        }
+        (totals, self.counted)
+    }
+}
+
+impl Iteration {
+    pub fn info(&self, stage: Stage) -> IterationInfo {
+        IterationInfo { number: self.number, ticks: self.ticks, is_warmup: self.is_warmup, stage }
+    }
+
+    pub fn take_whole(&mut self) -> Stretch {
+        let mut rest = std::mem::take(&mut self.rest);
+        let Some(mut whole) = self.filed.take() else { return rest };
+        for details in rest.tally.figures.iter_mut().filter_map(|it| it.measures.details.if_any()) {
+            details.earlier.extend_back(whole.wall.into());
+        }
+        whole.merge(&rest);
+        *whole
+    }
+}
+
+impl Stretch {
+    fn merge(&mut self, later: &Self) {
+        self.tally.merge(&later.tally);
+        self.wall = self.wall.saturating_add(later.wall);
+        self.stream_time = self.stream_time.saturating_add(later.stream_time);
+    }
+}

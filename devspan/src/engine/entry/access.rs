@@ -1,0 +1,173 @@
+//! Lends a thread's state to one user at a time, as a `RefCell` would. The user sets the flag that
+//! says that the thread is inside devspan.
+//!
+//! Between two users the state may be lent to the *shortcut*, which serves one site's calls that
+//! sampling passes over. In a hot loop nothing else happens between those, so they need no look-up,
+//! and no frame until something does happen.
+//!
+//! The flag then holds the site's address, which is even, or during a call its token, which is odd.
+//! So one test for an even flag tells a user that it may take the state at once.
+#![allow(unsafe_code)]
+
+use std::cell::{Cell, UnsafeCell};
+use std::mem::ManuallyDrop;
+use std::ptr::NonNull;
+
+use super::thread::Thread;
+use crate::engine::model::switches::Switches;
+use crate::engine::record::edges::Target;
+use crate::engine::record::sampler::{Counter, Sampler};
+use crate::engine::record::stack::Kind;
+use crate::engine::record::token::Token;
+use crate::site::Site;
+use crate::sys::inside::{INSIDE, OUTSIDE, flag, set_flag};
+use crate::sys::process;
+
+thread_local! {
+    /// These two have no destructor, so spans in other destructors can use them.
+    static THREAD: ManuallyDrop<UnsafeCell<Thread>> =
+        const { ManuallyDrop::new(UnsafeCell::new(Thread::new(|| _ = END.try_with(|_| ())))) };
+    static SHORTCUT: Cell<Shortcut> = const { Cell::new(Shortcut::UNUSED) };
+    static END: ThreadEnd = const { ThreadEnd };
+}
+
+const _: () = assert!(align_of::<Site>() > 1, "a site's address must be even");
+
+/// Its pointers borrow from the thread's state, for as long as the flag is its site or its token.
+#[derive(Clone, Copy)]
+struct Shortcut {
+    switches: Switches,
+    site: u64,
+    /// Only one of its spans is open at a time, so all have the same.
+    token: Token,
+    target: Target,
+    to_pass_over: NonNull<u32>,
+    counter: NonNull<Counter>,
+}
+
+struct ThreadEnd;
+
+/// Runs `act` on this thread's state. It gives `None` inside devspan.
+#[inline(always)]
+pub fn with<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    if !flag().is_multiple_of(2) {
+        give_the_open_span_a_frame()?;
+    }
+    with_fast(act)
+}
+
+/// Like [`with`], for work that takes locks.
+#[inline(always)]
+pub fn with_locks<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    if process::is_forked() {
+        return None;
+    }
+    with(
+        #[inline(always)]
+        |thread| {
+            let result = act(thread);
+            if process::thread_is_ending() {
+                thread.release_lanes();
+            }
+            result
+        },
+    )
+}
+
+/// Like [`with`], but it also gives `None` while the shortcut has a span open.
+#[inline(always)]
+pub fn with_fast<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    struct Leave;
+    impl Drop for Leave {
+        #[inline(always)]
+        fn drop(&mut self) {
+            set_flag(OUTSIDE);
+        }
+    }
+    if !flag().is_multiple_of(2) {
+        return None;
+    }
+    set_flag(INSIDE);
+    let _leave = Leave;
+    // Inside the closure, the caller's work would not always be inlined.
+    let thread = THREAD.try_with(|thread| thread.get()).ok()?;
+    // SAFETY: it has no destructor, so it lasts as long as this thread. There is no other user, and
+    // the shortcut's pointers are not used once the flag has changed.
+    Some(act(unsafe { &mut *thread }))
+}
+
+/// Gives the shortcut to `site` and opens a span, if its next call is to be passed over.
+#[inline(always)]
+pub fn open_passed_over(site: &'static Site, switches: Switches) -> Option<Token> {
+    let shortcut = with(
+        #[inline(always)]
+        |thread| {
+            let lane = thread.lane.as_mut().filter(|lane| lane.is_fast(switches))?;
+            let (target, Sampler { to_pass_over, counter, .. }) = lane.try_pass_over(site)?;
+            let (site, token) = (site.address() as u64, thread.tokens.next());
+            let (to_pass_over, counter) = (to_pass_over.into(), NonNull::from(&**counter));
+            Some(Shortcut { switches, site, token, target, to_pass_over, counter })
+        },
+    )??;
+    SHORTCUT.with(|cell| cell.set(shortcut));
+    set_flag(shortcut.site);
+    repeat_passed_over(site, switches)
+}
+
+/// Opens a span that is passed over, if the latest thing that this thread did was to close one of `site`.
+#[inline(always)]
+pub fn repeat_passed_over(site: &'static Site, switches: Switches) -> Option<Token> {
+    let mut shortcut = SHORTCUT.get();
+    if flag() != site.address() as u64 || shortcut.switches != switches {
+        return None;
+    }
+    // SAFETY: the flag is the shortcut's, so nothing has touched the state since it borrowed this.
+    let to_pass_over = unsafe { shortcut.to_pass_over.as_mut() };
+    *to_pass_over = to_pass_over.checked_sub(1)?;
+    set_flag(shortcut.token.get());
+    Some(shortcut.token)
+}
+
+/// Closes the span of `token`, if it is the shortcut's and still has no frame.
+#[inline(always)]
+pub fn close_passed_over(token: Token) -> Option<()> {
+    if flag() != token.get() {
+        return None;
+    }
+    let shortcut = SHORTCUT.get();
+    set_flag(shortcut.site);
+    // SAFETY: only the shortcut sets the flag to a token, so this is as in `repeat_passed_over`.
+    unsafe { shortcut.counter.as_ref() }.add_one();
+    Some(())
+}
+
+/// Takes the state back from the shortcut, unless the thread is inside devspan.
+#[inline(never)]
+fn give_the_open_span_a_frame() -> Option<()> {
+    if flag() == INSIDE {
+        return None;
+    }
+    let Shortcut { token, target, .. } = SHORTCUT.get();
+    set_flag(OUTSIDE);
+    with_fast(|thread| {
+        _ = thread.lane.as_mut().map(|lane| lane.push(token, Kind::PassedOver, target))
+    })
+}
+
+impl Drop for ThreadEnd {
+    fn drop(&mut self) {
+        process::note_thread_ending();
+        with_locks(|_| ());
+    }
+}
+
+impl Shortcut {
+    const UNUSED: Self = Self {
+        switches: Switches::NEVER,
+        site: OUTSIDE,
+        token: Token::ROOT,
+        target: Target::ROOT,
+        to_pass_over: NonNull::dangling(),
+        counter: NonNull::dangling(),
+    };
+}

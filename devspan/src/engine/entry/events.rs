@@ -1,0 +1,33 @@
+//! The way in for the records of `monitoring`.
+
+use super::access;
+use crate::engine::model::nvtx::Title;
+use crate::engine::model::switches::Switches;
+use crate::engine::output::timeline::{self, Content, Note};
+use crate::summary::event::{LONGEST_NAME, Record};
+use crate::sys::lock;
+use crate::text::OVERFLOW;
+
+/// Adds a record of `monitoring` to the current profiler.
+#[inline]
+pub fn record_event(name: &str, record: Record) {
+    if Switches::glimpse().all_are_off() {
+        return;
+    }
+    access::with_locks(|thread| {
+        let recording = &thread.profiler().recording;
+        if !recording.is_on() {
+            return;
+        }
+        lock(&recording.events).add(name, record);
+        Title(name, None).mark();
+        if timeline::TIMELINE.is_open()
+            && let lane = thread.current_lane()
+            && let Some(author) = lane.author().cloned()
+        {
+            let name = if name.len() <= LONGEST_NAME { name } else { OVERFLOW }.into();
+            let note = Content::Note(Note { author, tick: lane.clock.now(), name, record });
+            timeline::send(&lane.recording.info, lane.recording.epoch().iteration, note);
+        }
+    });
+}

@@ -1,0 +1,152 @@
+//! Collects the spans of a graph *capture*, and counts them again at each *replay* of the graph.
+
+use std::mem::{self, ManuallyDrop};
+use std::sync::Arc;
+
+use super::access;
+use super::scope::current_profiler;
+use crate::backend::Handle;
+use crate::backend::queue::DeviceEvent;
+use crate::engine::gpu::entry::{Capture, Entry, Kind, Period, Replay, Stamp, reason_for};
+use crate::engine::gpu::headroom::Boundary;
+use crate::engine::gpu::log::Log;
+use crate::engine::profiler::ProfilerRef;
+use crate::engine::record::lane::Lane;
+use crate::summary::measures::add_work;
+use crate::summary::untimed::Reason;
+use crate::sys::inside;
+
+pub struct GraphSpans {
+    stream: Handle,
+    /// The spans belong to the profiler that was current during the capture.
+    captured: Option<(ProfilerRef, Arc<Capture>)>,
+    /// A graph that outlives this writes to its events for ever, so a drop must not reuse them.
+    events: ManuallyDrop<Vec<DeviceEvent>>,
+    previous: Option<Launched>,
+}
+
+/// A replay's entry in a log, and the event that follows the graph.
+struct Launched {
+    log: Arc<Log>,
+    entry: u64,
+    after: DeviceEvent,
+}
+
+impl GraphSpans {
+    pub fn new(stream: &Handle) -> Self {
+        Self {
+            stream: stream.clone(),
+            captured: None,
+            events: ManuallyDrop::default(),
+            previous: None,
+        }
+    }
+
+    pub fn capture<R>(&mut self, capture: impl FnOnce() -> R) -> R {
+        /// Stops collecting, even if the capture panics.
+        struct Collecting<'a>(&'a mut GraphSpans, ProfilerRef, Option<Capture>);
+        impl Drop for Collecting<'_> {
+            fn drop(&mut self) {
+                let Self(spans, profiler, outer) = self;
+                let restore =
+                    |lane: &mut Lane| mem::replace(&mut lane.tracks.capture, outer.take());
+                spans.captured = on_lane(profiler, restore).flatten().map(|capture| {
+                    spans
+                        .events
+                        .extend(capture.entries.iter().filter_map(Entry::queued_event).cloned());
+                    (profiler.clone(), Arc::new(capture))
+                });
+            }
+        }
+        self.close_previous();
+        let Some(profiler) = current_profiler() else { return capture() };
+        let collect =
+            |lane: &mut Lane| lane.tracks.capture.replace(Capture::new(self.stream.queue().id()));
+        let outer = on_lane(&profiler, collect).flatten();
+        let _collecting = Collecting(self, profiler, outer);
+        capture()
+    }
+
+    pub fn wait(&self) {
+        if let Some(previous) = &self.previous {
+            // A failure shows when the replay is read.
+            let _ = self.stream.queue().wait(&previous.after);
+        }
+    }
+
+    pub fn replay<R>(&mut self, launch: impl FnOnce() -> R) -> R {
+        self.close_previous();
+        let Some((profiler, capture)) = &self.captured else { return launch() };
+        let is_recorded = profiler.recording.is_on() && capture.ends().next().is_some();
+        let start = |lane: &mut Lane| (self.record(lane, Boundary::Start), lane.clock.now());
+        let Some((before, launched)) = is_recorded.then(|| on_lane(profiler, start)).flatten()
+        else {
+            return launch();
+        };
+        let result = launch();
+        self.previous =
+            on_lane(profiler, |lane| self.count(lane, capture, before, launched)).flatten();
+        result
+    }
+
+    pub fn release(&mut self) {
+        self.close_previous();
+        self.events.clear();
+    }
+
+    fn record(&self, lane: &mut Lane, boundary: Boundary) -> Result<Stamp, Reason> {
+        let queue = self.stream.queue();
+        let stamp = lane.tracks.of(queue, queue.id()).record(queue, boundary, &lane.clock);
+        stamp.map_err(|error| reason_for(queue, &error))
+    }
+
+    /// Counts a call of each span in the graph, which has just been launched.
+    fn count(
+        &self,
+        lane: &mut Lane,
+        capture: &Arc<Capture>,
+        before: Result<Stamp, Reason>,
+        launched: u64,
+    ) -> Option<Launched> {
+        let events =
+            before.and_then(|before| Ok((before.event?, self.record(lane, Boundary::End)?)));
+        let cells: Vec<_> = capture.ends().map(|end| lane.router.cell(end.place, false)).collect();
+        let mut buffer = lane.router.buffer.current.hold()?;
+        for (end, cell) in capture.ends().zip(cells) {
+            let extras = buffer.extras(cell);
+            (extras.calls_without_time, extras.asked) =
+                (extras.calls_without_time + 1, extras.asked + 1);
+            add_work(&mut extras.work, end.work);
+            if let Err(reason) = events {
+                extras.lost[reason as usize] += 1;
+            }
+        }
+        let ((before, stamp), period) = (events.ok()?, Period::of(&buffer.epoch));
+        let (capture, is_overtaken) = (Arc::clone(capture), false.into());
+        let kind =
+            Kind::Replay(Arc::new(Replay { capture, before, launched, period, is_overtaken }));
+        let queue = self.stream.queue();
+        let (log, after) =
+            (Arc::clone(&lane.tracks.of(queue, queue.id()).log), stamp.event.clone().ok()?);
+        Some(Launched { entry: log.append(Entry { stamp, kind }, &self.stream), log, after })
+    }
+
+    fn close_previous(&mut self) {
+        if let Some(Launched { log, entry, after }) = self.previous.take() {
+            inside::run(|| {
+                log.close_replay(entry);
+                self.stream.queue().give_back([after]);
+            });
+        }
+    }
+}
+
+impl Drop for GraphSpans {
+    fn drop(&mut self) {
+        self.events.shrink_to_fit();
+    }
+}
+
+fn on_lane<R>(profiler: &ProfilerRef, act: impl FnOnce(&mut Lane) -> R) -> Option<R> {
+    access::with_locks(|thread| act(thread.lane_of(profiler)))
+}

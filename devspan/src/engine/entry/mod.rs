@@ -1,0 +1,10 @@
+//! The ways into the engine: what a guard, a future, a context or a graph does when it is used.
+
+mod access;
+pub mod events;
+pub mod foreign;
+pub mod graph;
+pub mod scope;
+pub mod span;
+pub mod task;
+mod thread;

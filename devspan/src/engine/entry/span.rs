@@ -1,0 +1,163 @@
+//! The guard behind `span!` and `#[profiled]`.
+
+use std::marker::PhantomData;
+
+use super::access;
+use crate::backend::current;
+use crate::engine::model::switches::Switches;
+use crate::engine::output::timeline::TIMELINE;
+use crate::engine::record::lane::Lane;
+use crate::engine::record::token::Token;
+use crate::site::{Mute, Options, Site, ThreadBound};
+
+/// Ends its span when dropped.
+pub struct Span {
+    /// Absent if nothing is recorded.
+    token: Option<Token>,
+    /// Whether its site has `every`. The compiler knows that, and keeps one way out.
+    is_sampled: bool,
+    _this_thread_only: ThreadBound,
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn enter(site: &'static Site, mute: &'static Mute) -> Self {
+        let switches = Switches::glimpse();
+        Self::of(if switches.rule_out(site, mute) { None } else { enter(site, mute, switches) })
+    }
+
+    /// For a site with `every`, most of whose calls cost less than a function call would.
+    #[inline(always)]
+    pub fn enter_sampled(site: &'static Site, mute: &'static Mute) -> Self {
+        let switches = Switches::glimpse();
+        let repeated =
+            if needs_a_stream(site) { None } else { access::repeat_passed_over(site, switches) };
+        let token = match repeated {
+            None if !switches.rule_out(site, mute) => {
+                enter_passed_over_or_slowly(site, mute, switches)
+            }
+            token => token,
+        };
+        Self { token, is_sampled: true, _this_thread_only: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn enter_with(site: &'static Site, mute: &'static Mute, options: Options<'_>) -> Self {
+        let switches = Switches::glimpse();
+        // The children of a muted site still need its stream.
+        let is_ruled_out = match options.stream {
+            Some(_) => switches.all_are_off(),
+            None => switches.rule_out(site, mute),
+        };
+        Self::of(if is_ruled_out { None } else { enter_slowly(site, mute, &options) })
+    }
+
+    #[inline(always)]
+    pub(super) fn of(token: Option<Token>) -> Self {
+        Self { token, is_sampled: false, _this_thread_only: PhantomData }
+    }
+
+    /// Leaves the span open. [`of`](Self::of) gives the guard back.
+    #[inline(always)]
+    pub(super) fn into_token(mut self) -> Option<Token> {
+        self.token.take()
+    }
+}
+
+impl Drop for Span {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(token) = self.token
+            && !(self.is_sampled && access::close_passed_over(token).is_some())
+        {
+            exit(token);
+        }
+    }
+}
+
+// Each step below does what it can quickly, and otherwise jumps to the next.
+
+#[inline(never)]
+fn enter(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
+    if needs_a_stream(site) {
+        return enter_plain_slowly(site, mute);
+    }
+    let token = access::with_fast(
+        #[inline(always)]
+        |thread| {
+            let lane = thread.lane.as_mut().filter(|lane| lane.is_fast(switches))?;
+            lane.try_enter(site, &mut thread.tokens)
+        },
+    );
+    token.flatten().or_else(|| enter_passed_over_or_slowly(site, mute, Switches::glimpse()))
+}
+
+#[inline(never)]
+fn enter_passed_over_or_slowly(
+    site: &'static Site,
+    mute: &'static Mute,
+    switches: Switches,
+) -> Option<Token> {
+    let token = if needs_a_stream(site) { None } else { access::open_passed_over(site, switches) };
+    token.or_else(|| enter_plain_slowly(site, mute))
+}
+
+/// It is compiled apart, so that a span without options does not look for any.
+#[inline(never)]
+fn enter_plain_slowly(site: &'static Site, mute: &'static Mute) -> Option<Token> {
+    enter_any(site, mute, &Options::NONE)
+}
+
+#[inline(never)]
+fn enter_slowly(site: &'static Site, mute: &'static Mute, options: &Options<'_>) -> Option<Token> {
+    enter_any(site, mute, options)
+}
+
+#[inline(always)]
+fn enter_any(site: &'static Site, mute: &'static Mute, options: &Options<'_>) -> Option<Token> {
+    access::with_locks(
+        #[inline(always)]
+        |thread| {
+            let token = thread.tokens.next();
+            thread.current_lane().enter(site, mute, options, token).then_some(token)
+        },
+    )?
+}
+
+#[inline(always)]
+fn needs_a_stream(site: &Site) -> bool {
+    current::is_chosen() && !site.host_only
+}
+
+#[inline(never)]
+fn exit(token: Token) {
+    if TIMELINE.is_open() {
+        return exit_traced(token);
+    }
+    try_exit(token, Lane::try_exit::<false>).unwrap_or_else(|| exit_passed_over_or_slowly(token));
+}
+
+#[inline(never)]
+fn exit_traced(token: Token) {
+    try_exit(token, Lane::try_exit::<true>).unwrap_or_else(|| exit_passed_over_or_slowly(token));
+}
+
+#[inline(never)]
+fn exit_passed_over_or_slowly(token: Token) {
+    access::close_passed_over(token)
+        .or_else(|| try_exit(token, Lane::try_exit_passed_over))
+        .unwrap_or_else(|| exit_slowly(token));
+}
+
+#[inline(never)]
+fn exit_slowly(token: Token) {
+    access::with_locks(|thread| thread.exit(token));
+}
+
+#[inline(always)]
+fn try_exit(token: Token, close: impl FnOnce(&mut Lane, Token) -> Option<()>) -> Option<()> {
+    access::with_fast(
+        #[inline(always)]
+        |thread| close(thread.lane.as_mut()?, token),
+    )?
+}

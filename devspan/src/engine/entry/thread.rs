@@ -1,0 +1,153 @@
+//! A thread's lanes, one for each profiler that it has used, and which of them its spans go to.
+//!
+//! A *ticket* stands in for the guard of a span that another library opens and closes by ID.
+
+use std::mem;
+use std::sync::Arc;
+
+use crate::engine::profiler::{GLOBAL, ProfilerRef};
+use crate::engine::record::lane::Lane;
+use crate::engine::record::token::{Token, Tokens};
+use crate::sys::{lock, process};
+
+pub struct Thread {
+    /// The lane of the current profiler, once a span has asked for it.
+    pub lane: Option<Box<Lane>>,
+    pub tokens: Tokens,
+    #[allow(clippy::vec_box)] // They take turns in `lane`, and are large.
+    other_lanes: Vec<Box<Lane>>,
+    /// The profilers that have been entered, innermost last.
+    entered: Vec<(Token, ProfilerRef)>,
+    /// The open spans that have no guard, latest last.
+    kept: Vec<(Ticket, Option<Token>)>,
+    /// Has `release_lanes` called when the thread ends.
+    watch_for_end: fn(),
+}
+
+/// The library that opened a span, and the ID that it has there.
+pub type Ticket = (usize, u64);
+
+impl Thread {
+    pub const fn new(watch_for_end: fn()) -> Self {
+        Self {
+            lane: None,
+            tokens: Tokens::NEW,
+            other_lanes: Vec::new(),
+            entered: Vec::new(),
+            kept: Vec::new(),
+            watch_for_end,
+        }
+    }
+
+    pub fn profiler(&self) -> &ProfilerRef {
+        self.entered.last().map_or_else(|| &*GLOBAL, |(_, profiler)| profiler)
+    }
+
+    /// The lane of the current profiler.
+    #[inline]
+    pub fn current_lane(&mut self) -> &mut Lane {
+        match self.lane {
+            Some(ref mut lane) => lane,
+            None => self.fetch_current_lane(),
+        }
+    }
+
+    #[cold]
+    fn fetch_current_lane(&mut self) -> &mut Lane {
+        let lane = self.fetch(&Arc::clone(self.profiler()));
+        self.lane.insert(lane)
+    }
+
+    /// The lane of `profiler`, which need not be current.
+    pub fn lane_of(&mut self, profiler: &ProfilerRef) -> &mut Lane {
+        if Arc::ptr_eq(self.profiler(), profiler) {
+            return self.current_lane();
+        }
+        let lane = self.fetch(profiler);
+        let at = self.other_lanes.len();
+        self.other_lanes.push(lane);
+        &mut self.other_lanes[at]
+    }
+
+    /// Closes the span of `token`, on whichever lane it is.
+    #[inline]
+    pub fn exit(&mut self, token: Token) {
+        if !self.lane.as_mut().is_some_and(|lane| lane.exit(token)) {
+            self.other_lanes.iter_mut().any(|lane| lane.exit(token));
+        }
+    }
+
+    #[inline]
+    pub fn keep_token(&mut self, ticket: Ticket, token: Option<Token>) {
+        if self.kept.capacity() == 0 {
+            (self.watch_for_end)();
+        }
+        self.kept.push((ticket, token));
+    }
+
+    /// The token that was kept last under `ticket`.
+    #[inline]
+    pub fn take_token(&mut self, ticket: Ticket) -> Option<Token> {
+        let at = self.kept.iter().rposition(|&(own, _)| own == ticket)?;
+        let (_, token) = self.kept.remove(at);
+        if process::thread_is_ending() {
+            self.kept.shrink_to_fit();
+        }
+        token
+    }
+
+    pub fn enter_profiler(&mut self, profiler: ProfilerRef) -> Token {
+        let token = self.tokens.next();
+        self.entered.push((token, profiler));
+        self.switch_lanes();
+        token
+    }
+
+    /// Returns the profiler for the caller to drop, which may print its last lines.
+    pub fn leave_profiler(&mut self, token: Token) -> Option<ProfilerRef> {
+        let at = self.entered.iter().rposition(|&(entered, _)| entered == token)?;
+        let (_, profiler) = self.entered.remove(at);
+        self.switch_lanes();
+        Some(profiler)
+    }
+
+    fn switch_lanes(&mut self) {
+        if self
+            .lane
+            .as_ref()
+            .is_some_and(|lane| !Arc::ptr_eq(&lane.recording, &self.profiler().recording))
+        {
+            self.other_lanes.extend(self.lane.take());
+        }
+    }
+
+    fn fetch(&mut self, profiler: &ProfilerRef) -> Box<Lane> {
+        if let Some(at) = self
+            .other_lanes
+            .iter()
+            .position(|lane| Arc::ptr_eq(&lane.recording, &profiler.recording))
+        {
+            return self.other_lanes.swap_remove(at);
+        }
+        self.other_lanes.retain(|lane| lane.home.strong_count() > 0 || !lane.is_idle());
+        (self.watch_for_end)();
+        profiler.take_lane()
+    }
+
+    /// Hands back the lanes that have no open span, for other threads to use. Their figures stay
+    /// in their buffers.
+    #[cold]
+    pub fn release_lanes(&mut self) {
+        let lanes = mem::take(&mut self.other_lanes).into_iter().chain(self.lane.take());
+        for mut lane in lanes {
+            lane.forget_settings();
+            if !lane.is_idle() {
+                self.other_lanes.push(lane);
+            } else if let Some(home) = lane.home.upgrade() {
+                lock(&home).push(lane);
+            }
+        }
+        self.entered.shrink_to_fit();
+        self.kept.shrink_to_fit();
+    }
+}

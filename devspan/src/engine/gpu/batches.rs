@@ -1,0 +1,91 @@
+//! A *batch* has the device times of one epoch on one stream, until the collector takes them.
+
+use std::collections::VecDeque;
+
+use super::entry::{End, Period};
+use super::walk::Outcome;
+use crate::backend::queue::Queue;
+use crate::engine::model::clock::Clock;
+use crate::engine::model::tally::Tally;
+use crate::summary::measures::add_work;
+use crate::summary::stats::Stats;
+
+#[derive(Default)]
+pub struct Batches {
+    /// In order of epoch.
+    all: VecDeque<Batch>,
+    /// The nanoseconds spent on the device's answers, and not yet charged to any span.
+    pub spent: u64,
+    /// An iteration, and the stream's time inside its spans so far.
+    covered: (u64, u64),
+}
+
+#[derive(Default)]
+pub struct Batch {
+    pub period: Period,
+    pub tally: Tally,
+    /// How many times are still to come.
+    pub pending: u64,
+    /// The stream's time inside the iteration's spans so far.
+    pub covered: u64,
+}
+
+impl Batches {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn of(&mut self, period: Period) -> &mut Batch {
+        let mut at = self.all.len().wrapping_sub(1);
+        if self.all.get(at).is_none_or(|last| last.period.epoch != period.epoch) {
+            at = self.all.partition_point(|batch| batch.period.epoch < period.epoch);
+            if self.all.get(at).is_none_or(|batch| batch.period.epoch != period.epoch) {
+                self.all.insert(at, Batch { period, ..Batch::default() });
+            }
+        }
+        &mut self.all[at]
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, end: &End, outcome: &Outcome, queue: &Queue, clock: &Clock) {
+        let earlier = if self.covered.0 == end.period.iteration { self.covered.1 } else { 0 };
+        let covered = earlier.saturating_add(outcome.covered);
+        self.covered = (end.period.iteration, covered);
+        let batch = self.of(end.period);
+        (batch.pending, batch.covered) = (batch.pending - 1, batch.covered.max(covered));
+
+        let details = &mut *batch.tally.at(end.place).details;
+        let sample = match outcome.time {
+            Ok(sample) => sample,
+            Err(reason) => return details.lost[reason as usize] += 1,
+        };
+        Stats::add(&mut details.device, sample).self_is_estimate |=
+            end.misses_a_child | outcome.misses_a_child;
+        add_work(&mut details.device_work, end.work);
+        details.synchronised += u64::from(queue.quirks.synchronises);
+        if let Some(lags) = outcome.lags(end, clock) {
+            let [at_start, at_end] = lags.map(|lag| lag.max(0) as u64);
+            details.lag.add(clock.between(end.started, end.left), sample.length, at_start, at_end);
+        }
+    }
+
+    /// Shows the collector each batch from before `epoch`. The calls of a later one have not been
+    /// counted on the host yet.
+    pub fn hand_over(&mut self, epoch: u64, mut take: impl FnMut(&Batch)) {
+        let ready = self.all.partition_point(|batch| batch.period.epoch < epoch);
+        let timed = |stats: &Option<Stats>| stats.as_ref().map_or(0, Stats::count);
+        let figures = self.all.range(..ready).flat_map(|batch| &batch.tally.figures);
+        let count = figures.map(|it| timed(&it.measures.details.device)).sum();
+        let cost = self.spent.checked_div(count).unwrap_or(0);
+        self.spent -= cost * count;
+        for batch in self.all.range_mut(..ready) {
+            for figures in &mut batch.tally.figures {
+                figures.measures.overhead += cost * timed(&figures.measures.details.device);
+            }
+            take(batch);
+            batch.tally = Tally::default();
+        }
+        self.all.retain(|batch| batch.pending > 0 || batch.period.epoch >= epoch);
+    }
+}

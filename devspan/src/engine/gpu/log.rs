@@ -1,0 +1,179 @@
+//! A *log* has the entries of one profiler on one stream. Any thread appends to it.
+//!
+//! A record can block on a full launch queue, so it is made before the log is locked, and a reader
+//! never waits behind one.
+
+use std::collections::VecDeque;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::batches::Batch;
+use super::entry::{Entry, Kind};
+use super::resolver::Resolver;
+use crate::backend::Handle;
+use crate::backend::queue::{self, Occupancy, Queue, QueueId};
+use crate::engine::model::exchange::Exchange;
+use crate::engine::output::info::ProfilerInfo;
+use crate::sys::hash::QuickMap;
+use crate::sys::{lock, process};
+
+/// A lane leaves this many entries to the collector before it resolves any itself,
+const UNREAD_ENTRIES: u64 = 1_024;
+/// and then resolves at most this many in one go, which bounds the delay to its thread.
+const ENTRIES_PER_RESOLVE: usize = 128;
+
+/// The logs of one profiler.
+#[derive(Default)]
+pub struct Logs(Mutex<QuickMap<QueueId, Arc<Log>>>);
+
+pub struct Log {
+    pub queue: QueueId,
+    pub occupancy: Arc<Occupancy>,
+    info: Arc<ProfilerInfo>,
+    tail: Exchange<Tail>,
+    /// How many entries have been appended, and how many of them resolved.
+    len: AtomicU64,
+    resolved: AtomicU64,
+    resolver: Mutex<Resolver>,
+}
+
+/// The entries that the resolver has not taken in yet.
+#[derive(Default)]
+struct Tail {
+    entries: VecDeque<Entry>,
+    /// Keeps their stream alive.
+    stream: Option<Handle>,
+    /// The profiler has gone, so nobody would resolve them.
+    is_closed: bool,
+}
+
+impl Logs {
+    pub fn of(&self, queue: &Queue, id: QueueId, info: &Arc<ProfilerInfo>) -> Arc<Log> {
+        let new = || Log {
+            queue: id,
+            occupancy: if queue.quirks.per_thread {
+                Arc::default()
+            } else {
+                queue.occupancy.clone()
+            },
+            info: Arc::clone(info),
+            tail: Exchange::new(Box::default()),
+            len: AtomicU64::new(0),
+            resolved: AtomicU64::new(0),
+            resolver: Mutex::default(),
+        };
+        Arc::clone(lock(&self.0).entry(id).or_insert_with(|| Arc::new(new())))
+    }
+
+    /// All that are in use. It forgets the others.
+    pub fn all(&self) -> Vec<Arc<Log>> {
+        let mut logs = lock(&self.0);
+        logs.retain(|_, log| Arc::strong_count(log) > 1 || !log.resolver().is_idle());
+        logs.values().cloned().collect()
+    }
+
+    /// Lets go of all streams and events for good, since lanes can outlive their profiler. At exit
+    /// they are left as they are.
+    pub fn close(&self) {
+        for log in self.all().iter().filter(|_| process::may_call_drivers()) {
+            log.tail.lock().is_closed = true;
+            *log.resolver() = Resolver::default();
+        }
+    }
+}
+
+impl Log {
+    #[inline(always)]
+    pub fn len(&self) -> u64 {
+        self.len.load(Acquire)
+    }
+
+    /// Returns the entry's ID.
+    #[inline(always)]
+    pub fn append(&self, entry: Entry, stream: &Handle) -> u64 {
+        let mut tail = self.tail.lock();
+        let id = self.len.load(Relaxed);
+        if !tail.is_closed {
+            if tail.stream.as_ref().is_none_or(|kept| !kept.is_owner() && stream.is_owner()) {
+                tail.stream = Some(stream.clone());
+            }
+            tail.entries.push_back(entry);
+        }
+        self.len.store(id + 1, Release);
+        id
+    }
+
+    /// The resolver, with all entries so far.
+    pub fn resolver(&self) -> MutexGuard<'_, Resolver> {
+        self.fill(lock(&self.resolver))
+    }
+
+    /// Like `resolver`, but it waits for another holder only if `is_urgent`.
+    pub fn try_resolver(&self, is_urgent: bool) -> Option<MutexGuard<'_, Resolver>> {
+        if is_urgent {
+            Some(self.resolver())
+        } else {
+            Some(self.fill(self.resolver.try_lock().ok()?))
+        }
+    }
+
+    fn fill<'a>(&self, mut resolver: MutexGuard<'a, Resolver>) -> MutexGuard<'a, Resolver> {
+        let mut tail = self.tail.lock();
+        resolver.take_in(&mut tail.entries);
+        let stream = tail.stream.take();
+        drop(tail);
+        if resolver.stream.as_ref().is_none_or(|kept| !kept.is_owner()) {
+            resolver.stream = stream.or(resolver.stream.take());
+        }
+        resolver
+    }
+
+    pub fn resolve(&self, resolver: &mut Resolver, most: usize) {
+        if process::may_call_drivers() {
+            resolver.resolve(most, &self.occupancy, &self.info, self.queue.thread);
+            self.resolved.store(resolver.first, Relaxed);
+        }
+    }
+
+    /// Resolves what has finished, and shows the collector each batch from before `epoch`.
+    pub fn collect(&self, epoch: u64, take: impl FnMut(&Batch)) {
+        let mut resolver = self.resolver();
+        self.resolve(&mut resolver, usize::MAX);
+        resolver.batches.hand_over(epoch, take);
+    }
+
+    /// Lets a lane free some events, so that a program that never reads is timed too.
+    pub fn resolve_if_unread(&self, is_neglected: bool) {
+        let unread = self.len().saturating_sub(self.resolved.load(Relaxed));
+        // Where events are short, another thread's turn may be over too late.
+        let is_urgent = queue::events_are_short();
+        if (is_neglected || is_urgent || unread > UNREAD_ENTRIES)
+            && let Some(mut resolver) = self.try_resolver(is_urgent)
+        {
+            let most = if is_neglected { UNREAD_ENTRIES as usize } else { ENTRIES_PER_RESOLVE };
+            self.resolve(&mut resolver, most);
+        }
+    }
+
+    /// **Waits** until the entries of `iteration`, or all, have finished.
+    pub fn wait(&self, iteration: Option<u64>) {
+        let resolver = self.resolver();
+        let (events, stream) = (resolver.awaited(iteration), resolver.stream.clone());
+        drop(resolver);
+        for (event, stream) in events.iter().zip(stream.iter().cycle()) {
+            // A failure shows when the entry is resolved.
+            let _ = stream.queue().wait(event);
+        }
+    }
+
+    /// Reads the latest replay now or never, since the next one overwrites its events.
+    pub fn close_replay(&self, id: u64) {
+        let mut resolver = self.resolver();
+        self.resolve(&mut resolver, usize::MAX);
+        let entry = id.checked_sub(resolver.first).and_then(|at| resolver.backlog.get(at as usize));
+        if let Some(Entry { kind: Kind::Replay(replay), .. }) = entry {
+            replay.is_overtaken.store(true, Relaxed);
+        }
+    }
+}

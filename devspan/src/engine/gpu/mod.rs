@@ -1,0 +1,14 @@
+//! Device spans, from their two events to their time.
+//!
+//! A lane's `Tracks` record an event at each end of a span, and append an *entry* for it to the
+//! stream's `Log`. Later the log's `Resolver` asks the device how far it has got, and a `Walk` over
+//! the finished entries turns them into times, which wait in `Batches` for the collector.
+
+mod anchor;
+mod batches;
+pub mod entry;
+pub mod headroom;
+pub mod log;
+mod resolver;
+pub mod track;
+mod walk;

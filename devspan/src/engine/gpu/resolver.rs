@@ -1,0 +1,216 @@
+//! The reading side of a stream's log.
+//!
+//! It takes entries into its *backlog*, learns how many of them the device has *reached*, and
+//! *resolves* those into device times. It never waits for the device.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::batches::Batches;
+use super::entry::{End, Entry, Kind, Period, Replay, Stamp, reason_for};
+use super::walk::{Outcome, Walk};
+use crate::backend::Handle;
+use crate::backend::queue::{DeviceEvent, Occupancy, Queue};
+use crate::engine::output::info::ProfilerInfo;
+use crate::engine::output::timeline::{self, Content, Execution, Placement};
+use crate::summary::untimed::Reason;
+
+#[derive(Default)]
+pub struct Resolver {
+    /// Keeps the stream alive while there is a backlog.
+    pub stream: Option<Handle>,
+    pub backlog: VecDeque<Entry>,
+    /// The ID of the backlog's first entry.
+    pub first: u64,
+    /// How many of the backlog's entries the device has reached.
+    pub reached: usize,
+    /// The queue's count of records when the device was last seen to have moved on.
+    pub moved_at: u64,
+    is_stuck: bool,
+    pub batches: Batches,
+    walk: Walk,
+}
+
+impl Resolver {
+    /// Empties `entries` into the backlog.
+    pub fn take_in(&mut self, entries: &mut VecDeque<Entry>) {
+        for (period, times) in entries.iter().filter_map(Entry::owes) {
+            self.batches.of(period).pending += times;
+        }
+        match self.backlog.is_empty() {
+            true => std::mem::swap(&mut self.backlog, entries),
+            false => self.backlog.append(entries),
+        }
+    }
+
+    /// Learns how far the device has got. If that is all the way, one question is enough.
+    pub fn catch_up(&mut self, queue: &Queue, occupancy: &Occupancy) {
+        let (before, mut low, mut high) = (self.reached, self.reached, self.backlog.len());
+        let mut surely_reached = self.first;
+        // A device that had not moved the last time is first asked whether it has now.
+        let mut guesses =
+            [low, high.saturating_sub(1)].into_iter().skip(usize::from(!self.is_stuck));
+        while low < high {
+            let at = guesses.next().unwrap_or(low.midpoint(high));
+            let (entry, id) = (&mut self.backlog[at], self.first + at as u64);
+            if !is_reached(entry, queue) {
+                high = at;
+                continue;
+            }
+            low = at + 1;
+            if entry.queued_event().is_some() {
+                let follows = entry.stamp.follows;
+                surely_reached = surely_reached.max(follows + u64::from(follows == id));
+            }
+        }
+        // Entries that other threads recorded at the same time may be later on the stream.
+        self.reached = before.max((surely_reached - self.first) as usize);
+        while self.reached < low && is_reached(&mut self.backlog[self.reached], queue) {
+            self.reached += 1;
+        }
+        let passed = self.backlog.range(before..self.reached).rev();
+        let newest = passed.map(|entry| entry.stamp.number).find(|&number| number > 0);
+        self.is_stuck = self.reached == before && before < self.backlog.len();
+        if let Some(number) = newest {
+            occupancy.reached.fetch_max(number, Relaxed);
+            self.moved_at = occupancy.recorded.load(Relaxed);
+        }
+    }
+
+    /// Resolves up to `most` finished entries.
+    pub fn resolve(
+        &mut self,
+        most: usize,
+        occupancy: &Occupancy,
+        info: &Arc<ProfilerInfo>,
+        thread: u64,
+    ) {
+        let Some(stream) = self.stream.take() else { return };
+        let (queue, began) = (&**stream.queue(), info.clock.now());
+        let count = queue.batch(|| {
+            self.catch_up(queue, occupancy);
+            let mut count = self.reached.min(most);
+            // A span's two entries take less work together.
+            let last = self.backlog.get(count.wrapping_sub(1));
+            count -= usize::from(last.is_some_and(|last| matches!(last.kind, Kind::Begin(_))));
+            self.walk_over(count, queue, info, thread);
+            count
+        });
+        let events = self.backlog.drain(..count).filter_map(|entry| entry.stamp.event.ok());
+        queue.give_back(events.chain(self.walk.used.drain(..)));
+        (self.first, self.reached) = (self.first + count as u64, self.reached - count);
+        self.batches.spent += info.clock.since(began);
+        self.stream = (!self.backlog.is_empty()).then_some(stream);
+    }
+
+    fn walk_over(&mut self, count: usize, queue: &Queue, info: &Arc<ProfilerInfo>, thread: u64) {
+        let (mut id, Self { backlog, walk, batches, .. }) = (self.first, self);
+        let entries = &backlog.make_contiguous()[..count];
+        for run in entries.split_inclusive(|entry| matches!(entry.kind, Kind::Replay(_))) {
+            walk.over(
+                run,
+                id,
+                queue,
+                #[inline(always)]
+                |end, outcome| {
+                    batches.add(end, &outcome, queue, &info.clock);
+                    if end.flow != 0 {
+                        draw(end, &outcome, false, thread, info);
+                    }
+                },
+            );
+            id += run.len() as u64;
+            let Some(Entry { stamp, kind: Kind::Replay(replay) }) = run.last() else { continue };
+            walk_graph(replay, stamp, queue, |end, outcome| {
+                draw(end, &outcome, true, thread, info);
+                let covered = if walk.is_inside_a_span() { 0 } else { outcome.covered };
+                batches.add(
+                    end,
+                    &Outcome { after_anchor: None, covered, ..outcome },
+                    queue,
+                    &info.clock,
+                );
+            });
+            walk.used.push(replay.before.clone());
+        }
+    }
+
+    /// The events to wait for until the entries of `iteration`, or all, can be resolved.
+    pub fn awaited(&self, iteration: Option<u64>) -> Vec<DeviceEvent> {
+        let is_meant =
+            |(period, _): (Period, u64)| iteration.is_none_or(|it| it == period.iteration);
+        let meant = self.backlog.iter().rposition(|entry| entry.owes().is_some_and(is_meant));
+        let needed = self.backlog.range(..meant.map_or(0, |last| last + 1));
+        let newest = needed.clone().rfind(|entry| entry.queued_event().is_some());
+        let covered = newest.map_or(0, |entry| entry.stamp.follows.saturating_sub(self.first));
+        needed.skip(covered as usize).filter_map(Entry::queued_event).cloned().collect()
+    }
+
+    /// Whether it holds nothing that a later entry could refer to.
+    pub fn is_idle(&self) -> bool {
+        self.backlog.is_empty() && self.batches.is_empty() && !self.walk.is_inside_a_span()
+    }
+}
+
+/// An event that the device fails to answer for has no time, and nothing waits for it.
+fn is_reached(entry: &mut Entry, queue: &Queue) -> bool {
+    entry.queued_event().map_or(Ok(true), |event| queue.is_finished(event)).unwrap_or_else(
+        |error| {
+            entry.stamp.event = Err(reason_for(queue, &error));
+            true
+        },
+    )
+}
+
+/// Reports the spans of a graph, in the replay that ended at `after`.
+#[cold]
+fn walk_graph(
+    replay: &Replay,
+    after: &Stamp,
+    queue: &Queue,
+    mut report: impl FnMut(&End, Outcome),
+) {
+    let Replay { capture, before, launched, period, .. } = replay;
+    // If the launch failed, or the graph was launched again behind devspan's back, its events lie
+    // outside these two, and one of the times is negative.
+    let check = |after: DeviceEvent| {
+        let ends = capture.entries.first().into_iter().chain(capture.entries.last());
+        for event in ends.filter_map(Entry::queued_event) {
+            let times = queue.elapsed(before, event).and_then(|_| queue.elapsed(event, &after));
+            times.map_err(|error| reason_for(queue, &error))?;
+        }
+        Ok(())
+    };
+    let is_read = match replay.is_overtaken.load(Relaxed) {
+        true => Err(Reason::Dropped),
+        false => after.event.clone().and_then(check),
+    };
+    let stamp = Stamp { event: Ok(before.clone()), follows: 0, number: 0 };
+    let mut entries = vec![Entry { stamp, kind: Kind::Anchor { tick: *launched } }];
+    entries.extend(capture.entries.iter().cloned());
+    for Entry { stamp, .. } in &mut entries {
+        stamp.event = is_read.and(stamp.event.clone());
+    }
+    Walk::default().over(&entries, 0, queue, |end, outcome| {
+        let [entered, started, left] = [*launched; 3];
+        report(&End { period: *period, entered, started, left, ..*end }, outcome);
+    });
+}
+
+#[cold]
+fn draw(end: &End, outcome: &Outcome, is_in_graph: bool, thread: u64, info: &Arc<ProfilerInfo>) {
+    let (End { place, entered, started, left, flow, .. }, Ok(sample)) = (*end, outcome.time) else {
+        return;
+    };
+    let placement = match outcome.after_anchor {
+        Some(began) if is_in_graph => Placement::InGraph(began.nanos),
+        _ => outcome
+            .lags(end, &info.clock)
+            .map_or(Placement::Unknown, |[lag, _]| Placement::Lag(lag)),
+    };
+    let recorded = [entered, left];
+    let execution =
+        Execution { place, thread, started, recorded, flow, placement, length: sample.length };
+    timeline::send(info, end.period.iteration, Content::Execution(execution));
+}

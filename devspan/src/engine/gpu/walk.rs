@@ -1,0 +1,271 @@
+//! Turns the finished entries of one log into times, with one call of the device for each event.
+//!
+//! A span's length is the time between its own two events. Its *position* is where it begins on the
+//! device's clock, in nanoseconds from any origin. Positions only settle which moments overlapping
+//! spans share: their errors cancel out wherever spans nest.
+
+use std::collections::VecDeque;
+
+use super::entry::{Begin, End, Entry, Kind, Stamp, reason_for};
+use crate::backend::queue::{DeviceEvent, Queue};
+use crate::engine::model::clock::Clock;
+use crate::summary::stats::Sample;
+use crate::summary::untimed::Reason;
+
+/// An anchor that could not be renewed for this long gives no lag.
+const ANCHOR_EXPIRES_NANOS: u64 = 500_000_000;
+
+#[derive(Default)]
+pub struct Walk {
+    anchor: Option<Anchor>,
+    /// In order of ID, each with its start.
+    open: VecDeque<(OpenSpan, Stamp)>,
+    /// The position up to which the stream's time has been given out as `covered`.
+    covered_until: u64,
+    /// The events that it kept for later entries, and is done with.
+    pub used: Vec<DeviceEvent>,
+}
+
+struct Anchor {
+    id: u64,
+    event: DeviceEvent,
+    tick: u64,
+    position: Option<u64>,
+}
+
+#[derive(Default)]
+struct OpenSpan {
+    id: u64,
+    begin: Begin,
+    position: u64,
+    after_anchor: Option<AfterAnchor>,
+    /// The open span of the same label that has taken over from it. `begin.outer` points back.
+    inner: Option<u64>,
+    open_children: u32,
+    /// The nanoseconds in which a child, or an `inner` span, was open. While one is, its starting
+    /// position has been subtracted and its last not yet added.
+    children: u64,
+    repeats: u64,
+    misses_a_child: bool,
+}
+
+/// The device reached a span's start this many `nanos` after the host's `tick`.
+#[derive(Clone, Copy)]
+pub struct AfterAnchor {
+    pub tick: u64,
+    pub nanos: u64,
+}
+
+/// What became of a span.
+pub struct Outcome {
+    pub time: Result<Sample, Reason>,
+    pub after_anchor: Option<AfterAnchor>,
+    /// The stream's time inside any span, since the previous outcome.
+    pub covered: u64,
+    pub misses_a_child: bool,
+}
+
+impl Outcome {
+    /// The nanoseconds from the host to the device at both ends. An anchor's error can make them negative.
+    #[inline(always)]
+    pub fn lags(&self, end: &End, clock: &Clock) -> Option<[i64; 2]> {
+        let (AfterAnchor { tick, nanos }, length) = (self.after_anchor?, self.time.ok()?.length);
+        let [started, left] = [end.started, end.left].map(|it| clock.between(tick, it));
+        let lags = [nanos.wrapping_sub(started), nanos.wrapping_add(length).wrapping_sub(left)];
+        (started < ANCHOR_EXPIRES_NANOS).then_some(lags.map(|lag| lag as i64))
+    }
+}
+
+impl Walk {
+    /// Walks over `entries`, whose IDs count from `first`, and reports each span that ends.
+    #[inline(always)]
+    pub fn over(
+        &mut self,
+        entries: &[Entry],
+        first: u64,
+        queue: &Queue,
+        mut report: impl FnMut(&End, Outcome),
+    ) {
+        let mut entries = (first..).zip(entries).peekable();
+        while let Some((id, Entry { stamp, kind })) = entries.next() {
+            let (span, end, length) = match (kind, entries.peek()) {
+                // Most spans end before another begins, and need not be kept.
+                (Kind::Begin(begin), Some(&(_, Entry { stamp: last, kind: Kind::End(end) })))
+                    if end.span == id =>
+                {
+                    entries.next();
+                    let length = length(stamp, last, queue);
+                    (self.begin(id, stamp, *begin, queue), end, length)
+                }
+                (Kind::End(end), _) => {
+                    let Some((span, start)) = self.remove(end.span) else { continue };
+                    let length = length(&start, stamp, queue);
+                    self.used.extend(start.event.ok());
+                    (span, end, length)
+                }
+                _ => {
+                    self.keep(id, stamp, kind, queue);
+                    continue;
+                }
+            };
+            let until =
+                |length: u64| span.position.wrapping_add(length).wrapping_sub(self.covered_until);
+            let covered = length.map_or(0, |length| at_least_0(until(length)));
+            self.covered_until = self.covered_until.wrapping_add(covered);
+            let OpenSpan { after_anchor, misses_a_child, .. } = span;
+            report(
+                end,
+                Outcome { time: self.close(span, length), after_anchor, covered, misses_a_child },
+            );
+        }
+    }
+
+    pub fn is_inside_a_span(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    /// Takes note of an entry that gives no time.
+    #[inline(never)]
+    fn keep(&mut self, id: u64, stamp: &Stamp, kind: &Kind, queue: &Queue) {
+        match *kind {
+            Kind::Begin(begin) => {
+                let span = self.begin(id, stamp, begin, queue);
+                self.open.push_back((span, stamp.clone()));
+            }
+            Kind::Abandon { span } => {
+                if let Some((span, start)) = self.remove(span) {
+                    self.used.extend(start.event.ok());
+                    let _ = self.close(span, Err(Reason::Failed));
+                }
+            }
+            Kind::Anchor { tick } => {
+                let new = stamp.event.clone().ok().map(|event| Anchor {
+                    id,
+                    event,
+                    tick,
+                    position: None,
+                });
+                self.used.extend(std::mem::replace(&mut self.anchor, new).map(|old| old.event));
+            }
+            Kind::End(_) | Kind::Replay(_) => {}
+        }
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, id: u64, stamp: &Stamp, mut begin: Begin, queue: &Queue) -> OpenSpan {
+        let (position, after_anchor) = self.locate(stamp, queue);
+        if self.open.is_empty() {
+            self.covered_until = position;
+        }
+        if let Some(parent) = self.find(begin.parent) {
+            parent.children =
+                parent.children.wrapping_sub(if parent.open_children == 0 { position } else { 0 });
+            parent.open_children += 1;
+        }
+        // Joined futures can have the same outer span. The later one then takes over from the other.
+        while let Some(outer) = self.find(begin.outer) {
+            if outer.inner.is_none() {
+                (outer.inner, outer.repeats) = (Some(id), outer.repeats.wrapping_sub(position));
+                break;
+            }
+            begin.outer = outer.inner;
+        }
+        OpenSpan { id, begin, position, after_anchor, ..OpenSpan::default() }
+    }
+
+    /// The position of an event, measured from the anchor or else from the newest open span.
+    #[inline(always)]
+    fn locate(&mut self, stamp: &Stamp, queue: &Queue) -> (u64, Option<AfterAnchor>) {
+        let Ok(event) = &stamp.event else { return (self.covered_until, None) };
+        let without_anchor = || {
+            let known = self.open.iter().rfind(|(span, _)| span.id < stamp.follows).and_then(
+                |(span, start)| {
+                    Some(
+                        span.position
+                            .wrapping_add(queue.elapsed(start.event.as_ref().ok()?, event).ok()?),
+                    )
+                },
+            );
+            known.unwrap_or(self.covered_until)
+        };
+        let Some(anchor) = &mut self.anchor else { return (without_anchor(), None) };
+        if anchor.id < stamp.follows
+            && let Ok(nanos) = queue.elapsed(&anchor.event, event)
+        {
+            let origin =
+                anchor.position.get_or_insert_with(|| without_anchor().wrapping_sub(nanos));
+            return (origin.wrapping_add(nanos), Some(AfterAnchor { tick: anchor.tick, nanos }));
+        }
+        // This position may be a guess, and later ones must agree with it.
+        anchor.position = None;
+        (without_anchor(), None)
+    }
+
+    /// Splits a span's `length` with its children and recursive calls, and with the spans around it.
+    #[inline(always)]
+    fn close(&mut self, mut span: OpenSpan, length: Result<u64, Reason>) -> Result<Sample, Reason> {
+        let Begin { parent, outer, .. } = span.begin;
+        // Of a span that failed, the children that were measured still count.
+        let measured = if span.open_children == 0 { span.children } else { 0 };
+        let ended = span.position.wrapping_add(length.unwrap_or(measured));
+        if span.open_children > 0 {
+            span.children = span.children.wrapping_add(ended);
+            for (child, _) in
+                self.open.iter_mut().filter(|(it, _)| it.begin.parent == Some(span.id))
+            {
+                child.begin.parent = parent;
+            }
+        }
+        if let Some(inner) = self.find(span.inner) {
+            (inner.begin.outer, span.repeats) = (outer, span.repeats.wrapping_add(ended));
+        }
+        if let Some(outer) = self.find(outer) {
+            outer.inner = span.inner;
+            outer.repeats =
+                outer.repeats.wrapping_add(if span.inner.is_none() { ended } else { 0 });
+        }
+        if let Some(parent) = self.find(parent) {
+            parent.open_children = parent.open_children + span.open_children - 1;
+            parent.children =
+                parent.children.wrapping_add(if parent.open_children == 0 { ended } else { 0 });
+            parent.misses_a_child |= length.is_err();
+        }
+        let length = length?;
+        let [total, own] =
+            [span.repeats, span.children].map(|it| length.saturating_sub(at_least_0(it)));
+        Ok(Sample { length, total, self_time: own.min(total) })
+    }
+
+    #[inline(always)]
+    fn find(&mut self, id: Option<u64>) -> Option<&mut OpenSpan> {
+        let at = self.index_of(id?)?;
+        Some(&mut self.open[at].0)
+    }
+
+    fn remove(&mut self, id: u64) -> Option<(OpenSpan, Stamp)> {
+        self.open.remove(self.index_of(id)?)
+    }
+
+    fn index_of(&self, id: u64) -> Option<usize> {
+        match self.open.back()?.0.id == id {
+            true => Some(self.open.len() - 1),
+            false => self.open.binary_search_by_key(&id, |(span, _)| span.id).ok(),
+        }
+    }
+}
+
+#[inline(always)]
+fn length(start: &Stamp, end: &Stamp, queue: &Queue) -> Result<u64, Reason> {
+    match (&start.event, &end.event) {
+        (Ok(start), Ok(end)) => {
+            queue.elapsed(start, end).map_err(|error| reason_for(queue, &error))
+        }
+        (_, Err(reason)) | (Err(reason), _) => Err(*reason),
+    }
+}
+
+/// For a difference of positions.
+#[inline(always)]
+fn at_least_0(nanos: u64) -> u64 {
+    (nanos as i64).max(0) as u64
+}

@@ -1,0 +1,89 @@
+//! Ranges for Nsight. The `nvtx` crate allocates for each, so it is called only under a tool.
+
+use std::cell::Cell;
+use std::fmt;
+
+use crate::site::Key;
+use crate::sys::{process, settings};
+
+/// Whether a tool has asked NVTX to load it.
+#[inline]
+pub fn is_attached() -> bool {
+    *settings::HAS_NVTX_TOOL
+}
+
+/// `label` or `label[key]`, with NUL spelt out, since C ends a string there.
+#[derive(Clone, Copy)]
+pub struct Title<'a>(pub &'a str, pub Option<Key<'a>>);
+
+/// A range on this thread's stack.
+pub struct Pushed(());
+
+/// A range that may end on another thread.
+pub struct Started(i32);
+
+impl Title<'_> {
+    #[inline]
+    pub fn push(self) -> Option<Pushed> {
+        is_attached().then(|| {
+            name_thread();
+            // Tools return an error here while working well, so the pop does not depend on it.
+            ::nvtx::range_push!("{self}");
+            Pushed(())
+        })
+    }
+
+    pub fn start(self) -> Option<Started> {
+        is_attached().then(|| Started(::nvtx::range_start!("{self}")))
+    }
+
+    pub fn mark(self) {
+        if is_attached() {
+            ::nvtx::mark!("{self}");
+        }
+    }
+}
+
+/// Marks the end of iteration `number` on the timeline.
+pub fn mark_iteration(number: u64, profiler: Option<&str>) {
+    if is_attached() {
+        let profiler = profiler.map(|name| format!(" ({name})")).unwrap_or_default();
+        Title(&format!("end of iteration {number}{profiler}"), None).mark();
+    }
+}
+
+/// Gives the tool this thread's Rust name, once. The system keeps only its first 15 bytes.
+fn name_thread() {
+    thread_local! {
+        static IS_NAMED: Cell<bool> = const { Cell::new(false) };
+    }
+    if !IS_NAMED.replace(true)
+        && !process::thread_is_ending()
+        && let Some(name) = std::thread::current().name()
+    {
+        ::nvtx::name_thread!("{name}");
+    }
+}
+
+impl Drop for Pushed {
+    fn drop(&mut self) {
+        ::nvtx::range_pop!();
+    }
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        let id = self.0;
+        ::nvtx::range_end!(id);
+    }
+}
+
+impl fmt::Display for Title<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = match self.1 {
+            Some(key) => format!("{}[{key}]", self.0),
+            None => self.0.into(),
+        };
+        f.write_str(&text.replace('\0', "\\0"))
+    }
+}

@@ -1,0 +1,108 @@
+//! Figures by place, before any estimate is made from them.
+//!
+//! A *tally* has them for some stretch of time. The shortest such stretch is an *epoch*, which lasts
+//! from one collection to the next, so an iteration has one or more.
+
+use super::tree::Place;
+use crate::summary::event::Events;
+use crate::summary::measures::Measures;
+use crate::summary::untimed::Reason;
+use crate::sys::hash::QuickMap;
+
+#[derive(Clone, Copy, Default)]
+pub struct Epoch {
+    pub number: u64,
+    pub iteration: u64,
+    /// The tick from which the iteration's wall time counts.
+    pub iteration_began: u64,
+    /// The tick at which the warm-up ended, or 0.
+    pub warmup_ended: u64,
+}
+
+#[derive(Clone, Default)]
+pub struct Tally {
+    pub figures: Vec<Figures>,
+    pub events: Events,
+    /// By node, the index in `figures` of its place on the host, if the place there agrees. So this
+    /// is never cleared, and idle nodes cost no time.
+    on_host: Vec<u32>,
+    on_streams: QuickMap<Place, u32>,
+}
+
+#[derive(Clone)]
+pub struct Figures {
+    pub place: Place,
+    pub measures: Measures,
+}
+
+impl Tally {
+    /// Takes out the figures, and goes on with `room` for the next. What it returns can take no more
+    /// than device times.
+    pub fn close(&mut self, room: Vec<Figures>) -> Self {
+        let on_host = std::mem::take(&mut self.on_host);
+        std::mem::replace(self, Self { figures: room, on_host, ..Self::default() })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.figures.is_empty() && self.events.0.is_empty()
+    }
+
+    #[inline(always)]
+    pub fn at(&mut self, place: Place) -> &mut Measures {
+        let at = self.find(place).unwrap_or_else(|| self.add(place));
+        &mut self.figures[at].measures
+    }
+
+    #[inline(always)]
+    fn find(&self, place: Place) -> Option<usize> {
+        let noted = match place.stream {
+            Some(_) => self.on_streams.get(&place),
+            None => self.on_host.get(place.node.0 as usize),
+        };
+        let at = *noted? as usize;
+        (self.figures.get(at)?.place == place).then_some(at)
+    }
+
+    #[inline]
+    fn add(&mut self, place: Place) -> usize {
+        let at = self.figures.len();
+        match self.on_host.get_mut(place.node.0 as usize) {
+            Some(noted) if place.stream.is_none() => *noted = at as u32,
+            _ => self.note(place, at as u32),
+        }
+        // A push would build it elsewhere first, in case it has to grow.
+        let empty = || Figures { place, measures: Measures::default() };
+        self.figures.extend(std::iter::once_with(empty));
+        at
+    }
+
+    #[inline(never)]
+    fn note(&mut self, place: Place, at: u32) {
+        match place.stream {
+            Some(_) => _ = self.on_streams.insert(place, at),
+            None => self.on_host.resize(place.node.0 as usize + 1, at),
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.events.merge(&other.events);
+        for more in &other.figures {
+            self.at(more.place).merge(&more.measures);
+        }
+    }
+
+    /// Counts the calls that are still waiting for a device time as dropped.
+    pub fn drop_pending(&mut self) {
+        for Figures { measures, .. } in
+            self.figures.iter_mut().filter(|it| it.place.stream.is_some())
+        {
+            measures.details.lost[Reason::Dropped as usize] += measures.untimed().pending();
+        }
+    }
+}
+
+impl AsMut<Measures> for Figures {
+    fn as_mut(&mut self) -> &mut Measures {
+        &mut self.measures
+    }
+}

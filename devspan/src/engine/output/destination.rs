@@ -1,0 +1,119 @@
+//! From a name such as `run.%r.jsonl` to a file that no other process writes.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::process;
+
+use super::file::Opened;
+use super::os;
+use crate::sys::settings::rank;
+use crate::sys::stderr;
+
+/// Processes on other hosts, or in other containers, can have the same ID.
+const MOST_NAMESAKES: u32 = 10_000;
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Destination {
+    /// Absolute, since the program may change its directory before the file is opened.
+    path: PathBuf,
+    has_rank: bool,
+    has_pid: bool,
+}
+
+impl Destination {
+    pub const ACCEPTED: &str = "the path of a file, in which any % is part of %r, %p, %h or %%";
+
+    pub fn parse(pattern: &str) -> Option<Self> {
+        let (mut name, mut has_rank, mut has_pid) = (String::new(), false, false);
+        let mut chars = pattern.chars();
+        while let Some(c) = chars.next() {
+            if c != '%' {
+                name.push(c);
+                continue;
+            }
+            let letter = chars.next()?;
+            name += &match letter {
+                'r' => rank().unwrap_or(0).to_string(),
+                'p' => process::id().to_string(),
+                'h' => os::host_name().replace(['/', '\\'], "_"),
+                '%' => "%".into(),
+                _ => return None,
+            };
+            has_rank |= letter == 'r';
+            has_pid |= letter == 'p';
+        }
+        let path = std::path::absolute(&name).unwrap_or_else(|_| PathBuf::from(&name));
+        (!name.is_empty()).then_some(Self { path, has_rank, has_pid })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn open(&self) -> io::Result<Opened> {
+        if self.is_a_stream() {
+            let file = File::options().append(true).open(&self.path)?;
+            return Ok(Opened { file, can_rewrite: false });
+        }
+        // Ranks may run on hosts that share no locks, or one after the other.
+        let wanted = match rank() {
+            Some(rank @ 1..) if !self.has_rank && !self.has_pid => marked(&self.path, rank),
+            _ => self.path.clone(),
+        };
+        let file = match if self.has_pid { create(&wanted)? } else { take_over(&wanted)? } {
+            Some(file) => file,
+            None => create_beside(&wanted)?,
+        };
+        Ok(Opened { file, can_rewrite: true })
+    }
+
+    fn is_a_stream(&self) -> bool {
+        // These may lead to a regular file, which is then the program's own.
+        const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
+        DESCRIPTORS.iter().any(|name| self.path.starts_with(name))
+            || fs::metadata(&self.path).is_ok_and(|found| !found.is_file())
+    }
+}
+
+/// Empties the file of an earlier run. Absent if its writer is still running.
+fn take_over(path: &Path) -> io::Result<Option<File>> {
+    let file = File::options().write(true).create(true).truncate(false).open(path)?;
+    if !os::claim(&file) {
+        return Ok(None);
+    }
+    file.set_len(0)?;
+    Ok(Some(file))
+}
+
+/// Absent if the file exists.
+fn create(path: &Path) -> io::Result<Option<File>> {
+    match File::create_new(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
+        created => created.map(|file| os::claim(&file).then_some(file)),
+    }
+}
+
+fn create_beside(taken: &Path) -> io::Result<File> {
+    let with_pid = marked(taken, format_args!("pid{}", process::id()));
+    for namesakes in 0..MOST_NAMESAKES {
+        let path = if namesakes == 0 { with_pid.clone() } else { marked(&with_pid, namesakes) };
+        if let Some(file) = create(&path)? {
+            let (taken, path) = (taken.display(), path.display());
+            stderr::warn_once(format!("{taken} has another writer, so this one writes {path}."));
+            return Ok(file);
+        }
+    }
+    Err(ErrorKind::AlreadyExists.into())
+}
+
+/// `run.jsonl` becomes `run.MARK.jsonl`.
+fn marked(path: &Path, mark: impl std::fmt::Display) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!(".{mark}"));
+    if let Some(extension) = path.extension() {
+        name.push(".");
+        name.push(extension);
+    }
+    path.with_file_name(name)
+}

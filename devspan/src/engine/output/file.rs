@@ -1,0 +1,89 @@
+//! An open output file, which only ever grows by whole records.
+
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The size of one write. Each is a sign of life to whoever waits for a flush.
+const PIECE: usize = 64 << 10;
+
+pub struct Opened {
+    pub file: File,
+    /// False for a pipe, a terminal and the like.
+    pub can_rewrite: bool,
+}
+
+pub struct OutFile {
+    /// Whole records that are yet to be written.
+    pub text: String,
+    opened: Opened,
+    /// The bytes of whole records in the file.
+    len: u64,
+    /// What follows them for now.
+    ending: String,
+    writes: Arc<AtomicU64>,
+}
+
+impl OutFile {
+    pub fn new(opened: Opened, writes: Arc<AtomicU64>) -> Self {
+        Self { text: String::new(), opened, len: 0, ending: String::new(), writes }
+    }
+
+    pub fn can_rewrite(&self) -> bool {
+        self.opened.can_rewrite
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    pub fn is_worth_a_write(&self) -> bool {
+        self.text.len() >= 4 * PIECE
+    }
+
+    /// Writes `text`. Where the next call can overwrite it, `ending` is put after that.
+    pub fn write(&mut self, ending: &str) -> io::Result<()> {
+        let ending = if self.can_rewrite() { ending } else { "" };
+        if self.text.is_empty() && ending == self.ending {
+            return Ok(());
+        }
+        let records = self.text.len() as u64;
+        self.text.push_str(ending);
+        self.put(&self.text).inspect_err(|_| self.undo())?;
+        self.len += records;
+        self.text.clear();
+        ending.clone_into(&mut self.ending);
+        Ok(())
+    }
+
+    /// Empties the file.
+    pub fn restart(&mut self) -> io::Result<()> {
+        if self.can_rewrite() {
+            self.opened.file.set_len(0)?;
+            self.opened.file.rewind()?;
+        }
+        (self.len, self.ending) = (0, String::new());
+        Ok(())
+    }
+
+    fn put(&self, text: &str) -> io::Result<()> {
+        let mut file = &self.opened.file;
+        if !self.ending.is_empty() {
+            file.seek(SeekFrom::Start(self.len))?;
+        }
+        for piece in text.as_bytes().chunks(PIECE) {
+            file.write_all(piece)?;
+            self.writes.fetch_add(1, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Takes back a write that a full disk has cut short.
+    fn undo(&self) {
+        if self.can_rewrite() {
+            let _ = self.opened.file.set_len(self.len + self.ending.len() as u64);
+            let _ = self.put(&self.ending);
+        }
+    }
+}

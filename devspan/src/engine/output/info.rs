@@ -1,0 +1,50 @@
+//! What the files need to know of a profiler and its iterations. They may outlive the profiler.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::time_axis::TimeAxis;
+use crate::engine::model::clock::Clock;
+use crate::engine::model::tree::Tree;
+
+pub struct ProfilerInfo {
+    /// The global profiler has 0, and no name.
+    pub id: u64,
+    pub name: Option<Arc<str>>,
+    pub clock: Clock,
+    pub axis: Arc<TimeAxis>,
+    pub tree: Mutex<Tree>,
+}
+
+#[derive(Clone, Copy)]
+pub struct IterationInfo {
+    pub number: u64,
+    /// Its start, and its end or the present.
+    pub ticks: [u64; 2],
+    pub is_warmup: bool,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Finished,
+    /// It was open at a flush.
+    Open,
+    /// It was open when its profiler closed.
+    Last,
+}
+
+impl ProfilerInfo {
+    /// Without `now`, the profiler uses the system's clock.
+    pub fn new(name: Option<&str>, now: Option<fn() -> u64>) -> Self {
+        static NAMED: AtomicU64 = AtomicU64::new(0);
+        let clock = now.map_or_else(Clock::system, Clock::of_nanos);
+        Self {
+            id: name.map_or(0, |_| NAMED.fetch_add(1, Relaxed) + 1),
+            name: name.map(Arc::from),
+            clock,
+            axis: if now.is_some() { TimeAxis::beside_system(clock) } else { TimeAxis::system() },
+            tree: Mutex::new(Tree::new()),
+        }
+    }
+}

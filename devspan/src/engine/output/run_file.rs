@@ -1,0 +1,116 @@
+//! Writes the run file.
+
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
+
+use super::file::OutFile;
+use super::info::{IterationInfo, Stage};
+use super::os;
+use super::outlet::Outlet;
+use super::sink::{Item, Pause, Writer};
+use crate::backend::names;
+use crate::format::run_file::{self, Header, Loss, Standing};
+use crate::summary::raw::{Part, Path, RawSummary};
+use crate::summary::stats::Stats;
+use crate::sys::hash::QuickMap;
+use crate::sys::settings::{self, LAUNCHER};
+use crate::sys::stderr;
+
+pub static RUN_FILE: Outlet<Line> = Outlet::new();
+
+pub struct Line {
+    pub profiler_id: u64,
+    pub iteration: IterationInfo,
+    pub summary: RawSummary,
+}
+
+#[derive(Default)]
+pub struct RunFile {
+    /// How many of the process's devices the file names.
+    devices: usize,
+    /// Each profiler's latest unfinished line, so that an idle one is not written again and again.
+    unfinished: QuickMap<u64, RawSummary>,
+}
+
+impl Writer for RunFile {
+    type Item = Line;
+    const FILE: &str = "run file";
+
+    fn begin(&mut self, file: &mut OutFile) -> io::Result<()> {
+        static FILES: AtomicU64 = AtomicU64::new(0);
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let header = Header {
+            command: std::env::args_os().map(|word| word.to_string_lossy().into()).collect(),
+            host: os::host_name(),
+            pid: std::process::id().into(),
+            rank: settings::rank(),
+            world_size: LAUNCHER.as_ref().and_then(|launcher| launcher.world_size),
+            job: LAUNCHER.as_ref().and_then(|launcher| launcher.job.clone()),
+            file_number: Some(FILES.fetch_add(1, Relaxed) + 1),
+            start_unix_ms: since_1970.as_millis() as u64,
+            devices: self.new_devices(),
+        };
+        run_file::write_header(&mut file.text, &header);
+        file.write("")
+    }
+
+    fn write(&mut self, line: Line, file: &mut OutFile) -> io::Result<()> {
+        let Line { profiler_id, iteration, summary } = line;
+        for device in self.new_devices() {
+            run_file::write_device(&mut file.text, &device);
+        }
+        let is_unfinished = iteration.stage != Stage::Finished;
+        let is_news = |earlier: RawSummary| RawSummary { wall: summary.wall, ..earlier } != summary;
+        let is_empty = summary.parts.is_empty() && summary.events.0.is_empty();
+        let earlier = self.unfinished.remove(&profiler_id);
+        if !is_unfinished || (!is_empty && earlier.is_none_or(is_news)) {
+            let standing = Standing { profiler_id, is_warmup: iteration.is_warmup, is_unfinished };
+            if !run_file::write_iteration(&mut file.text, &summary, standing) {
+                stderr::warn_once("the run file leaves out iterations of over 16 MiB.".into());
+            }
+        }
+        if iteration.stage == Stage::Open {
+            self.unfinished.insert(profiler_id, summary);
+        }
+        if file.is_worth_a_write() { file.write("") } else { Ok(()) }
+    }
+
+    fn pause(&mut self, _: Pause, dropped: u64, file: &mut OutFile) -> io::Result<()> {
+        if dropped > 0 {
+            run_file::write_dropped(&mut file.text, dropped, Loss::SlowDisk);
+        }
+        file.write("")
+    }
+}
+
+impl RunFile {
+    fn new_devices(&mut self) -> Vec<String> {
+        let new = names::devices_after(self.devices);
+        self.devices += new.len();
+        new
+    }
+}
+
+impl Item for Line {
+    fn bytes(&self) -> usize {
+        const EVENT: usize = 512;
+        let RawSummary { paths, parts, events, .. } = &self.summary;
+        let of_parts = parts.iter().flat_map(|part| part.measures.all_stats());
+        let of_events = events.0.values().filter_map(|event| event.durations());
+        let histogram = |Stats(raw): &Stats| raw.histogram.heap_bytes();
+        paths.len() * size_of::<Path>()
+            + parts.len() * size_of::<Part>()
+            + parts.iter().map(|part| part.measures.details.heap_bytes()).sum::<usize>()
+            + events.0.len() * EVENT
+            + of_parts.chain(of_events).map(histogram).sum::<usize>()
+    }
+
+    fn records(&self) -> u64 {
+        u64::from(self.iteration.stage == Stage::Finished || !self.summary.parts.is_empty())
+    }
+
+    fn is_vital(&self) -> bool {
+        self.iteration.stage != Stage::Finished
+    }
+}

@@ -1,0 +1,271 @@
+//! A *canvas* draws items as trace events, each on its track.
+
+use std::io;
+
+use super::chrome::{Process, Quoted, Time};
+use super::item::{
+    Author, Content, Execution, Note, Placement, Shape, Slice, TimelineItem, new_id,
+};
+use super::rows::{Block, Rows};
+use crate::engine::model::tree::{NodeId, StreamId};
+use crate::engine::output::file::OutFile;
+use crate::engine::output::info::{IterationInfo, ProfilerInfo, Stage};
+use crate::engine::output::time_axis::Mapping;
+use crate::format::json::Object;
+use crate::summary::event::Record;
+use crate::sys::hash::QuickMap;
+use crate::sys::{lock, settings};
+
+/// Two anchors can disagree by their round trips and their drift. A larger overlap is real.
+const ANCHOR_ERROR_NANOS: u64 = 100_000;
+/// A table that reaches its limit starts again. The file stays valid, with some tracks twice.
+const MOST_REMEMBERED: usize = 65_536;
+const MOST_STREAMS: usize = 256;
+
+#[derive(Default)]
+pub struct Canvas {
+    process: Process,
+    labels: Labels,
+    named_threads: QuickMap<u64, ()>,
+    /// By profiler.
+    iteration_tracks: QuickMap<u64, u64>,
+    streams: QuickMap<StreamKey, StreamTracks>,
+    async_slices: u64,
+    /// The end of the latest slice.
+    latest: u64,
+    /// The records that are missing from the file.
+    pub dropped: u64,
+}
+
+#[derive(Default)]
+struct Labels(QuickMap<(u64, NodeId), Quoted>);
+
+#[derive(PartialEq, Eq, Hash)]
+struct StreamKey {
+    profiler: u64,
+    thread: u64,
+    stream: Option<StreamId>,
+    is_aligned: bool,
+}
+
+#[derive(Default)]
+struct StreamTracks {
+    rows: Rows,
+    tracks: Vec<u64>,
+}
+
+impl Canvas {
+    pub fn begin(&self, file: &mut OutFile) {
+        let program = std::env::current_exe().unwrap_or_default();
+        let mut name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        name.extend(settings::rank().map(|rank| format!(" (rank {rank})")));
+        self.process.begin(&mut file.text, &name);
+    }
+
+    pub fn draw(&mut self, item: &TimelineItem, file: &mut OutFile) -> io::Result<()> {
+        let (out, TimelineItem { profiler, mapping, .. }) = (&mut file.text, item);
+        match &item.content {
+            Content::Slices(author, slices) => {
+                self.name_thread(out, author);
+                slices.0.iter().for_each(|slice| self.slice(out, author, slice, mapping));
+            }
+            Content::Execution(execution) => self.execution(out, execution, profiler, mapping),
+            Content::Note(note) => self.note(out, note, mapping),
+            Content::Iteration(iteration) => self.iteration(out, iteration, profiler, mapping),
+        }
+        if file.is_worth_a_write() { self.save(file, false) } else { Ok(()) }
+    }
+
+    /// Leaves a complete file behind. A pipe can only be completed once, by the last call.
+    pub fn save(&self, file: &mut OutFile, is_last: bool) -> io::Result<()> {
+        let mut ending = self.process.ending(self.dropped, self.latest);
+        if is_last && !file.can_rewrite() {
+            file.text += &std::mem::take(&mut ending);
+        }
+        file.write(&ending)
+    }
+
+    fn name_thread(&mut self, out: &mut String, author: &Author) {
+        make_room(&mut self.named_threads, MOST_REMEMBERED);
+        if self.named_threads.insert(author.track, ()).is_none() {
+            let name = if author.thread_name.is_empty() { "thread" } else { &author.thread_name };
+            self.process.name_track(out, author.track, &track_name(name, &author.profiler));
+        }
+    }
+
+    fn slice(&mut self, out: &mut String, author: &Author, slice: &Slice, mapping: &Mapping) {
+        let [start, end] = slice.ticks.map(|tick| mapping.time_of(tick));
+        let end = end.max(start);
+        self.latest = self.latest.max(end);
+        let name = self.labels.of(&author.profiler, slice.node);
+        let category = match slice.shape {
+            Shape::Span | Shape::Overlapping => "host",
+            Shape::Poll => "poll",
+            Shape::Future | Shape::CancelledFuture => "future",
+            Shape::Interval => "interval",
+        };
+        if matches!(slice.shape, Shape::Span | Shape::Poll) {
+            return self.process.event(out, "X", author.track, name, |event| {
+                stretch(event, category, [start, end]);
+                arrow(event, "flow_out", slice.flow);
+            });
+        }
+        // Each has an ID of its own, so viewers give overlapping ones separate rows.
+        self.async_slices += 1;
+        let id = format!("{:#x}", self.async_slices);
+        for (phase, time) in [("b", start), ("e", end)] {
+            self.process.event(out, phase, author.track, name, |event| {
+                event.field("cat", category).field("ts", Time(time));
+                event.object("id2", |scope| _ = scope.field("local", &id));
+                if phase == "b" {
+                    arrow(event, "flow_out", slice.flow);
+                } else if slice.shape == Shape::CancelledFuture {
+                    event.object("args", |args| _ = args.field("cancelled", true));
+                }
+            });
+        }
+    }
+
+    fn execution(
+        &mut self,
+        out: &mut String,
+        execution: &Execution,
+        profiler: &ProfilerInfo,
+        mapping: &Mapping,
+    ) {
+        let Execution { place, thread, started, recorded, flow, placement, length } = execution;
+        let launched = mapping.time_of(*started);
+        let (start, into_graph) = match *placement {
+            Placement::Lag(lag) => (launched.saturating_add_signed(lag), [0, 0]),
+            Placement::InGraph(at) => {
+                (launched.saturating_add(at), [at, at.saturating_add(*length)])
+            }
+            Placement::Unknown => (launched, [0, 0]),
+        };
+        let block = Block {
+            order: [0, 1].map(|end| (mapping.time_of(recorded[end]), into_graph[end])),
+            time: [start, start.saturating_add(*length)],
+        };
+
+        let is_aligned = matches!(placement, Placement::Lag(_));
+        let key =
+            StreamKey { profiler: profiler.id, thread: *thread, stream: place.stream, is_aligned };
+        if !self.streams.contains_key(&key) {
+            make_room(&mut self.streams, MOST_STREAMS);
+        }
+        let StreamTracks { rows, tracks } = self.streams.entry(key).or_default();
+        let leeway = if is_aligned { ANCHOR_ERROR_NANOS } else { u64::MAX };
+        // Viewers refuse an arrow that does not point forwards.
+        let Some((row, time)) = rows.place(block, launched.saturating_add(1), leeway) else {
+            self.dropped += 1;
+            return;
+        };
+        while tracks.len() <= row {
+            let mut name = String::from_iter(
+                place.stream.map(|id| lock(&profiler.tree).stream(id).to_string()),
+            );
+            name.extend((!is_aligned).then_some(", earliest possible starts"));
+            name.extend((!tracks.is_empty()).then(|| format!(", row {}", tracks.len() + 1)));
+            let track = new_id();
+            self.process.name_track(out, track, &track_name(&name, profiler));
+            tracks.push(track);
+        }
+
+        self.latest = self.latest.max(time[1]);
+        self.process.event(out, "X", tracks[row], self.labels.of(profiler, place.node), |event| {
+            stretch(event, "device", time);
+            arrow(event, "flow_in", *flow);
+            if time[1] - time[0] != *length {
+                event.object("args", |args| _ = args.field("measured_ns", length));
+            }
+        });
+    }
+
+    fn note(&mut self, out: &mut String, note: &Note, mapping: &Mapping) {
+        let Note { author, tick, name, record } = note;
+        let time = Time(mapping.time_of(*tick));
+        self.name_thread(out, author);
+        if let Record::Scalar(value) = record
+            && value.is_finite()
+        {
+            let name = track_name(name, &author.profiler);
+            return self.process.event(out, "C", author.track, name, |event| {
+                event.field("cat", "event").field("ts", time);
+                event.object("args", |args| _ = args.field("value", value));
+            });
+        }
+        // A duration is a mark too: nothing says when that time passed.
+        self.process.event(out, "i", author.track, &**name, |event| {
+            event.field("cat", "event").field("ts", time).field("s", "t");
+            match record {
+                Record::Event => event,
+                Record::Duration(duration) => {
+                    event.object("args", |args| _ = args.field("duration_ns", duration.as_nanos()))
+                }
+                Record::Scalar(value) => {
+                    event.object("args", |args| _ = args.field("value", value))
+                }
+            };
+        });
+    }
+
+    fn iteration(
+        &mut self,
+        out: &mut String,
+        iteration: &IterationInfo,
+        profiler: &ProfilerInfo,
+        mapping: &Mapping,
+    ) {
+        let process = self.process;
+        make_room(&mut self.iteration_tracks, MOST_REMEMBERED);
+        let track = *self.iteration_tracks.entry(profiler.id).or_insert_with(|| {
+            let track = new_id();
+            process.name_track(out, track, &track_name("iterations", profiler));
+            track
+        });
+        let [start, end] = iteration.ticks.map(|tick| mapping.time_of(tick));
+        process.event(out, "X", track, format!("iteration {}", iteration.number), |event| {
+            stretch(event, "iteration", [start, end.max(start)]);
+            event.object("args", |args| {
+                args.field("iteration", iteration.number)
+                    .nonzero("warmup", iteration.is_warmup)
+                    .nonzero("unfinished", iteration.stage != Stage::Finished);
+            });
+        });
+    }
+}
+
+impl Labels {
+    fn of(&mut self, profiler: &ProfilerInfo, node: NodeId) -> &Quoted {
+        make_room(&mut self.0, 4 * MOST_REMEMBERED);
+        self.0.entry((profiler.id, node)).or_insert_with(|| {
+            let tree = lock(&profiler.tree);
+            let name = tree.name(tree.node(node).name).clone();
+            drop(tree);
+            match &name.key {
+                Some(key) => Quoted::new(&format!("{}[{key}]", name.label)),
+                None => Quoted::new(&name.label),
+            }
+        })
+    }
+}
+
+fn make_room<K, V>(table: &mut QuickMap<K, V>, most: usize) {
+    if table.len() >= most {
+        table.clear();
+    }
+}
+
+fn track_name(name: &str, profiler: &ProfilerInfo) -> String {
+    profiler.name.as_ref().map_or_else(|| name.into(), |profiler| format!("{name} ({profiler})"))
+}
+
+fn stretch(event: &mut Object<'_>, category: &str, [start, end]: [u64; 2]) {
+    event.field("cat", category).field("ts", Time(start)).field("dur", Time(end - start));
+}
+
+fn arrow(event: &mut Object<'_>, end: &'static str, flow: u64) {
+    if flow != 0 {
+        event.field("bind_id", format!("{flow:#x}")).field(end, true);
+    }
+}

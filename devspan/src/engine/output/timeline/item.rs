@@ -1,0 +1,177 @@
+//! The *items* that recording threads send to the timeline's writer.
+//!
+//! An *author* is one thread's work for one profiler, and has a *track*, which is a line in a viewer. A
+//! *slice* is a span on the host, an *execution* is the same on its stream, and a *flow* is the arrow
+//! between them.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use crate::engine::model::tree::{NodeId, Place};
+use crate::engine::output::info::{IterationInfo, ProfilerInfo};
+use crate::engine::output::os;
+use crate::engine::output::outlet::Outlet;
+use crate::engine::output::sink::Item;
+use crate::engine::output::time_axis::Mapping;
+use crate::summary::event::Record;
+use crate::sys::process;
+
+pub static TIMELINE: Outlet<TimelineItem> = Outlet::new();
+
+/// Enough that sending a page costs a span next to nothing.
+const SLICES_PER_PAGE: usize = 512;
+const MOST_BLANK_PAGES: usize = 256;
+
+/// The allocator would give these back to the system, and each span would pay for page faults.
+static BLANK_PAGES: Mutex<Vec<Vec<Slice>>> = Mutex::new(Vec::new());
+
+pub struct TimelineItem {
+    pub profiler: Arc<ProfilerInfo>,
+    pub iteration: u64,
+    pub mapping: Mapping,
+    pub content: Content,
+}
+
+pub enum Content {
+    Slices(Arc<Author>, Page),
+    Execution(Execution),
+    Note(Note),
+    /// It follows all else of its iteration.
+    Iteration(IterationInfo),
+}
+
+#[derive(Default)]
+pub struct Page(pub Vec<Slice>);
+
+pub struct Author {
+    pub profiler: Arc<ProfilerInfo>,
+    pub thread: u64,
+    pub thread_name: String,
+    pub track: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Slice {
+    pub ticks: [u64; 2],
+    pub node: NodeId,
+    pub shape: Shape,
+    /// Of the arrow to its execution, or 0.
+    pub flow: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    /// These two nest with all others of their thread.
+    Span,
+    Poll,
+    /// A span that ended before one that began inside it.
+    Overlapping,
+    Future,
+    CancelledFuture,
+    Interval,
+}
+
+pub struct Execution {
+    pub place: Place,
+    /// 0, unless the stream is another one on each thread.
+    pub thread: u64,
+    /// The host's slice began at this tick.
+    pub started: u64,
+    /// Both events were recorded between these ticks.
+    pub recorded: [u64; 2],
+    pub flow: u64,
+    pub placement: Placement,
+    pub length: u64,
+}
+
+/// What is known of when an execution began.
+#[derive(Clone, Copy)]
+pub enum Placement {
+    /// This many nanoseconds after the host's slice. The error of an anchor can make it negative.
+    Lag(i64),
+    /// This many nanoseconds after its graph, whose own start is unknown.
+    InGraph(u64),
+    Unknown,
+}
+
+/// A record of `monitoring`.
+pub struct Note {
+    pub author: Arc<Author>,
+    pub tick: u64,
+    pub name: Box<str>,
+    pub record: Record,
+}
+
+pub fn send(profiler: &Arc<ProfilerInfo>, iteration: u64, content: Content) {
+    if TIMELINE.is_open() {
+        let (mapping, profiler) = (profiler.axis.read(), Arc::clone(profiler));
+        TIMELINE.send(TimelineItem { profiler, iteration, mapping, content });
+    }
+}
+
+impl Page {
+    pub fn blank() -> Self {
+        // A forked child must not wait for a lock.
+        let reused = BLANK_PAGES.try_lock().ok().and_then(|mut blank| blank.pop());
+        let mut slices = reused.unwrap_or_else(|| Vec::with_capacity(SLICES_PER_PAGE));
+        // The page is in the writer's cache. One sweep fetches it far sooner than a miss per span.
+        let any = Slice { ticks: [0; 2], node: NodeId::ROOT, shape: Shape::Span, flow: 0 };
+        slices.resize(SLICES_PER_PAGE, any);
+        std::hint::black_box(&mut slices).clear();
+        Self(slices)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.0.len() == self.0.capacity()
+    }
+}
+
+impl Drop for Page {
+    fn drop(&mut self) {
+        if self.0.capacity() == SLICES_PER_PAGE
+            && let Ok(mut blank) = BLANK_PAGES.try_lock()
+            && blank.len() < MOST_BLANK_PAGES
+        {
+            self.0.clear();
+            blank.push(std::mem::take(&mut self.0));
+        }
+    }
+}
+
+impl Author {
+    pub fn this_thread(profiler: &Arc<ProfilerInfo>) -> Arc<Self> {
+        Arc::new(Self {
+            profiler: Arc::clone(profiler),
+            thread: process::thread_number(),
+            thread_name: os::thread_name(),
+            track: new_id(),
+        })
+    }
+}
+
+/// An ID that no other track or flow has.
+pub fn new_id() -> u64 {
+    static IDS: AtomicU64 = AtomicU64::new(0);
+    IDS.fetch_add(1, Relaxed) + 1
+}
+
+impl Item for TimelineItem {
+    fn bytes(&self) -> usize {
+        match &self.content {
+            Content::Slices(_, slices) => size_of::<Author>() + size_of_val(&slices.0[..]),
+            Content::Note(note) => note.name.len(),
+            Content::Execution(_) | Content::Iteration(_) => 0,
+        }
+    }
+
+    fn records(&self) -> u64 {
+        match &self.content {
+            Content::Slices(_, slices) => slices.0.len() as u64,
+            _ => 1,
+        }
+    }
+
+    fn is_vital(&self) -> bool {
+        matches!(self.content, Content::Iteration(_))
+    }
+}

@@ -1,0 +1,45 @@
+//! The slices that a lane has gathered and not yet sent.
+
+use std::sync::Arc;
+
+use super::item::{Author, Content, Page, Slice, send};
+
+#[derive(Default)]
+pub struct Pages {
+    /// The iteration that its slices belong to.
+    pub iteration: u64,
+    /// A lane outlives its thread, so the author can change.
+    author: Option<Arc<Author>>,
+    page: Page,
+}
+
+impl Pages {
+    #[inline(always)]
+    pub fn add(&mut self, author: &Arc<Author>, slice: Slice) {
+        let is_same = self.author.as_ref().is_some_and(|own| Arc::ptr_eq(own, author));
+        if !is_same || self.page.is_full() {
+            self.turn_page(author);
+        }
+        self.page.0.push(slice);
+    }
+
+    #[cold]
+    fn turn_page(&mut self, author: &Arc<Author>) {
+        self.send();
+        self.author = Some(Arc::clone(author));
+        if self.page.is_full() {
+            self.page = Page::blank();
+        }
+    }
+
+    pub fn send(&mut self) {
+        if let Some(author) = self.author.as_ref().filter(|_| !self.page.0.is_empty()) {
+            // A few slices are copied, so that a short iteration does not hold a whole page.
+            let page = match self.page.is_full() {
+                true => std::mem::take(&mut self.page),
+                false => Page(self.page.0.drain(..).collect()),
+            };
+            send(&author.profiler, self.iteration, Content::Slices(Arc::clone(author), page));
+        }
+    }
+}

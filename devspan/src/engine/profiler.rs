@@ -1,0 +1,238 @@
+//! A *profiler* is a recording with its collector. This has its life from the first span to exit,
+//! and the calls that read it. They wait, print and call listeners only outside the collector's lock.
+
+use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, Mutex, Once, Weak};
+
+use super::collect::collector::Collector;
+use super::collect::delivery::Recipient;
+use super::model::switches;
+use super::output::files::{self, Switch};
+use super::output::info::ProfilerInfo;
+use super::output::run_file::RUN_FILE;
+use super::output::timeline::TIMELINE;
+use super::record::lane::{IdleLanes, Lane};
+use super::record::recording::Recording;
+use crate::backend::cuda;
+use crate::error::Error;
+use crate::listeners::{self, Message, Topic};
+use crate::summary::Summary;
+use crate::summary::line::DEFAULT_PREFIX;
+use crate::sys::{inside, lock, process, settings, stderr};
+
+/// Keeps a profiler open. When the last one goes, what it still owes is printed.
+pub type ProfilerRef = Arc<Profiler>;
+
+pub struct Profiler {
+    pub recording: Arc<Recording>,
+    collector: Mutex<Collector>,
+    idle_lanes: Arc<IdleLanes>,
+    is_closed: AtomicBool,
+}
+
+static ALL: Mutex<Vec<Weak<Profiler>>> = Mutex::new(Vec::new());
+
+pub static GLOBAL: LazyLock<ProfilerRef> = LazyLock::new(|| {
+    let profiler = Profiler::open(ProfilerInfo::new(None, None));
+    // Until now it was counted as on, so that the first span would get here.
+    switches::count_profiler(false);
+    profiler
+});
+
+pub fn new_profiler(name: &str, clock: Option<fn() -> u64>) -> Option<ProfilerRef> {
+    inside::run(|| Profiler::open(ProfilerInfo::new(Some(name), clock)))
+}
+
+impl Profiler {
+    fn open(info: ProfilerInfo) -> ProfilerRef {
+        static HOOKS: Once = Once::new();
+        HOOKS.call_once(|| {
+            process::watch();
+            process::after_fork(switches::switch_all_off);
+            process::at_exit(close_all);
+        });
+        if *settings::STARTS_ON {
+            files::start();
+        }
+        let recording = Arc::new(Recording::new(info));
+        let collector = Mutex::new(Collector::new(Arc::clone(&recording)));
+        recording.switch(*settings::STARTS_ON);
+        let (idle_lanes, is_closed) = Default::default();
+        let profiler = Arc::new(Self { recording, collector, idle_lanes, is_closed });
+        let mut all = lock(&ALL);
+        if all.len() == all.capacity() {
+            all.retain(|profiler| profiler.strong_count() > 0);
+        }
+        all.push(Arc::downgrade(&profiler));
+        profiler
+    }
+
+    pub fn take_lane(&self) -> Box<Lane> {
+        let idle = lock(&self.idle_lanes).pop();
+        let new = || Lane::new(Arc::clone(&self.recording), Arc::downgrade(&self.idle_lanes));
+        idle.unwrap_or_else(|| Box::new(new()))
+    }
+
+    pub fn set_enabled(&self, is_on: bool) {
+        if is_on {
+            inside::run(files::start);
+        }
+        self.recording.switch(is_on);
+    }
+
+    pub fn set_warmup(&self, iterations: u64) {
+        self.with_collector(|collector| collector.iterations.warmup = iterations);
+    }
+
+    pub fn end_iteration(&self) -> Vec<Summary> {
+        self.read(Some(Recipient::Caller), |collector| {
+            collector.publish(false);
+            mem::take(&mut collector.delivery.to_caller)
+        })
+    }
+
+    pub fn log_summary(&self, prefix: &str) {
+        print_lines(self.read(Some(Recipient::Log(prefix.into())), |collector| {
+            collector.publish(false);
+            mem::take(&mut collector.delivery.to_log)
+        }));
+    }
+
+    pub fn take_summary(&self) -> Summary {
+        let ended = self.read(Some(Recipient::Waiter), |collector| {
+            let (ended, _) = collector.iterations.ended.back()?;
+            let (number, is_pending) = (ended.number, ended.is_pending);
+            Some((number, if is_pending { None } else { collector.take(number) }))
+        });
+        let waited = ended.and_then(|(number, summary)| {
+            summary.or_else(|| {
+                self.wait(Some(number));
+                self.with_collector(|collector| {
+                    collector.collect_after_wait(number);
+                    collector.take(number)
+                })
+            })
+        });
+        waited.unwrap_or_default()
+    }
+
+    pub fn totals(&self) -> Summary {
+        self.read(None, |collector| collector.totals())
+    }
+
+    pub fn flush(&self) {
+        self.wait(None);
+        inside::run(|| {
+            cuda::ambient::release();
+            cuda::drop_orphans();
+        });
+        print_lines(self.with_collector(|collector| {
+            collector.write_all();
+            mem::take(&mut collector.delivery.to_log)
+        }));
+        inside::run(files::complete);
+    }
+
+    /// **Waits** for the device spans of `iteration`, or for all that have ended.
+    fn wait(&self, iteration: Option<u64>) {
+        inside::run(|| self.recording.logs.all().iter().for_each(|log| log.wait(iteration)));
+    }
+
+    /// Collects for a call that gives the program a summary.
+    fn read<R: Default>(
+        &self,
+        recipient: Option<Recipient>,
+        take: impl FnOnce(&mut Collector) -> R,
+    ) -> R {
+        self.with_collector(|collector| {
+            collector.collect(recipient);
+            collector.count_read();
+            take(collector)
+        })
+    }
+
+    /// Gives the default in a forked child and inside devspan.
+    fn with_collector<R: Default>(&self, act: impl FnOnce(&mut Collector) -> R) -> R {
+        let done = inside::run(|| {
+            let mut collector = lock(&self.collector);
+            (act(&mut collector), mem::take(&mut collector.delivery.to_listeners))
+        });
+        let (result, summaries) = done.unwrap_or_default();
+        // At exit, what a listener needs may be gone.
+        for summary in summaries.iter().filter(|_| process::may_call_drivers()) {
+            listeners::tell(Topic::Summaries, Message::Summary(summary));
+        }
+        result
+    }
+
+    /// Prints the lines still owed, or the totals if nothing was ever read.
+    fn close(&self) {
+        if self.is_closed.swap(true, Relaxed) {
+            return;
+        }
+        self.recording.switch(false);
+        let (totals, lines) = self.with_collector(|collector| {
+            (collector.close(), mem::take(&mut collector.delivery.to_log))
+        });
+        print_lines(lines);
+        if let Some(totals) = totals.filter(|totals| !totals.is_empty()) {
+            stderr::print(format!("{DEFAULT_PREFIX} {totals}"));
+        }
+    }
+}
+
+impl Drop for Profiler {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+fn print_lines(lines: Vec<(String, Summary)>) {
+    for (prefix, summary) in lines {
+        stderr::print(summary.line(&prefix));
+    }
+}
+
+pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
+    Switch::run_file(path).map(switch_file)
+}
+
+pub fn set_timeline(path: Option<&str>, slowest: Option<usize>) -> Result<(), Error> {
+    Switch::timeline(path, slowest).map(switch_file)
+}
+
+/// Completes the file that `switch` replaces, without waiting for a device.
+fn switch_file(switch: Switch) {
+    inside::run(|| {
+        switch.override_variable();
+        // The first profiler installs the exit handler, which completes the files.
+        LazyLock::force(&GLOBAL);
+    });
+    let profilers = all();
+    inside::run(|| {
+        // All stay locked until the switch, so that no iteration falls between the two files.
+        let open = profilers.iter().filter(|profiler| !profiler.is_closed.load(Relaxed));
+        let mut collectors: Vec<_> = open.map(|profiler| lock(&profiler.collector)).collect();
+        for collector in &mut collectors {
+            match &switch {
+                Switch::RunFile(next) if RUN_FILE.is_open() => {
+                    collector.cut_run_file(next.is_some())
+                }
+                Switch::Timeline(..) if TIMELINE.is_open() => collector.write_all(),
+                _ => {}
+            }
+        }
+        switch.apply(|| drop(collectors));
+    });
+}
+
+fn all() -> Vec<ProfilerRef> {
+    inside::run(|| lock(&ALL).iter().filter_map(Weak::upgrade).collect()).unwrap_or_default()
+}
+
+extern "C" fn close_all() {
+    process::note_exiting();
+    all().iter().for_each(|profiler| profiler.close());
+    inside::run(files::close);
+}

@@ -1,0 +1,175 @@
+//! A *buffer* has all that one lane records in one epoch.
+//!
+//! Each cell has the times of its calls, and *extras* for the figures that a plain span lacks. The
+//! lane writes to one buffer while its *reader*, which the collector owns, drains the other.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::cells::{Cells, NONE, Timing};
+use super::sampler::CounterReader;
+use crate::engine::model::exchange::Exchange;
+use crate::engine::model::tally::{Epoch, Tally};
+use crate::engine::model::tree::Place;
+use crate::engine::output::timeline::Pages;
+use crate::summary::histogram::add_each;
+use crate::summary::measures::{Earlier, Measures, Weight, add_work};
+use crate::summary::stats::{Sample, Stats};
+use crate::summary::untimed::Reason;
+
+#[repr(align(128))] // Each lane writes to its own at every span, so no two share a cache line.
+pub struct DoubleBuffer {
+    pub current: Exchange<Buffer>,
+    /// How many cells the lane has, so that its reader can hand it a buffer with enough room.
+    pub cells: AtomicUsize,
+}
+
+#[derive(Default)]
+#[repr(C, align(128))] // What every span touches comes first, and shares no cache line.
+pub struct Buffer {
+    pub cells: Cells,
+    pub epoch: Epoch,
+    pub slices: Pages,
+    /// By cell, its index in `extras`.
+    extras_of: Vec<u32>,
+    extras: Vec<(u32, Extras)>,
+    /// What the lane has added, and its reader does not know of yet. A cell comes with the
+    /// nanoseconds that each call in it costs.
+    pub new_cells: Vec<(CellKey, u64)>,
+    pub new_counters: Vec<CounterReader>,
+}
+
+/// What a cell counts. A lane numbers its cells from 0.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct CellKey {
+    pub place: Place,
+    /// It takes the polls of futures instead of calls.
+    pub is_busy_time: bool,
+}
+
+#[derive(Default)]
+pub struct Extras {
+    pub calls_without_time: u64,
+    pub weight: Weight,
+    pub cancelled: u64,
+    pub asked: u64,
+    pub lost: [u64; Reason::ALL.len()],
+    pub overhead: u64,
+    pub work: [u128; 3],
+    pub earlier: Earlier,
+    /// The nanoseconds that overlapping calls of one label have in the cell a second time.
+    repeats: u128,
+}
+
+pub struct BufferReader {
+    double: Arc<DoubleBuffer>,
+    spare: Option<Box<Buffer>>,
+    cells: Vec<(CellKey, u64)>,
+    counters: Vec<CounterReader>,
+}
+
+impl DoubleBuffer {
+    pub fn new(epoch: Epoch) -> Self {
+        let mut buffer = Box::<Buffer>::default();
+        buffer.begin(epoch, 0);
+        Self { current: Exchange::new(buffer), cells: AtomicUsize::new(0) }
+    }
+}
+
+impl Buffer {
+    fn begin(&mut self, epoch: Epoch, cells: usize) {
+        (self.epoch, self.slices.iteration) = (epoch, epoch.iteration);
+        self.reserve(cells);
+    }
+
+    /// Makes room, so that a lane with this many cells does not allocate.
+    pub fn reserve(&mut self, cells: usize) {
+        if cells > self.extras_of.len() {
+            self.cells.reserve(cells);
+            self.extras_of.resize(cells, NONE);
+            self.extras.reserve(cells - self.extras.len());
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, cell: u32, Sample { length, total, self_time }: Sample) {
+        self.cells.add(Timing { cell, length, children: length - self_time });
+        if total != length {
+            self.extras(cell).repeats += u128::from(length - total);
+        }
+    }
+
+    #[inline(always)]
+    pub fn extras(&mut self, cell: u32) -> &mut Extras {
+        let at = match self.extras_of.get(cell as usize) {
+            Some(&at) if at != NONE => at as usize,
+            _ => self.add_extras(cell),
+        };
+        &mut self.extras[at].1
+    }
+
+    #[inline(never)]
+    fn add_extras(&mut self, cell: u32) -> usize {
+        self.reserve(cell as usize + 1);
+        self.extras_of[cell as usize] = self.extras.len() as u32;
+        self.extras.push((cell, Extras::default()));
+        self.extras.len() - 1
+    }
+}
+
+impl BufferReader {
+    pub fn new(double: Arc<DoubleBuffer>) -> Self {
+        Self { double, spare: None, cells: Vec::new(), counters: Vec::new() }
+    }
+
+    /// Moves what the lane has recorded into `tally`. Later spans belong to the `next` epoch.
+    pub fn drain_into(&mut self, tally: &mut Tally, next: Epoch) {
+        let mut fresh = self.spare.take().unwrap_or_default();
+        fresh.begin(next, self.double.cells.load(Relaxed));
+        let full = self.spare.insert(self.double.current.replace(fresh));
+
+        self.cells.append(&mut full.new_cells);
+        full.cells.drain(|cell, stats| {
+            let (key, cost) = self.cells[cell as usize];
+            let measures = tally.at(key.place);
+            measures.calls += if key.is_busy_time { 0 } else { stats.count() };
+            measures.overhead += stats.count() * cost;
+            Stats::absorb(key.times_in(measures), stats);
+        });
+        for (cell, extras) in full.extras.drain(..) {
+            full.extras_of[cell as usize] = NONE;
+            let (key, _) = self.cells[cell as usize];
+            extras.add_to(tally.at(key.place), key);
+        }
+        full.slices.send();
+        self.counters.append(&mut full.new_counters);
+        for counter in &mut self.counters {
+            counter.read_into(tally);
+        }
+    }
+}
+
+impl CellKey {
+    #[inline(always)]
+    fn times_in(self, measures: &mut Measures) -> &mut Option<Stats> {
+        if self.is_busy_time { &mut measures.details.busy } else { &mut measures.host }
+    }
+}
+
+impl Extras {
+    fn add_to(&self, measures: &mut Measures, key: CellKey) {
+        if let Some(Stats(times)) = key.times_in(measures) {
+            times.total -= self.repeats;
+        }
+        measures.calls += self.calls_without_time;
+        measures.overhead += self.overhead;
+        let details = &mut *measures.details;
+        details.cancelled += self.cancelled;
+        details.asked += self.asked;
+        details.weight.passed_over += self.weight.passed_over;
+        details.weight.recursive += self.weight.recursive;
+        details.earlier.merge(self.earlier);
+        add_each(&mut details.lost, &self.lost);
+        add_work(&mut details.work, self.work);
+    }
+}

@@ -1,0 +1,239 @@
+//! The times of a lane's calls. A *cell* has those of one place.
+//!
+//! It lists the histogram buckets of its first few calls. After that it counts them in *pages*, one for
+//! each octave, which its *directory* finds. All cells draw on one stock of pages, so none allocates.
+
+use crate::summary::histogram::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, bucket_of};
+use crate::summary::stats::{RawStats, Stats};
+
+/// A site's times seldom spread over more powers of two than this.
+const PAGES_PER_CELL: usize = 8;
+/// Room for pages is made ahead for at most this many cells, which is 9 MiB of address space.
+const MOST_PAGED_AHEAD: usize = 4_096;
+/// An index that is always out of bounds, so that one check serves for both.
+pub const NONE: u32 = u32::MAX;
+
+/// It lists the cells that were used, so draining it costs nothing for idle labels.
+#[derive(Default)]
+#[repr(C)] // What every span touches comes first.
+pub struct Cells {
+    /// The newest call, which is not in its cell yet. Adding it one call later keeps that work from
+    /// depending on the clock reading just made, which the next reading would have to wait for.
+    latest: Timing,
+    cells: Vec<Cell>,
+    /// For each cell that has outgrown its list, the page of each octave.
+    directories: Vec<Directory>,
+    pages: Vec<Page>,
+    used: Vec<u32>,
+    /// The times of cells whose sums would have overflowed, and which then began again.
+    spilled: Vec<(u32, Stats)>,
+}
+
+type Page = [u64; BUCKETS_PER_OCTAVE];
+type Directory = [u32; OCTAVES.next_power_of_two()];
+
+/// One timed call, in nanoseconds.
+#[derive(Clone, Copy)]
+pub struct Timing {
+    pub cell: u32,
+    pub length: u64,
+    /// The part of `length` that its children took.
+    pub children: u64,
+}
+
+/// It is all that a label with few calls touches.
+#[derive(Clone)]
+#[repr(align(64))]
+struct Cell {
+    sum: u64,
+    children: u64,
+    min: u64,
+    max: u64,
+    buckets: Buckets,
+}
+
+#[derive(Clone)]
+enum Buckets {
+    Few(Few),
+    /// The index of a directory.
+    Paged(u32),
+}
+
+impl Cells {
+    /// Makes room, so that a lane with this many cells does not allocate.
+    pub fn reserve(&mut self, cells: usize) {
+        if cells > self.cells.len() {
+            self.cells.resize(cells, Cell::default());
+            self.used.reserve(cells - self.used.len());
+            let paged = cells.min(MOST_PAGED_AHEAD);
+            self.directories.reserve(paged.saturating_sub(self.directories.len()));
+            let pages = paged * PAGES_PER_CELL + 2 * OCTAVES;
+            self.pages.reserve(pages.saturating_sub(self.pages.len()));
+        }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, timing: Timing) {
+        if self.try_add(timing).is_none() {
+            let Timing { cell, length, children } = std::mem::replace(&mut self.latest, timing);
+            self.make_room_and_enter(cell, length, children);
+        }
+    }
+
+    /// Declines if it would have to make room. The fast path then has no call to save registers for.
+    #[inline(always)]
+    pub fn try_add(&mut self, timing: Timing) -> Option<()> {
+        self.try_enter(self.latest.cell, self.latest.length, self.latest.children)?;
+        self.latest = timing;
+        Some(())
+    }
+
+    /// Puts a call into its cell, unless that needs a new page.
+    #[inline(always)]
+    fn try_enter(&mut self, index: u32, length: u64, children: u64) -> Option<()> {
+        let cell = self.cells.get_mut(index as usize)?;
+        let (sum, bucket) = (cell.sum.checked_add(length)?, bucket_of(length));
+        match &mut cell.buckets {
+            Buckets::Paged(directory) => {
+                let (octave, at) = octave_and_place(bucket);
+                let directory = self.directories.get(*directory as usize)?;
+                self.pages.get_mut(directory[octave % directory.len()] as usize)?[at] += 1;
+                // After this many calls a new extreme is rare, and branches are cheaper.
+                if length < cell.min {
+                    cell.min = length;
+                }
+                if length > cell.max {
+                    cell.max = length;
+                }
+            }
+            Buckets::Few(few) => {
+                if few.is_empty() {
+                    // The check lets the compiler drop the call that would grow it.
+                    (self.used.len() != self.used.capacity()).then(|| self.used.push(index))?;
+                }
+                few.push(bucket as u16)?;
+                (cell.min, cell.max) = (cell.min.min(length), cell.max.max(length));
+            }
+        }
+        (cell.sum, cell.children) = (sum, cell.children.wrapping_add(children));
+        Some(())
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room_and_enter(&mut self, index: u32, length: u64, children: u64) {
+        if index == NONE {
+            return;
+        }
+        // The reader may have sized this buffer just before the cell was added.
+        self.reserve(index as usize + 1);
+        if self.cells[index as usize].sum.checked_add(length).is_none() {
+            let full = self.take(index);
+            self.spilled.push((index, full));
+            self.used.retain(|&used| used != index);
+        }
+        if self.try_enter(index, length, children).is_some() {
+            return;
+        }
+        let cell = &mut self.cells[index as usize];
+        let (listed, directory) = match cell.buckets {
+            Buckets::Paged(directory) => (Few::default(), directory as usize),
+            Buckets::Few(few) => {
+                cell.buckets = Buckets::Paged(self.directories.len() as u32);
+                self.directories.push([NONE; OCTAVES.next_power_of_two()]);
+                (few, self.directories.len() - 1)
+            }
+        };
+        listed.buckets().for_each(|bucket| *self.count_of(directory, bucket.into()) += 1);
+        self.count_of(directory, bucket_of(length));
+        self.try_enter(index, length, children);
+    }
+
+    /// It makes the bucket's page if need be.
+    fn count_of(&mut self, directory: usize, bucket: usize) -> &mut u64 {
+        let (octave, at) = octave_and_place(bucket);
+        let page = &mut self.directories[directory][octave];
+        if *page == NONE {
+            *page = self.pages.len() as u32;
+            self.pages.push(Page::default());
+        }
+        &mut self.pages[*page as usize][at]
+    }
+
+    /// Hands over the times of each cell that has any. Recursion is not allowed for in them.
+    #[inline]
+    pub fn drain(&mut self, mut take: impl FnMut(u32, Stats)) {
+        self.add(Timing::default());
+        for at in 0..self.used.len() {
+            take(self.used[at], self.take(self.used[at]));
+        }
+        while let Some((index, stats)) = self.spilled.pop() {
+            take(index, stats);
+        }
+        self.used.clear();
+        self.directories.clear();
+        self.pages.clear();
+    }
+
+    #[inline(always)]
+    fn take(&mut self, index: u32) -> Stats {
+        let cell = std::mem::take(&mut self.cells[index as usize]);
+        let (count, histogram) = match cell.buckets {
+            Buckets::Few(few) => (few.buckets().len() as u64, few.into()),
+            Buckets::Paged(directory) => self.histogram(&cell, directory),
+        };
+        let (sum, self_time) = (cell.sum.into(), cell.sum.wrapping_sub(cell.children).into());
+        let (min, max, is_estimate, self_is_estimate) = (cell.min, cell.max, false, false);
+        Stats(RawStats {
+            count,
+            sum,
+            total: sum,
+            self_time,
+            min,
+            max,
+            histogram,
+            is_estimate,
+            self_is_estimate,
+        })
+    }
+
+    /// The count and the histogram of a cell that has pages.
+    fn histogram(&self, cell: &Cell, directory: u32) -> (u64, Histogram) {
+        let [first, last] = [cell.min, cell.max].map(|end| octave_and_place(bucket_of(end)).0);
+        let pages = self.directories[directory as usize][first..=last].iter();
+        let pages = pages.map(|&page| self.pages.get(page as usize).copied().unwrap_or_default());
+        let counts = pages.collect::<Vec<Page>>().into_flattened();
+        (counts.iter().sum(), Histogram::of_counts((first * BUCKETS_PER_OCTAVE) as u16, counts))
+    }
+}
+
+#[inline(always)]
+fn octave_and_place(bucket: usize) -> (usize, usize) {
+    (bucket / BUCKETS_PER_OCTAVE, bucket % BUCKETS_PER_OCTAVE)
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self { cell: NONE, length: 0, children: 0 }
+    }
+}
+
+impl Default for Cell {
+    fn default() -> Self {
+        Self { sum: 0, children: 0, min: u64::MAX, max: 0, buckets: Buckets::Few(Few::default()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cell_that_had_no_room_is_counted_all_the_same() {
+        let mut cells = Cells::default();
+        (1..=20).for_each(|length| cells.add(Timing { cell: 3, length, children: 1 }));
+        let mut found = Vec::new();
+        cells.drain(|index, Stats(raw)| found.push((index, raw.count, raw.sum, raw.self_time)));
+        assert_eq!(found, [(3, 20, 210, 190)]);
+    }
+}

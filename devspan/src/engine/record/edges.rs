@@ -1,0 +1,175 @@
+//! A lane's cache of the call tree. An *edge* leads from a position and a site to the *target* where
+//! the call is counted.
+//!
+//! A *position* is the node of the next span's parent. It is *away* if the lane has open spans that
+//! are not on the path to it, as when a waiting job runs another job of the pool.
+#![allow(unsafe_code)]
+
+use crate::engine::model::tree::{NameId, NodeId};
+use crate::site::Site;
+use crate::sys::hash::SPREAD;
+
+/// Bounds the cache when keys multiply the paths. Past it, the cache starts again.
+const MOST_EDGES: usize = 1 << 19;
+
+/// A node, whether sampling passed over the call there, and whether it is away.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Position(u32);
+
+impl Position {
+    const PASSED_OVER: u32 = 1 << 31;
+    const AWAY: u32 = 1 << 30;
+
+    pub const fn at(node: NodeId) -> Self {
+        Self(node.0)
+    }
+
+    pub fn passed_over(self, is_set: bool) -> Self {
+        Self(self.0 & !Self::PASSED_OVER | if is_set { Self::PASSED_OVER } else { 0 })
+    }
+
+    pub fn away(self, is_set: bool) -> Self {
+        Self(self.0 & !Self::AWAY | if is_set { Self::AWAY } else { 0 })
+    }
+
+    pub fn is_passed_over(self) -> bool {
+        self.0 & Self::PASSED_OVER != 0
+    }
+
+    pub fn is_away(self) -> bool {
+        self.0 & Self::AWAY != 0
+    }
+
+    pub fn node(self) -> NodeId {
+        NodeId(self.0 & !(Self::PASSED_OVER | Self::AWAY))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct EdgeKey {
+    /// Never 0, which marks a free bucket.
+    site: usize,
+    /// The caller's position, and above it the name, inverted so that `NONE` costs nothing.
+    rest: u64,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(32))]
+pub struct Edge {
+    pub key: EdgeKey,
+    /// For the rules `Sampled` and `None`, that of a call that is passed over.
+    pub target: Target,
+    pub rule: Rule,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(8))] // It is copied as one word.
+pub struct Target {
+    /// The number of a cell, or for a plain call that is passed over, of a sampler.
+    pub index: u32,
+    /// The position of the call's children.
+    pub children: Position,
+}
+
+/// Which calls along an edge are timed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    All,
+    /// All, from a position that is away.
+    Away,
+    /// All, since the call of the same label around them is timed.
+    Recursive,
+    Sampled,
+    /// A span above was not sampled.
+    None,
+    /// The filter leaves the site out: its calls are not even counted.
+    Filtered,
+}
+
+/// An open-addressing table that is at most half full, so that a look-up is one probe as a rule.
+pub struct Edges {
+    /// Its length is a power of two.
+    table: Box<[Edge]>,
+    /// The offset in bytes of its last bucket. As a mask, it makes any number the offset of one.
+    last: usize,
+    len: usize,
+}
+
+impl Target {
+    pub const ROOT: Self = Self { index: 0, children: Position::at(NodeId::ROOT) };
+}
+
+impl EdgeKey {
+    /// `name` is `NONE` for a site without a key.
+    #[inline(always)]
+    pub fn new(site: &'static Site, from: Position, name: NameId) -> Self {
+        Self { site: site.address(), rest: u64::from(!name.0) << 32 | u64::from(from.0) }
+    }
+
+    pub fn from(self) -> Position {
+        Position(self.rest as u32)
+    }
+
+    pub fn name(self) -> NameId {
+        NameId(!(self.rest >> 32) as u32)
+    }
+
+    #[inline(always)]
+    fn hash(self) -> usize {
+        let mixed = self.site as u32 ^ self.from().0.rotate_left(16) ^ (!self.name().0) << 6;
+        (u64::from(mixed).wrapping_mul(SPREAD) >> 32) as usize
+    }
+}
+
+impl Edge {
+    pub fn filtered(key: EdgeKey) -> Self {
+        let target = Target { index: 0, children: key.from() };
+        Self { key, target, rule: Rule::Filtered }
+    }
+}
+
+impl Edges {
+    pub fn new() -> Self {
+        Self::with_size(64)
+    }
+
+    fn with_size(size: usize) -> Self {
+        assert!(size.is_power_of_two());
+        let free = Edge::filtered(EdgeKey { site: 0, rest: 0 });
+        Self { table: vec![free; size].into(), last: (size - 1) * size_of::<Edge>(), len: 0 }
+    }
+
+    /// The edge of `key`, or else the free bucket where it belongs.
+    #[inline(always)]
+    pub fn find(&mut self, key: EdgeKey) -> Result<&mut Edge, &mut Edge> {
+        const { assert!(size_of::<Edge>().is_power_of_two()) };
+        let mut at = key.hash();
+        loop {
+            at &= self.last;
+            // SAFETY: the mask leaves the offset of a bucket.
+            let edge = unsafe { &mut *self.table.as_mut_ptr().byte_add(at) };
+            if edge.key.site == key.site && edge.key.rest == key.rest {
+                return Ok(edge);
+            }
+            if edge.key.site == 0 {
+                return Err(edge);
+            }
+            at += size_of::<Edge>();
+        }
+    }
+
+    pub fn insert(&mut self, edge: Edge) -> Edge {
+        if self.len >= MOST_EDGES {
+            *self = Self::new();
+        } else if 2 * self.len >= self.table.len() {
+            let old = std::mem::replace(self, Self::with_size(2 * self.table.len()));
+            for known in old.table.into_iter().filter(|edge| edge.key.site != 0) {
+                self.insert(known);
+            }
+        }
+        self.len += 1;
+        let (Ok(bucket) | Err(bucket)) = self.find(edge.key);
+        *bucket = edge;
+        edge
+    }
+}

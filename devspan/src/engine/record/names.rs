@@ -1,0 +1,102 @@
+//! A lane's cache of the IDs of keys and streams.
+
+use std::fmt::Write;
+use std::sync::{Arc, Mutex};
+
+use crate::engine::model::tree::{NameId, StreamId, Tree};
+use crate::site::{Key, Site};
+use crate::sys::hash::QuickMap;
+use crate::sys::lock;
+use crate::text::OVERFLOW;
+
+/// In bytes. A longer key goes to the overflow row.
+const LONGEST_KEY: usize = 256;
+/// Integers below this, such as the numbers of layers, are found without being written out.
+const SMALL_KEYS: u128 = 256;
+const MOST_CACHED_STREAMS: usize = 1_024;
+
+#[derive(Default)]
+pub struct Names {
+    keys_by_site: QuickMap<usize, Keys>,
+    streams: QuickMap<Arc<str>, StreamId>,
+    latest_stream: Option<(Arc<str>, StreamId)>,
+    digits: String,
+}
+
+#[derive(Default)]
+struct Keys {
+    small: Vec<Option<NameId>>,
+    known: QuickMap<Arc<str>, NameId>,
+    /// Set once the label is full. `known` then has all its keys, so new ones need no lock.
+    others: Option<NameId>,
+}
+
+impl Names {
+    pub fn key(&mut self, tree: &Mutex<Tree>, site: &'static Site, key: Key<'_>) -> NameId {
+        let keys = self.keys_by_site.entry(site.address()).or_default();
+        let index = match key {
+            Key::Text(text) if text.len() > LONGEST_KEY => return keys.of(tree, site, OVERFLOW),
+            Key::Text(text) => return keys.of(tree, site, text),
+            Key::Integer { negative: false, magnitude: index @ ..SMALL_KEYS } => {
+                Some(index as usize)
+            }
+            Key::Integer { .. } => None,
+        };
+        if let Some(&Some(id)) = index.and_then(|index| keys.small.get(index)) {
+            return id;
+        }
+        self.digits.clear();
+        self.digits.reserve(40);
+        let _ = write!(self.digits, "{key}");
+        let id = keys.of(tree, site, &self.digits);
+        if let Some(index) = index {
+            keys.small.resize(keys.small.len().max(index + 1), None);
+            keys.small[index] = Some(id);
+        }
+        id
+    }
+
+    #[inline]
+    pub fn stream(&mut self, tree: &Mutex<Tree>, name: &Arc<str>) -> StreamId {
+        match &self.latest_stream {
+            Some((latest, id)) if Arc::ptr_eq(latest, name) => *id,
+            _ => {
+                let id = self.other_stream(tree, name);
+                self.latest_stream = Some((Arc::clone(name), id));
+                id
+            }
+        }
+    }
+
+    fn other_stream(&mut self, tree: &Mutex<Tree>, name: &Arc<str>) -> StreamId {
+        if let Some(&id) = self.streams.get(name) {
+            return id;
+        }
+        if self.streams.len() >= MOST_CACHED_STREAMS {
+            self.streams.clear();
+        }
+        *self.streams.entry(Arc::clone(name)).or_insert(lock(tree).stream_id(name))
+    }
+}
+
+impl Keys {
+    fn of(&mut self, tree: &Mutex<Tree>, site: &Site, key: &str) -> NameId {
+        self.known
+            .get(key)
+            .copied()
+            .or(self.others)
+            .unwrap_or_else(|| self.learn(tree, site.label, key))
+    }
+
+    #[cold]
+    fn learn(&mut self, tree: &Mutex<Tree>, label: &'static str, key: &str) -> NameId {
+        let mut tree = lock(tree);
+        let id = tree.name_id(label, Some(key));
+        self.known.insert(key.into(), id);
+        if let Some(all) = tree.all_keys(label) {
+            self.known.extend(all.iter().filter_map(|&id| Some((tree.name(id).key.clone()?, id))));
+            self.others = Some(tree.name_id(label, Some(OVERFLOW)));
+        }
+        id
+    }
+}

@@ -1,0 +1,207 @@
+//! Decides where a call is counted and whether it is timed, which together are its *route*. It asks
+//! the profiler's tree only the first time that it meets a site under a parent.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::buffer::{CellKey, DoubleBuffer};
+use super::claims::Claims;
+use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
+use super::names::Names;
+use super::sampler::Sampler;
+use crate::backend::Handle;
+use crate::engine::model::switches;
+use crate::engine::model::tree::{NameId, Place, StreamId};
+use crate::engine::output::info::ProfilerInfo;
+use crate::site::{Key, Mute, Site};
+use crate::sys::hash::QuickMap;
+use crate::sys::lock;
+
+/// What a timed span costs, and what a key adds, in tenths of the clock's floor.
+const SPAN_COST: u64 = 15;
+const KEY_COST: u64 = 15;
+
+#[repr(C)] // What every span touches comes first.
+pub struct Router {
+    pub edges: Edges,
+    pub buffer: Arc<DoubleBuffer>,
+    pub samplers: Vec<Sampler>,
+    pub cells: Vec<CellState>,
+    pub claims: Claims,
+    cell_of: QuickMap<CellKey, u32>,
+    names: Names,
+    info: Arc<ProfilerInfo>,
+}
+
+/// What a lane keeps for a cell from one epoch to the next.
+pub struct CellState {
+    pub place: Place,
+    /// For calls below a span that was passed over, and for those that its own `every` picks from.
+    samplers: [Option<u32>; 2],
+    /// The cell of this node on the stream that it ran on last.
+    on_stream: Option<(StreamId, u32)>,
+    /// The recursive futures here that began to wait for no child in the present poll, less those
+    /// that ceased to.
+    pub waiting: i64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Route {
+    /// That of its node on the host.
+    pub cell: u32,
+    /// The position of its children.
+    pub children: Position,
+    pub pick: Pick,
+    pub is_recursive: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pick {
+    Timed,
+    /// By its own `every`, or by that of a span above it.
+    PassedOver {
+        sampler: u32,
+        is_own_choice: bool,
+    },
+}
+
+impl Route {
+    /// Whether it is timed, and a call of its label may be open on the lane already.
+    #[inline(always)]
+    pub fn may_overlap(&self) -> bool {
+        self.pick == Pick::Timed && (self.is_recursive || self.children.is_away())
+    }
+}
+
+impl Router {
+    pub fn new(info: Arc<ProfilerInfo>, buffer: Arc<DoubleBuffer>) -> Self {
+        let (samplers, cells, claims, cell_of, names) = Default::default();
+        Self { edges: Edges::new(), buffer, samplers, cells, claims, cell_of, names, info }
+    }
+
+    /// Absent if the filter leaves the site out.
+    #[inline(always)]
+    pub fn route(
+        &mut self,
+        site: &'static Site,
+        mute: &'static Mute,
+        from: Position,
+        key: Option<Key<'_>>,
+    ) -> Option<Route> {
+        let name = key.map_or(NameId::NONE, |key| self.names.key(&self.info.tree, site, key));
+        let key = EdgeKey::new(site, from, name);
+        let Edge { target: Target { index, children }, rule, .. } = match self.edges.find(key) {
+            Ok(edge) => *edge,
+            Err(_) => self.add_edge(site, mute, key),
+        };
+        let is_recursive = rule == Rule::Recursive;
+        let timed = |cell, children| Route { cell, children, pick: Pick::Timed, is_recursive };
+        let is_own_choice = match rule {
+            Rule::Filtered => return None,
+            Rule::All | Rule::Away | Rule::Recursive => return Some(timed(index, children)),
+            Rule::Sampled => true,
+            Rule::None => false,
+        };
+        let sampler = &mut self.samplers[index as usize];
+        if !is_own_choice {
+            sampler.to_pass_over = u32::MAX;
+        } else if sampler.picks() {
+            return Some(timed(sampler.cell, children.passed_over(false)));
+        }
+        let pick = Pick::PassedOver { sampler: index, is_own_choice };
+        Some(Route { pick, ..timed(sampler.cell, children) })
+    }
+
+    #[cold]
+    fn add_edge(&mut self, site: &'static Site, mute: &'static Mute, key: EdgeKey) -> Edge {
+        if !switches::allows(site, mute) {
+            return self.edges.insert(Edge::filtered(key));
+        }
+        let (from, name) = (key.from(), key.name());
+        let mut tree = lock(&self.info.tree);
+        tree.could_use_a_stream |= !site.host_only;
+        let name = if name == NameId::NONE { tree.name_id(site.label, None) } else { name };
+        let step = tree.step(from.node(), name, site.every);
+        let stride = tree.node(step.node).stride;
+        drop(tree);
+
+        let cell = self.cell(Place::host(step.node), false);
+        let children =
+            if step.is_recursive { from } else { Position::at(step.node).away(from.is_away()) };
+        let rule = match stride {
+            _ if from.is_passed_over() => Rule::None,
+            _ if step.is_recursive => Rule::Recursive,
+            2.. => Rule::Sampled,
+            _ if from.is_away() => Rule::Away,
+            _ => Rule::All,
+        };
+        let target = match rule {
+            Rule::Sampled | Rule::None => {
+                let index = self.sampler(cell, stride, rule == Rule::Sampled);
+                Target { index, children: children.passed_over(true) }
+            }
+            _ => Target { index: cell, children },
+        };
+        self.edges.insert(Edge { key, target, rule })
+    }
+
+    fn sampler(&mut self, cell: u32, stride: u32, is_own_choice: bool) -> u32 {
+        let CellState { place, samplers, .. } = &mut self.cells[cell as usize];
+        *samplers[usize::from(is_own_choice)].get_or_insert_with(|| {
+            let (sampler, reader) = Sampler::new(cell, *place, stride, is_own_choice);
+            self.buffer.current.write(|buffer| buffer.new_counters.push(reader));
+            self.samplers.push(sampler);
+            self.samplers.len() as u32 - 1
+        })
+    }
+
+    #[inline(always)]
+    pub fn place(&mut self, cell: u32, stream: Option<&Handle>) -> Place {
+        let stream = stream.map(|stream| self.names.stream(&self.info.tree, stream.name()));
+        Place { stream, ..self.cells[cell as usize].place }
+    }
+
+    /// The cell of `place`, given that of its node on the host.
+    #[inline(always)]
+    pub fn cell_beside(&mut self, host: u32, place: Place) -> u32 {
+        match (place.stream, self.cells[host as usize].on_stream) {
+            (None, _) => host,
+            (Some(stream), Some((latest, cell))) if latest == stream => cell,
+            (Some(stream), _) => {
+                let cell = self.cell(place, false);
+                self.cells[host as usize].on_stream = Some((stream, cell));
+                cell
+            }
+        }
+    }
+
+    pub fn cell(&mut self, place: Place, is_busy_time: bool) -> u32 {
+        let key = CellKey { place, is_busy_time };
+        self.cell_of.get(&key).copied().unwrap_or_else(|| self.add_cell(key))
+    }
+
+    #[cold]
+    fn add_cell(&mut self, key: CellKey) -> u32 {
+        let tree = lock(&self.info.tree);
+        let name = tree.node(key.place.node).name;
+        let tenths = SPAN_COST + if tree.name(name).key.is_some() { KEY_COST } else { 0 };
+        drop(tree);
+        let cost = if key.is_busy_time { 0 } else { self.info.clock.floor * tenths / 10 };
+
+        let cell = self.cells.len() as u32;
+        self.cells.push(CellState {
+            place: key.place,
+            samplers: [None; 2],
+            on_stream: None,
+            waiting: 0,
+        });
+        self.cell_of.insert(key, cell);
+        self.claims.add_cell(name);
+        self.buffer.cells.store(self.cells.len(), Relaxed);
+        self.buffer.current.write(|buffer| {
+            buffer.new_cells.push((key, cost));
+            buffer.reserve(self.cells.len());
+        });
+        cell
+    }
+}

@@ -1,0 +1,247 @@
+//! The spans that are open on one lane, each in a *frame*.
+//!
+//! Each moment is self time of the newest frame that is open. A frame is *buried* if it ends before
+//! a newer one, and *watched* if another call of its label may overlap it.
+#![allow(unsafe_code)]
+
+use super::claims::Claims;
+use super::edges::Target;
+use super::token::Token;
+use crate::engine::model::clock::Clock;
+use crate::summary::stats::Sample;
+
+/// The most spans open on one thread. Deeper calls are counted in the overflow row, without a time.
+const MOST_OPEN_SPANS: usize = 65_536;
+
+/// Unlike a `Vec`, it reuses frames in place, so a plain span writes only the fields that it needs.
+///
+/// `top` and `last` are the offsets in bytes of two of the `frames`, and `top` is at most `last`.
+/// Indices and their checks would add a tenth to the instructions of a span.
+pub struct Stack {
+    /// The first frame stands for the root, and is never closed.
+    frames: Vec<Frame>,
+    /// The innermost open frame.
+    top: usize,
+    last: usize,
+}
+
+const FRAME: usize = size_of::<Frame>();
+
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub token: Token,
+    pub start: u64,
+    /// The nanoseconds of its children that have ended.
+    pub children: u64,
+    pub target: Target,
+    pub kind: Kind,
+    /// If it is watched: its label's claims, as they were at its start.
+    claimed_before: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// A timed span that the fast path can close.
+    Plain,
+    /// A plain span that sampling passed over, itself or with a span above it.
+    PassedOver,
+    /// A plain span that is watched.
+    Watched { is_recursive: bool },
+    /// It has a `Call`: options, a stream or an NVTX range, or it is a poll.
+    Call { is_watched: bool },
+    /// No span: it only sets the position.
+    Visit,
+}
+
+/// A frame that has left the stack.
+pub struct Closed {
+    pub frame: Frame,
+    pub sample: Sample,
+    /// The tick of its end, and that at which a newer call of its label took over for good, if earlier.
+    pub end: u64,
+    pub own_until: u64,
+    pub was_buried: bool,
+}
+
+impl Stack {
+    pub fn new() -> Self {
+        const ROOM: usize = 32;
+        Self { frames: vec![Frame::ROOT; ROOM], top: 0, last: (ROOM - 1) * FRAME }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.top == 0
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.top >= MOST_OPEN_SPANS * FRAME
+    }
+
+    #[inline(always)]
+    pub fn top(&mut self) -> &mut Frame {
+        debug_assert!(self.top <= self.last && self.last < self.frames.len() * FRAME);
+        // SAFETY: `top` is the offset of a frame.
+        unsafe { &mut *self.frames.as_mut_ptr().byte_add(self.top) }
+    }
+
+    /// The free frame above the innermost and a way to push it, unless the stack would have to grow.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<(&mut Frame, impl FnOnce())> {
+        let (at, top) = (self.top, &mut self.top);
+        (at != self.last).then(|| {
+            // SAFETY: `top` is the offset of a frame, and not of the last one.
+            let frame = unsafe { &mut *self.frames.as_mut_ptr().byte_add(at + FRAME) };
+            (frame, move || *top = at + FRAME)
+        })
+    }
+
+    /// The innermost frame's parent, that frame and a way to pop it, unless it is the root.
+    #[inline(always)]
+    pub fn parent_and_top(&mut self) -> Option<(&mut [Frame; 2], impl FnOnce())> {
+        let (at, top) = (self.top.checked_sub(FRAME)?, &mut self.top);
+        // SAFETY: `at` is the offset of the frame before that at `top`.
+        let both = unsafe { &mut *self.frames.as_mut_ptr().byte_add(at).cast() };
+        Some((both, move || *top = at))
+    }
+
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        token: Token,
+        kind: Kind,
+        target: Target,
+        claims: &mut Claims,
+    ) -> &mut Frame {
+        if self.top == self.last {
+            self.grow();
+        }
+        self.top += FRAME;
+        *self.top() = Frame { token, kind, target, ..Frame::ROOT };
+        if self.top().is_watched() {
+            self.watch_open_spans(claims);
+        }
+        self.top()
+    }
+
+    /// The older frames could not know that a call of their label would follow. Below a watched
+    /// frame all are watched, so each is visited once.
+    #[inline(never)]
+    fn watch_open_spans(&mut self, claims: &mut Claims) {
+        let timed = self.frames[..=self.top / FRAME].iter_mut().rev().filter(|it| it.is_timed());
+        for (depth, frame) in timed.enumerate() {
+            frame.kind = match frame.kind {
+                _ if depth > 0 && frame.is_watched() => break,
+                Kind::Plain => Kind::Watched { is_recursive: false },
+                Kind::Call { .. } => Kind::Call { is_watched: true },
+                kind => kind,
+            };
+            frame.claimed_before = claims.of(frame.target.index).claimed;
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        // It stops doubling at the limit, which the fast path thus cannot pass.
+        let length = self.frames.len();
+        self.frames.resize((2 * length).min(MOST_OPEN_SPANS + 1).max(length + 1), Frame::ROOT);
+        self.last = (self.frames.len() - 1) * FRAME;
+    }
+
+    /// Takes out a frame at tick `end`, and splits its time with the frames around and inside it.
+    #[inline(always)]
+    pub fn close(
+        &mut self,
+        token: Token,
+        end: u64,
+        clock: &Clock,
+        claims: &mut Claims,
+    ) -> Option<Closed> {
+        let was_buried = self.top().token != token;
+        let newer = if was_buried { self.dig_up(token)? } else { 0 };
+        let frame = *self.top();
+        self.top -= FRAME;
+        let (older, newer) =
+            self.frames[..=self.top / FRAME].split_at_mut(self.top / FRAME + 1 - newer);
+
+        let length =
+            if frame.is_timed() { clock.between(frame.start, end) } else { frame.children };
+        let mut own = length;
+        for open in newer.iter().filter(|_| frame.is_timed()) {
+            let taken =
+                if open.is_timed() { clock.between(open.start, end) } else { open.children };
+            own = own.saturating_sub(taken);
+            if open.is_timed() {
+                break;
+            }
+        }
+        let parent = older.last_mut()?;
+        parent.children = parent.children.wrapping_add(own);
+
+        let (total, own_until) = match frame.is_watched() {
+            true => frame.claim(newer, end, clock, claims),
+            false => (length, end),
+        };
+        let sample =
+            Sample { length, total, self_time: own.saturating_sub(frame.children).min(total) };
+        Some(Closed { frame, sample, end, own_until, was_buried })
+    }
+
+    /// Moves a buried frame to the top, and returns the number of newer ones.
+    #[cold]
+    fn dig_up(&mut self, token: Token) -> Option<usize> {
+        let open = &mut self.frames[1..=self.top / FRAME];
+        let at = open.iter().rposition(|frame| frame.token == token)?;
+        open[at..].rotate_left(1);
+        Some(open.len() - 1 - at)
+    }
+}
+
+impl Frame {
+    const ROOT: Self = Self {
+        token: Token::ROOT,
+        start: 0,
+        children: 0,
+        target: Target::ROOT,
+        kind: Kind::Visit,
+        claimed_before: 0,
+    };
+
+    #[inline(always)]
+    pub fn is_timed(&self) -> bool {
+        self.kind != Kind::Visit && !self.target.children.is_passed_over()
+    }
+
+    #[inline(always)]
+    pub fn is_watched(&self) -> bool {
+        matches!(self.kind, Kind::Watched { .. } | Kind::Call { is_watched: true })
+    }
+
+    /// Claims its part of the label's total, and gives that with the tick at which that part ends.
+    #[inline(never)]
+    fn claim(
+        &self,
+        newer: &mut [Frame],
+        end: u64,
+        clock: &Clock,
+        claims: &mut Claims,
+    ) -> (u64, u64) {
+        let cell = self.target.index;
+        let claimed = claims.of(cell).claimed;
+        let is_alike =
+            |it: &&mut Frame| it.is_timed() && claims.share_a_label(it.target.index, cell);
+        let mut alike = newer.iter_mut().filter(is_alike).peekable();
+        let (until, claimed_until) =
+            alike.peek().map_or((end, claimed), |it| (it.start, it.claimed_before));
+        let taken = claimed_until.wrapping_sub(self.claimed_before);
+        let total = clock
+            .between(self.start, until)
+            .saturating_sub(taken)
+            .min(clock.between(self.start, end));
+        // This time is from before they began, so they must not take it for their own inner calls'.
+        for open in alike {
+            open.claimed_before = open.claimed_before.wrapping_add(total);
+        }
+        claims.of(cell).claimed = claimed.wrapping_add(total);
+        (total, until)
+    }
+}

@@ -1,0 +1,57 @@
+//! A row's *share* is the part of a summary's period that its total takes up on one clock.
+
+use alloc::collections::{BTreeMap, BTreeSet};
+use core::time::Duration;
+
+use crate::summary::Summary;
+use crate::summary::row::Row;
+use crate::summary::stats::duration;
+use crate::text::Name;
+
+pub struct Shares<'a> {
+    summary: &'a Summary,
+    intervals: BTreeSet<&'a Name>,
+    /// While the host runs ahead, an iteration takes longer on a stream than on the host.
+    device_period: Duration,
+}
+
+impl<'a> Shares<'a> {
+    pub fn new(summary: &'a Summary) -> Self {
+        let (paths, covered) = (&summary.layout().paths, summary.heading.stream_time);
+        let (mut streams, mut has_estimates) = (BTreeMap::<_, Duration>::new(), false);
+        for (index, measures) in summary.parts().filter(|(it, _)| !paths[it.path].is_interval) {
+            if let Some(device) = &measures.details.device {
+                let sum = streams.entry(&index.stream).or_default();
+                *sum = sum.saturating_add(device.self_time());
+                has_estimates |= device.is_estimate();
+            }
+        }
+        // The covered time lacks the calls that sampling passed over, and older files do not have it.
+        let sums = streams.into_values().filter(|_| has_estimates || covered.is_zero());
+        let intervals = paths.iter().filter(|it| it.is_interval).map(|it| &it.name).collect();
+        Self {
+            summary,
+            intervals,
+            device_period: sums.fold(summary.wall().max(covered), Duration::max),
+        }
+    }
+
+    pub fn host(&self, row: &Row) -> Option<f64> {
+        let (host, threads) = (row.host()?, self.summary.heading.threads);
+        let inside = duration(host.0.total.saturating_sub(row.measures.details.earlier.time));
+        let share = ratio(inside, self.summary.wall())?;
+        // An estimate may be too high, but threads cannot have spent more time than they had.
+        let may_overlap = row.busy().is_some() || self.intervals.contains(&row.name);
+        let is_bounded = host.is_estimate() && threads > 0 && !may_overlap;
+        Some(if is_bounded { share.min(threads.into()) } else { share })
+    }
+
+    /// Of a call that began earlier, it is not known how much ran on the device within the period.
+    pub fn device(&self, row: &Row) -> Option<f64> {
+        ratio(row.device().filter(|_| row.earlier().is_none())?.total(), self.device_period)
+    }
+}
+
+fn ratio(part: Duration, whole: Duration) -> Option<f64> {
+    (!whole.is_zero()).then(|| part.div_duration_f64(whole))
+}

@@ -1,0 +1,67 @@
+//! `[PROFILE] kernel=41.2us(gpu=1.23s) commit=45.6ms #7`
+
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::String;
+
+use super::event::{Event, Events};
+use super::row::Row;
+use super::stats::Stats;
+use crate::text::{self, units};
+
+/// What a line starts with, unless the user gives a prefix.
+pub const DEFAULT_PREFIX: &str = "[PROFILE]";
+/// A line is printed in every iteration, so a key per request must not make it pages long.
+const MOST_KEYS_PER_LABEL: usize = 64;
+
+pub fn write(prefix: &str, rows: &[Row], events: &Events, iteration: u64) -> String {
+    let mut line = String::from(prefix);
+    if !line.is_empty() {
+        line.push(' ');
+    }
+    let mut keys = BTreeMap::<&str, usize>::new();
+    for row in rows {
+        if row.key().is_some() {
+            let count = keys.entry(row.label()).or_default();
+            *count += 1;
+            if *count > MOST_KEYS_PER_LABEL {
+                continue;
+            }
+        }
+        let host = row.host().map_or("-".into(), total);
+        let relation = if row.host_is_partial() { ">=" } else { "=" };
+        line += &format!("{}{relation}{host}{} ", text::name(&row.name), device(row));
+    }
+    for (label, count) in keys.into_iter().filter(|&(_, count)| count > MOST_KEYS_PER_LABEL) {
+        line += &format!("{}[+{} more] ", text::label(label), count - MOST_KEYS_PER_LABEL);
+    }
+    for (name, event) in &events.0 {
+        line += &format!("{}:{} ", text::label(name), event_value(event));
+    }
+    line + &format!("#{iteration}")
+}
+
+fn device(row: &Row) -> String {
+    let commonest_reason = row.untimed().reasons().max_by_key(|&(_, count)| count);
+    match (row.device(), commonest_reason) {
+        (Some(device), _) => {
+            let relation = if row.device_is_partial() { ">=" } else { "=" };
+            format!("(gpu{relation}{})", total(device))
+        }
+        (None, Some((reason, _))) => format!("(gpu={})", reason.name()),
+        (None, None) => String::new(),
+    }
+}
+
+/// The latest scalar, else the total duration, else the count.
+fn event_value(event: &Event) -> String {
+    match (event.scalars(), event.durations()) {
+        (Some(scalars), _) => units::number(scalars.last()),
+        (None, Some(durations)) => units::time(durations.total()),
+        (None, None) => format!("{}x", event.count()),
+    }
+}
+
+pub fn total(stats: &Stats) -> String {
+    units::marked(stats.total(), stats.is_estimate())
+}

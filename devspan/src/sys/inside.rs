@@ -1,0 +1,51 @@
+//! The flag that says that a thread is *inside* devspan.
+//!
+//! devspan allocates and calls devices while it holds its locks, and either can reach a span of the
+//! program's. Such a span finds the flag set and records nothing, so it cannot deadlock or recurse.
+
+use std::cell::Cell;
+use std::sync::Mutex;
+
+use super::{lock, process};
+
+pub const OUTSIDE: u64 = 0;
+pub const INSIDE: u64 = 1;
+
+thread_local! {
+    /// Any value but `INSIDE` means outside. The way in for sampled spans keeps its own state in the
+    /// other values, so that one comparison serves for both.
+    static FLAG: Cell<u64> = const { Cell::new(OUTSIDE) };
+}
+
+#[inline(always)]
+pub fn flag() -> u64 {
+    FLAG.get()
+}
+
+#[inline(always)]
+pub fn set_flag(value: u64) {
+    // `FLAG.set` is not inlined.
+    FLAG.with(|flag| flag.set(value));
+}
+
+/// Runs `act` inside devspan. It gives `None` if the thread is inside already, and in a forked
+/// child, whose locks may be held by threads that it does not have.
+pub fn run<R>(act: impl FnOnce() -> R) -> Option<R> {
+    (FLAG.get() != INSIDE && !process::is_forked()).then(|| mark(act))
+}
+
+/// Runs `act` under a lock that is also taken from outside, as timers take those of devices.
+pub fn with_lock<T, R>(mutex: &Mutex<T>, act: impl FnOnce(&mut T) -> R) -> R {
+    mark(|| act(&mut lock(mutex)))
+}
+
+fn mark<R>(act: impl FnOnce() -> R) -> R {
+    struct Restore(u64);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            set_flag(self.0);
+        }
+    }
+    let _restore = Restore(FLAG.replace(INSIDE));
+    act()
+}

@@ -1,0 +1,126 @@
+//! Every environment variable that devspan reads.
+//!
+//! Unset and empty mean absent. So does a bad value, after one message that says what is accepted.
+
+use std::env;
+use std::sync::LazyLock;
+
+use super::stderr;
+use crate::default_stream::DefaultStream;
+use crate::filter::Filter;
+
+/// The most iterations that a flight recorder keeps.
+pub const MOST_SLOWEST: usize = 1_000;
+
+pub static STARTS_ON: LazyLock<bool> =
+    LazyLock::new(|| read("DEVSPAN", "0, off, false, 1, on or true", switch) != Some(false));
+
+pub static WARMUP: LazyLock<u64> = LazyLock::new(|| {
+    unless_off("DEVSPAN_WARMUP", "a number of iterations", |value| value.parse().ok()).unwrap_or(0)
+});
+
+/// What a launcher such as `torchrun` told this process.
+pub struct Launcher {
+    pub rank: u64,
+    pub world_size: Option<u64>,
+    pub job: Option<String>,
+}
+
+pub static LAUNCHER: LazyLock<Option<Launcher>> = LazyLock::new(|| {
+    // `torchrun` under `srun` sets both the first and the last, and the first is the finer.
+    const VARIABLES: [[&str; 3]; 4] = [
+        ["RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID"],
+        ["PMI_RANK", "PMI_SIZE", "SLURM_JOB_ID"],
+        ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"],
+        ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID"],
+    ];
+    let number = |text: Option<String>| text?.trim().parse().ok();
+    VARIABLES.iter().find_map(|names| {
+        let [rank, world_size, job] = names.map(|name| env::var(name).ok());
+        Some(Launcher { rank: number(rank)?, world_size: number(world_size), job })
+    })
+});
+
+/// How many calls the CUDA driver queues on a stream before it makes the host wait.
+pub static CUDA_LAUNCH_SLOTS: LazyLock<u32> =
+    LazyLock::new(|| match env::var("CUDA_SCALE_LAUNCH_QUEUES").as_deref() {
+        Ok("0.25x") => 256,
+        Ok("0.5x") => 512,
+        Ok("2x") => 2_048,
+        Ok("4x") => 4_096,
+        _ => 1_024,
+    });
+
+/// Whether a tool such as Nsight has asked NVTX to load it.
+pub static HAS_NVTX_TOOL: LazyLock<bool> = LazyLock::new(|| {
+    env::var_os(format!("NVTX_INJECTION{}_PATH", usize::BITS)).is_some_and(|path| !path.is_empty())
+});
+
+pub fn rank() -> Option<u64> {
+    LAUNCHER.as_ref().map(|launcher| launcher.rank)
+}
+
+pub fn filter() -> Filter {
+    unless_off("DEVSPAN_FILTER", Filter::ACCEPTED, Filter::parse).unwrap_or_default()
+}
+
+pub fn default_stream() -> Option<DefaultStream> {
+    unless_off("DEVSPAN_STREAM", "legacy, per-thread or off", |value| {
+        match value.to_ascii_lowercase().as_str() {
+            "legacy" => Some(DefaultStream::Legacy),
+            "per-thread" => Some(DefaultStream::PerThread),
+            _ => None,
+        }
+    })
+}
+
+pub fn run_file<T>(accepted: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
+    path("DEVSPAN_OUT", accepted, parse)
+}
+
+/// The timeline's file, and how many iterations it is to keep if not all.
+pub fn timeline<T>(accepted: &str, parse: fn(&str) -> Option<T>) -> (Option<T>, Option<usize>) {
+    let range = format!("a number of iterations from 1 to {MOST_SLOWEST}");
+    let slowest = unless_off("DEVSPAN_TRACE_SLOWEST", &range, |value| {
+        value.parse().ok().filter(|slowest| (1..=MOST_SLOWEST).contains(slowest))
+    });
+    let file = path("DEVSPAN_TRACE", accepted, parse);
+    if file.is_none() && slowest.is_some() {
+        stderr::warn_once("DEVSPAN_TRACE_SLOWEST has no effect without DEVSPAN_TRACE.".into());
+    }
+    (file, slowest)
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub fn host_name() -> String {
+    env::var("COMPUTERNAME").or_else(|_| env::var("HOSTNAME")).unwrap_or_default()
+}
+
+/// `1` reads as a switch, and is not meant as a file's name.
+fn path<T>(name: &str, accepted: &str, parse: fn(&str) -> Option<T>) -> Option<T> {
+    unless_off(name, accepted, |value| parse(value).filter(|_| switch(value).is_none()))
+}
+
+fn unless_off<T>(name: &str, accepted: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    read(name, accepted, |value| match switch(value) {
+        Some(false) => Some(None),
+        _ => parse(value).map(Some),
+    })?
+}
+
+fn read<T>(name: &str, accepted: &str, parse: impl FnOnce(&str) -> Option<T>) -> Option<T> {
+    let value = env::var_os(name).filter(|value| !value.is_empty())?;
+    let parsed = value.to_str().map(str::trim).and_then(parse);
+    if parsed.is_none() {
+        stderr::warn_once(format!("ignoring {name}={value:?}: it takes {accepted}."));
+    }
+    parsed
+}
+
+fn switch(value: &str) -> Option<bool> {
+    match value.to_ascii_lowercase().as_str() {
+        "0" | "off" | "false" => Some(false),
+        "1" | "on" | "true" => Some(true),
+        _ => None,
+    }
+}
