@@ -1,14 +1,12 @@
 //! The one error type.
 
 use alloc::borrow::Cow;
+use alloc::boxed::Box;
 use core::fmt;
 
 /// Why a stream could not be made or timed. The message names the cause and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error {
-    kind: ErrorKind,
-    message: Cow<'static, str>,
-}
+pub struct Error(Box<(ErrorKind, Cow<'static, str>)>); // Boxed, so that a device's answer fits in registers.
 
 /// The cause of an [`Error`], for programs to act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,19 +36,20 @@ pub enum ErrorKind {
 
 impl Error {
     /// An error to return from a device of your own.
+    #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, message: message.into() }
+        Self(Box::new((kind, message.into())))
     }
 
     /// The cause.
     pub fn kind(&self) -> ErrorKind {
-        self.kind
+        self.0.0
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.0.1)
     }
 }
 

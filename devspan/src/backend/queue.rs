@@ -1,12 +1,12 @@
 //! A *queue* is one device with a pool of its events. It guards each call of the device: none is
-//! made at exit or after a loss, and a panic counts as a loss.
+//! made at exit or after a loss.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::device::{Device, Quirks};
-use super::erased::{Answer, AnyDevice, Native};
+use super::erased::{AnyDevice, Native};
 use super::names;
 use crate::error::{Error, ErrorKind};
 use crate::sys::inside::with_lock;
@@ -30,6 +30,8 @@ pub struct Queue {
     id: u64,
     pub name: Arc<str>,
     pub quirks: Quirks,
+    /// No launch takes less than this. It is 0 if the device does not say.
+    pub launch_nanos: u64,
     /// What the user has been told of this queue.
     pub told_of_failure: AtomicBool,
     pub told_of_loss: AtomicBool,
@@ -59,18 +61,20 @@ pub struct Occupancy {
 #[derive(Clone)]
 pub struct DeviceEvent(Arc<Counted>);
 
-struct Counted(Box<Native>);
+struct Counted(Native);
 
 impl Queue {
     pub fn new(device: impl Device) -> Arc<Self> {
         static QUEUES: AtomicU64 = AtomicU64::new(0);
         process::watch();
         let name: Arc<str> = device.name().into();
+        let quirks = device.quirks();
         names::add(&name);
         Arc::new(Self {
             id: QUEUES.fetch_add(1, Relaxed),
             name,
-            quirks: device.quirks(),
+            quirks,
+            launch_nanos: quirks.shortest_launch.map_or(0, |it| it.as_nanos() as u64 + 1),
             told_of_failure: AtomicBool::new(false),
             told_of_loss: AtomicBool::new(false),
             occupancy: Arc::default(),
@@ -104,16 +108,14 @@ impl Queue {
     #[cold]
     fn restock(&self, spare: &mut Vec<DeviceEvent>, supply: usize) -> Result<DeviceEvent, Error> {
         with_lock(&self.idle, |idle| spare.extend(idle.drain(idle.len().saturating_sub(supply)..)));
-        spare.pop().map_or_else(
-            || {
-                self.batch(|| {
-                    let first = self.create()?;
-                    spare.extend((1..supply).map_while(|_| self.create().ok()));
-                    Ok(first)
-                })
-            },
-            Ok,
-        )
+        if let Some(event) = spare.pop() {
+            return Ok(event);
+        }
+        self.batch(|| {
+            let first = self.create()?;
+            spare.extend((1..supply).map_while(|_| self.create().ok()));
+            Ok(first)
+        })
     }
 
     fn create(&self) -> Result<DeviceEvent, Error> {
@@ -132,8 +134,8 @@ impl Queue {
     pub fn give_back(&self, events: impl IntoIterator<Item = DeviceEvent>) {
         let most = if events_are_short() { MOST_IDLE_EVENTS_WHEN_SHORT } else { MOST_IDLE_EVENTS };
         with_lock(&self.idle, |idle| {
-            let room = most.saturating_sub(idle.len());
-            idle.extend(events.into_iter().filter(DeviceEvent::is_unique).take(room));
+            idle.extend(events.into_iter().filter(DeviceEvent::is_unique));
+            idle.truncate(most);
         });
     }
 
@@ -201,7 +203,7 @@ impl Queue {
     }
 
     #[inline(always)]
-    fn call<T>(&self, ask: impl FnOnce(&dyn AnyDevice) -> Answer<T>) -> Result<T, Error> {
+    fn call<T>(&self, ask: impl FnOnce(&dyn AnyDevice) -> Result<T, Error>) -> Result<T, Error> {
         if self.lost.get().is_some() || !process::may_call_drivers() {
             return Err(self.refusal());
         }
@@ -211,13 +213,11 @@ impl Queue {
     #[cold]
     fn refusal(&self) -> Error {
         let message = "devices are left alone at exit, in thread-local destructors and after fork";
-        self.lost.get().cloned().unwrap_or(Error::new(ErrorKind::Unsupported, message))
+        self.lost.get().cloned().unwrap_or_else(|| Error::new(ErrorKind::Unsupported, message))
     }
 
     #[cold]
-    fn note_failure(&self, error: Option<Box<Error>>) -> Error {
-        let panicked = || Error::new(ErrorKind::DeviceLost, format!("{} panicked", self.name));
-        let error = error.map_or_else(panicked, |error| *error);
+    fn note_failure(&self, error: Error) -> Error {
         if error.kind() == ErrorKind::DeviceLost {
             self.lost.get_or_init(|| error.clone());
         }
@@ -242,7 +242,7 @@ impl DeviceEvent {
 
     #[inline(always)]
     fn native(&self) -> &Native {
-        &*self.0.0
+        &self.0.0
     }
 }
 

@@ -96,7 +96,7 @@ impl GraphSpans {
 
     fn record(&self, lane: &mut Lane, boundary: Boundary) -> Result<Stamp, Reason> {
         let queue = self.stream.queue();
-        let stamp = lane.tracks.of(queue, queue.id()).record(queue, boundary, &lane.clock);
+        let stamp = lane.tracks.of(queue, queue.id()).record(queue, boundary);
         stamp.map_err(|error| reason_for(queue, &error))
     }
 
@@ -108,14 +108,14 @@ impl GraphSpans {
         before: Result<Stamp, Reason>,
         launched: u64,
     ) -> Option<Launched> {
-        let events =
-            before.and_then(|before| Ok((before.event?, self.record(lane, Boundary::End)?)));
+        let events = before.and_then(|before| {
+            Ok((before.event.ok_or(Reason::Failed)?, self.record(lane, Boundary::End)?))
+        });
         let cells: Vec<_> = capture.ends().map(|end| lane.router.cell(end.place, false)).collect();
         let mut buffer = lane.router.buffer.current.hold()?;
         for (end, cell) in capture.ends().zip(cells) {
             let extras = buffer.extras(cell);
-            (extras.calls_without_time, extras.asked) =
-                (extras.calls_without_time + 1, extras.asked + 1);
+            extras.calls_without_time += 1;
             add_work(&mut extras.work, end.work);
             if let Err(reason) = events {
                 extras.lost[reason as usize] += 1;
@@ -127,8 +127,8 @@ impl GraphSpans {
             Kind::Replay(Arc::new(Replay { capture, before, launched, period, is_overtaken }));
         let queue = self.stream.queue();
         let (log, after) =
-            (Arc::clone(&lane.tracks.of(queue, queue.id()).log), stamp.event.clone().ok()?);
-        Some(Launched { entry: log.append(Entry { stamp, kind }, &self.stream), log, after })
+            (Arc::clone(&lane.tracks.of(queue, queue.id()).log), stamp.event.clone()?);
+        Some(Launched { entry: log.append(&self.stream, stamp, kind), log, after })
     }
 
     fn close_previous(&mut self) {

@@ -4,6 +4,7 @@
 //! child future is under way. Recursive tasks wait at the same time as the outermost one around them,
 //! so that one counts the waits of all.
 
+use std::mem;
 use std::sync::Arc;
 use std::task::Poll;
 
@@ -11,13 +12,15 @@ use super::access;
 use crate::backend::Handle;
 use crate::backend::current::{Choice, Scope};
 use crate::engine::model::clock::Clock;
-use crate::engine::model::nvtx::{Started, Title};
+use crate::engine::model::nvtx::{Pushed, Started, Title};
 use crate::engine::model::switches::Switches;
 use crate::engine::model::tree::{NodeId, Place};
 use crate::engine::output::timeline::Shape;
 use crate::engine::profiler::ProfilerRef;
-use crate::engine::record::call::{Call, Ending};
+use crate::engine::record::call::{Call, Detached};
 use crate::engine::record::edges::Position;
+use crate::engine::record::lane::Lane;
+use crate::engine::record::router::Pick;
 use crate::engine::record::token::Token;
 use crate::site::{Key, Mute, Options, Site};
 use crate::summary::stats::Sample;
@@ -45,13 +48,12 @@ enum State {
 
 struct Running {
     profiler: ProfilerRef,
-    /// During a poll it is on the lane's stack instead.
-    call: Option<Call>,
+    call: Detached,
     /// The start of the first poll and the end of the latest.
-    ticks: Option<[u64; 2]>,
+    ticks: [u64; 2],
+    polls: u64,
     /// The sum of its polls.
     busy: Sample,
-    polls: u64,
     /// The futures that began in its polls and have not ended.
     children: u64,
     /// The recursive tasks inside it that have no such child.
@@ -64,9 +66,9 @@ struct Polling<'a> {
     running: &'a mut Running,
     token: Token,
     entered: Option<Token>,
-    /// The counts of the poll around this one.
-    outer_futures_begun: i64,
-    outer_waiting: i64,
+    /// The lane's `futures_begun` and the cell's `waiting`, for the poll around this one.
+    outer_counts: [i64; 2],
+    _range: Option<Pushed>,
 }
 
 impl Task {
@@ -88,7 +90,7 @@ impl Task {
             poll()
         };
         if result.is_ready() {
-            self.finish(false);
+            self.finish(Shape::Future);
         }
         result
     }
@@ -104,59 +106,39 @@ impl Task {
                 .map_or(State::Over, State::Running);
         }
         let State::Running(running) = &mut self.state else { return None };
-        let title = Title(self.site.label, key);
-        let (token, entered, outer_futures_begun, outer_waiting) = access::with_locks(|thread| {
-            let call = running.call.take()?;
+        access::with_locks(|thread| {
             let is_current = Arc::ptr_eq(thread.profiler(), &running.profiler);
             let entered = (!is_current).then(|| thread.enter_profiler(running.profiler.clone()));
-            let token = thread.tokens.next();
-            let lane = thread.current_lane();
-            let begins = call.is_timed() && running.ticks.is_none();
-            let outer_futures_begun = std::mem::take(&mut lane.futures_begun) + i64::from(begins);
-            let was_waiting = running.is_waiting_inside(&call);
-            let (cell, start) = lane.resume(token, call, title);
-            let outer_waiting = std::mem::take(&mut lane.router.cells[cell as usize].waiting)
-                - i64::from(was_waiting);
+            let (token, lane) = (thread.tokens.next(), thread.current_lane());
+            let _range = Title(self.site.label, key).push();
+            let start = lane.resume(token, &mut running.call);
             running.wait_until(start, &lane.clock);
-            Some((token, entered, outer_futures_begun, outer_waiting))
-        })??;
-        Some(Polling { running, token, entered, outer_futures_begun, outer_waiting })
+            let begins = running.polls == 0 && running.call.route.pick == Pick::Timed;
+            let waiting = &mut lane.router.cells[running.call.route.cell as usize].waiting;
+            let outer_counts = [
+                mem::take(&mut lane.futures_begun) + i64::from(begins),
+                mem::take(waiting) - running.counts_as_waiting(),
+            ];
+            Polling { running, token, entered, outer_counts, _range }
+        })
     }
 
-    fn finish(&mut self, is_cancelled: bool) {
-        let State::Running(mut running) = std::mem::replace(&mut self.state, State::Over) else {
-            return;
-        };
-        let (Some(call), Some([start, last_poll])) = (running.call.take(), running.ticks) else {
-            return;
-        };
-        access::with_locks(|thread| {
-            let lane = thread.lane_of(&running.profiler);
-            let end = if is_cancelled { lane.clock.now() } else { last_poll };
-            running.wait_until(end, &lane.clock);
-            let busy = running.busy;
-            let length = lane.clock.between(start, end).max(busy.length);
-            let waited = if call.route.is_recursive { 0 } else { length - busy.length };
-            let host = Sample {
-                length,
-                total: busy.total + waited,
-                self_time: busy.self_time + running.own_waits.min(waited),
-            };
-            lane.futures_begun -= i64::from(call.is_timed());
-            let shape = if is_cancelled { Shape::CancelledFuture } else { Shape::Future };
-            if running.is_waiting_inside(&call) {
-                let cell = lane.router.cell(Place::host(call.place.node), false);
-                lane.router.cells[cell as usize].waiting -= 1;
-            }
-            let polls = Some((busy, running.polls));
-            lane.finish(call, &Ending { ticks: [start, end], host, polls, shape });
-        });
+    fn finish(&mut self, shape: Shape) {
+        if let State::Running(running) = &mut self.state
+            && running.polls > 0
+        {
+            access::with_locks(|thread| {
+                let lane = thread.lane_of(&running.profiler);
+                running.finish(lane, shape);
+            });
+        }
+        self.state = State::Over;
     }
 }
 
 impl Drop for Task {
     fn drop(&mut self) {
-        self.finish(true);
+        self.finish(Shape::CancelledFuture);
     }
 }
 
@@ -172,58 +154,68 @@ impl Running {
             return None;
         }
         access::with_locks(|thread| {
-            let lane = thread.current_lane();
+            let (token, lane) = (thread.tokens.next(), thread.current_lane());
             let from = parent.unwrap_or_else(|| lane.position());
-            let call = lane.begin(site, mute, from, options)?;
+            let call = lane.begin(site, mute, from, options, token)?;
+            let (ticks, polls, busy, children, waiting, own_waits) = Default::default();
             let profiler = thread.profiler().clone();
-            Some(Self {
-                profiler,
-                call: Some(call),
-                ticks: None,
-                busy: Sample::default(),
-                polls: 0,
-                children: 0,
-                waiting: 0,
-                own_waits: 0,
-            })
+            Some(Self { profiler, call, ticks, polls, busy, children, waiting, own_waits })
         })?
     }
 
-    /// Whether it is one of the `waiting` of the outermost task.
-    fn is_waiting_inside(&self, call: &Call) -> bool {
-        call.route.is_recursive && self.polls > 0 && self.children == 0
+    /// 1 if it is among the `waiting` of the outermost task.
+    fn counts_as_waiting(&self) -> i64 {
+        i64::from(self.call.route.is_recursive && self.polls > 0 && self.children == 0)
     }
 
-    /// Ends the wait since the latest poll, if there has been one.
+    /// Ends the wait since the latest poll, or begins the first poll.
     fn wait_until(&mut self, tick: u64, clock: &Clock) {
-        let [_, last_poll] = *self.ticks.get_or_insert([tick; 2]);
-        if self.children == 0 || self.waiting > 0 {
-            self.own_waits += clock.between(last_poll, tick);
+        if self.polls == 0 {
+            self.ticks = [tick; 2];
+        } else if self.children == 0 || self.waiting > 0 {
+            self.own_waits += clock.between(self.ticks[1], tick);
         }
+    }
+
+    fn finish(&mut self, lane: &mut Lane, shape: Shape) {
+        let ([start, last_poll], busy, route) = (self.ticks, self.busy, self.call.route);
+        let end = if shape == Shape::CancelledFuture { lane.clock.now() } else { last_poll };
+        self.wait_until(end, &lane.clock);
+        let length = lane.clock.between(start, end).max(busy.length);
+        let waited = if route.is_recursive { 0 } else { length - busy.length };
+        let self_time = busy.self_time + self.own_waits.min(waited);
+        let host = Sample { length, total: busy.total + waited, self_time };
+        lane.futures_begun -= i64::from(route.pick == Pick::Timed);
+        if route.is_recursive {
+            let cell = lane.router.cell(Place::host(self.call.place.node), false);
+            lane.router.cells[cell as usize].waiting -= self.counts_as_waiting();
+        }
+        let call = Call { polls: self.polls, ..Call::plain([start, end], host, shape) };
+        lane.finish(&self.call, call, Some(busy));
     }
 }
 
 impl Drop for Polling<'_> {
     fn drop(&mut self) {
-        let running = &mut *self.running;
+        let Self { running, outer_counts: [outer_begun, outer_waiting], .. } = self;
         access::with_locks(|thread| {
             let lane = thread.lane_of(&running.profiler);
-            let begun = std::mem::replace(&mut lane.futures_begun, self.outer_futures_begun);
+            let begun = mem::replace(&mut lane.futures_begun, *outer_begun);
             running.children = running.children.saturating_add_signed(begun);
-            if let Some((call, poll, end)) = lane.suspend(self.token) {
-                running.polls += 1;
-                let waiting = &mut lane.router.cells[call.route.cell as usize].waiting;
-                if call.route.is_recursive {
-                    *waiting += self.outer_waiting + i64::from(running.is_waiting_inside(&call));
-                } else {
-                    let inside = std::mem::replace(waiting, self.outer_waiting);
-                    running.waiting = running.waiting.saturating_add_signed(inside);
-                }
-                (running.call, running.ticks) =
-                    (Some(call), running.ticks.map(|[start, _]| [start, end]));
+            if let Some(Call { host: poll, ticks, .. }) =
+                lane.suspend(self.token, &mut running.call)
+            {
+                (running.polls, running.ticks[1]) = (running.polls + 1, ticks[1]);
                 running.busy.length += poll.length;
                 running.busy.total += poll.total;
                 running.busy.self_time += poll.self_time;
+            }
+            let waiting = &mut lane.router.cells[running.call.route.cell as usize].waiting;
+            if running.call.route.is_recursive {
+                *waiting += *outer_waiting + running.counts_as_waiting();
+            } else {
+                running.waiting =
+                    running.waiting.saturating_add_signed(mem::replace(waiting, *outer_waiting));
             }
             self.entered.and_then(|token| thread.leave_profiler(token));
         });
@@ -231,33 +223,28 @@ impl Drop for Polling<'_> {
 }
 
 /// A span outside the call tree. It ends when dropped, on any thread.
-pub struct Interval(Option<OpenInterval>);
-
-struct OpenInterval {
-    running: Running,
-    range: Option<Started>,
-    start: u64,
-}
+pub struct Interval(Option<(Running, Option<Started>)>);
 
 impl Interval {
     pub fn start(site: &'static Site, mute: &'static Mute, options: Options<'_>) -> Self {
         let running = Running::begin(site, mute, Some(Position::at(NodeId::INTERVALS)), &options);
-        Self(running.map(|running| {
+        Self(running.map(|mut running| {
             let range = Title(site.label, options.key).start();
-            OpenInterval { range, start: running.profiler.recording.info.clock.now(), running }
+            running.ticks[0] = running.profiler.recording.info.clock.now();
+            (running, range)
         }))
     }
 }
 
 impl Drop for Interval {
     fn drop(&mut self) {
-        let Some(OpenInterval { running, range, start }) = self.0.take() else { return };
-        let Running { profiler, call: Some(call), .. } = running else { return };
+        let Some((Running { profiler, call, ticks: [start, _], .. }, range)) = &mut self.0 else {
+            return;
+        };
         let clock = &profiler.recording.info.clock;
-        let ticks = [start, clock.now()];
-        drop(range);
-        let host = Sample::whole(clock.between(start, ticks[1]));
-        let ending = Ending { ticks, host, polls: None, shape: Shape::Interval };
-        access::with_locks(|thread| thread.lane_of(&profiler).finish(call, &ending));
+        let (ticks, _) = ([*start, clock.now()], range.take());
+        let ended =
+            Call::plain(ticks, Sample::whole(clock.between(*start, ticks[1])), Shape::Interval);
+        access::with_locks(|thread| thread.lane_of(profiler).finish(call, ended, None));
     }
 }

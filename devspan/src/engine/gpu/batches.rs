@@ -1,7 +1,5 @@
 //! A *batch* has the device times of one epoch on one stream, until the collector takes them.
 
-use std::collections::VecDeque;
-
 use super::entry::{End, Period};
 use super::walk::Outcome;
 use crate::backend::queue::Queue;
@@ -13,7 +11,7 @@ use crate::summary::stats::Stats;
 #[derive(Default)]
 pub struct Batches {
     /// In order of epoch.
-    all: VecDeque<Batch>,
+    all: Vec<Batch>,
     /// The nanoseconds spent on the device's answers, and not yet charged to any span.
     pub spent: u64,
     /// An iteration, and the stream's time inside its spans so far.
@@ -75,11 +73,11 @@ impl Batches {
     pub fn hand_over(&mut self, epoch: u64, mut take: impl FnMut(&Batch)) {
         let ready = self.all.partition_point(|batch| batch.period.epoch < epoch);
         let timed = |stats: &Option<Stats>| stats.as_ref().map_or(0, Stats::count);
-        let figures = self.all.range(..ready).flat_map(|batch| &batch.tally.figures);
+        let figures = self.all[..ready].iter().flat_map(|batch| &batch.tally.figures);
         let count = figures.map(|it| timed(&it.measures.details.device)).sum();
         let cost = self.spent.checked_div(count).unwrap_or(0);
         self.spent -= cost * count;
-        for batch in self.all.range_mut(..ready) {
+        for batch in &mut self.all[..ready] {
             for figures in &mut batch.tally.figures {
                 figures.measures.overhead += cost * timed(&figures.measures.details.device);
             }

@@ -14,6 +14,9 @@ use crate::error::{Error, ErrorKind};
 use crate::summary::untimed::Reason;
 use crate::sys::{process, stderr};
 
+/// The IDs from here on are those of captures.
+pub const IN_GRAPH: u64 = 1 << 63;
+
 #[derive(Clone)]
 pub struct Entry {
     pub stamp: Stamp,
@@ -23,8 +26,8 @@ pub struct Entry {
 /// An event that has been recorded.
 #[derive(Clone)]
 pub struct Stamp {
-    /// Or why it has no time.
-    pub event: Result<DeviceEvent, Reason>,
+    /// Absent if the device has failed it.
+    pub event: Option<DeviceEvent>,
     /// The length of the log before the record. No lock is held during one, so only the entries
     /// below this are sure to come earlier on the stream.
     pub follows: u64,
@@ -84,8 +87,8 @@ pub struct Capture {
     /// Only spans on this stream get nodes. On a side branch, a node after its join would leave the
     /// branch unjoined and fail the capture.
     pub queue: QueueId,
-    pub id: u64,
-    /// Their IDs count from 1, since a replay's first event comes before them.
+    /// The ID of a replay's first event, which comes before the entries. No other log has these IDs.
+    pub first: u64,
     pub entries: Vec<Entry>,
 }
 
@@ -102,7 +105,7 @@ pub struct Replay {
 
 impl Entry {
     /// The period that it will add device times to, and how many.
-    #[inline]
+    #[inline(always)]
     pub fn owes(&self) -> Option<(Period, u64)> {
         match &self.kind {
             Kind::End(end) => Some((end.period, 1)),
@@ -113,7 +116,7 @@ impl Entry {
 
     /// Its event, if that is in the stream's queue.
     pub fn queued_event(&self) -> Option<&DeviceEvent> {
-        self.stamp.event.as_ref().ok().filter(|_| !matches!(self.kind, Kind::Anchor { .. }))
+        self.stamp.event.as_ref().filter(|_| !matches!(self.kind, Kind::Anchor { .. }))
     }
 
     #[inline]
@@ -132,7 +135,11 @@ impl Period {
 impl Capture {
     pub fn new(queue: QueueId) -> Self {
         static CAPTURES: AtomicU64 = AtomicU64::new(0);
-        Self { queue, id: CAPTURES.fetch_add(1, Relaxed) + 1, entries: Vec::new() }
+        Self { queue, first: IN_GRAPH | CAPTURES.fetch_add(1, Relaxed) << 32, entries: Vec::new() }
+    }
+
+    pub fn next_id(&self) -> u64 {
+        self.first + 1 + self.entries.len() as u64
     }
 
     pub fn ends(&self) -> impl Iterator<Item = &End> {

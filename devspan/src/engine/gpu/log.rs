@@ -3,13 +3,12 @@
 //! A record can block on a full launch queue, so it is made before the log is locked, and a reader
 //! never waits behind one.
 
-use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::batches::Batch;
-use super::entry::{Entry, Kind};
+use super::entry::{Entry, Kind, Stamp};
 use super::resolver::Resolver;
 use crate::backend::Handle;
 use crate::backend::queue::{self, Occupancy, Queue, QueueId};
@@ -41,7 +40,7 @@ pub struct Log {
 /// The entries that the resolver has not taken in yet.
 #[derive(Default)]
 struct Tail {
-    entries: VecDeque<Entry>,
+    entries: Vec<Entry>,
     /// Keeps their stream alive.
     stream: Option<Handle>,
     /// The profiler has gone, so nobody would resolve them.
@@ -91,14 +90,14 @@ impl Log {
 
     /// Returns the entry's ID.
     #[inline(always)]
-    pub fn append(&self, entry: Entry, stream: &Handle) -> u64 {
+    pub fn append(&self, stream: &Handle, stamp: Stamp, kind: Kind) -> u64 {
         let mut tail = self.tail.lock();
         let id = self.len.load(Relaxed);
         if !tail.is_closed {
             if tail.stream.as_ref().is_none_or(|kept| !kept.is_owner() && stream.is_owner()) {
                 tail.stream = Some(stream.clone());
             }
-            tail.entries.push_back(entry);
+            push(&mut tail.entries, Entry { stamp, kind });
         }
         self.len.store(id + 1, Release);
         id
@@ -176,4 +175,13 @@ impl Log {
             replay.is_overtaken.store(true, Relaxed);
         }
     }
+}
+
+/// A plain push would build `value` elsewhere first, in case the vector has to grow.
+#[inline(always)]
+pub fn push<T>(all: &mut Vec<T>, value: T) {
+    if all.len() == all.capacity() {
+        return std::hint::black_box(Vec::push)(all, value);
+    }
+    all.push(value);
 }

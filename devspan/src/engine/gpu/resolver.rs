@@ -34,13 +34,18 @@ pub struct Resolver {
 
 impl Resolver {
     /// Empties `entries` into the backlog.
-    pub fn take_in(&mut self, entries: &mut VecDeque<Entry>) {
-        for (period, times) in entries.iter().filter_map(Entry::owes) {
-            self.batches.of(period).pending += times;
+    pub fn take_in(&mut self, entries: &mut Vec<Entry>) {
+        for entry in &*entries {
+            if let Some((period, times)) = entry.owes() {
+                self.batches.of(period).pending += times;
+            }
         }
         match self.backlog.is_empty() {
-            true => std::mem::swap(&mut self.backlog, entries),
-            false => self.backlog.append(entries),
+            true => {
+                *entries =
+                    std::mem::replace(&mut self.backlog, std::mem::take(entries).into()).into()
+            }
+            false => self.backlog.extend(entries.drain(..)),
         }
     }
 
@@ -97,8 +102,14 @@ impl Resolver {
             self.walk_over(count, queue, info, thread);
             count
         });
-        let events = self.backlog.drain(..count).filter_map(|entry| entry.stamp.event.ok());
-        queue.give_back(events.chain(self.walk.used.drain(..)));
+        let used = &mut self.walk.used;
+        used.extend(
+            self.backlog.make_contiguous()[..count]
+                .iter_mut()
+                .filter_map(|it| it.stamp.event.take()),
+        );
+        self.backlog.drain(..count);
+        queue.give_back(used.drain(..));
         (self.first, self.reached) = (self.first + count as u64, self.reached - count);
         self.batches.spent += info.clock.since(began);
         self.stream = (!self.backlog.is_empty()).then_some(stream);
@@ -157,7 +168,8 @@ impl Resolver {
 fn is_reached(entry: &mut Entry, queue: &Queue) -> bool {
     entry.queued_event().map_or(Ok(true), |event| queue.is_finished(event)).unwrap_or_else(
         |error| {
-            entry.stamp.event = Err(reason_for(queue, &error));
+            reason_for(queue, &error);
+            entry.stamp.event = None;
             true
         },
     )
@@ -184,17 +196,20 @@ fn walk_graph(
     };
     let is_read = match replay.is_overtaken.load(Relaxed) {
         true => Err(Reason::Dropped),
-        false => after.event.clone().and_then(check),
+        false => after.event.clone().ok_or(Reason::Failed).and_then(check),
     };
-    let stamp = Stamp { event: Ok(before.clone()), follows: 0, number: 0 };
+    let stamp = Stamp { event: Some(before.clone()), follows: 0, number: 0 };
     let mut entries = vec![Entry { stamp, kind: Kind::Anchor { tick: *launched } }];
     entries.extend(capture.entries.iter().cloned());
-    for Entry { stamp, .. } in &mut entries {
-        stamp.event = is_read.and(stamp.event.clone());
+    for Entry { stamp, .. } in entries.iter_mut().filter(|_| is_read.is_err()) {
+        stamp.event = None;
     }
-    Walk::default().over(&entries, 0, queue, |end, outcome| {
+    Walk::default().over(&entries, capture.first, queue, |end, outcome| {
         let [entered, started, left] = [*launched; 3];
-        report(&End { period: *period, entered, started, left, ..*end }, outcome);
+        report(
+            &End { period: *period, entered, started, left, ..*end },
+            Outcome { time: is_read.and(outcome.time), ..outcome },
+        );
     });
 }
 

@@ -1,17 +1,21 @@
 //! The recording side of device spans. A *track* is one lane's state for one stream.
 
+use std::num::NonZeroU16;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use super::anchor::Anchoring;
-use super::entry::{Begin, Capture, End, Entry, Kind, Stamp, reason_for};
+use super::entry::{Begin, Capture, End, Entry, IN_GRAPH, Kind, Period, Stamp, reason_for};
 use super::headroom::{Boundary, Headroom};
-use super::log::{Log, Logs};
+use super::log::{Log, Logs, push};
 use crate::backend::Handle;
 use crate::backend::queue::{DeviceEvent, Queue, QueueId};
 use crate::engine::model::clock::Clock;
+use crate::engine::model::tree::Place;
 use crate::engine::output::info::ProfilerInfo;
 use crate::error::Error;
+use crate::site::Site;
+use crate::summary::stats::Sample;
 use crate::summary::untimed::Reason;
 use crate::sys::hash::QuickMap;
 
@@ -35,6 +39,8 @@ pub struct Tracks {
     index: QuickMap<QueueId, usize>,
     /// The index of the track that was used last.
     latest: usize,
+    /// Those of the lane's frames, in the same order.
+    pub open: Vec<DeviceSpan>,
     /// Present while a `GraphSpans` collects this thread's spans.
     pub capture: Option<Capture>,
 }
@@ -43,6 +49,7 @@ pub struct Track {
     id: QueueId,
     pub log: Arc<Log>,
     queue: Weak<Queue>,
+    clock: Clock,
     spare: Vec<DeviceEvent>,
     anchoring: Anchoring,
     headroom: Headroom,
@@ -53,96 +60,165 @@ pub struct Track {
     looked_at: (u64, u64),
 }
 
-/// A span whose start is in a log.
+/// A span that has tried to record its start.
 pub struct DeviceSpan {
+    /// The token and the cell of its frame, on the lane where it is open.
+    pub token: u64,
+    pub cell: u32,
     pub stream: Handle,
-    pub id: SpanId,
-    /// The tick before its start was recorded.
+    pub queue: QueueId,
+    pub id: Result<u64, Reason>,
+    /// The tick before that try.
     pub entered: u64,
+    /// A hash of its site.
+    pub site: NonZeroU16,
     pub misses_a_child: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct SpanId {
-    pub queue: QueueId,
-    /// The ID of the capture whose log it is in, or 0 for the stream's.
-    pub capture: u64,
-    pub entry: u64,
+impl DeviceSpan {
+    /// Its entry, as if recording that took no time.
+    #[inline(always)]
+    pub fn end(
+        &self,
+        place: Place,
+        work: [u64; 3],
+        [started, left]: [u64; 2],
+        host: Sample,
+    ) -> End {
+        let Self { entered, misses_a_child, .. } = *self;
+        let may_launch =
+            host.self_time == host.length && host.length >= self.stream.queue().launch_nanos;
+        let (span, launcher) = (self.id.unwrap_or(0), may_launch.then_some(self.site));
+        End {
+            span,
+            place,
+            work,
+            entered,
+            started,
+            left,
+            launcher,
+            misses_a_child,
+            period: Period::default(),
+            flow: 0,
+        }
+    }
 }
 
 impl Tracks {
     pub fn new(logs: Arc<Logs>, info: Arc<ProfilerInfo>) -> Self {
-        Self { logs, info, all: Vec::new(), index: QuickMap::default(), latest: 0, capture: None }
+        Self {
+            logs,
+            info,
+            all: Vec::new(),
+            index: QuickMap::default(),
+            latest: 0,
+            open: Vec::new(),
+            capture: None,
+        }
     }
 
-    /// Records the start of a span. `links` gives its parent and outer span in the capture of that ID.
+    /// The open spans around a new one on `stream`. `is_alike` tells its label from a cell.
+    #[inline(always)]
+    pub fn around(&self, stream: &Handle, is_alike: Option<impl Fn(u32) -> bool>) -> Begin {
+        let queue = stream.queue().id();
+        let mut around =
+            self.open.iter().rev().filter(|span| span.queue == queue && span.id.is_ok());
+        let parent = around.clone().next().and_then(|span| span.id.ok());
+        Begin {
+            parent,
+            outer: is_alike.and_then(|is_alike| around.find(|span| is_alike(span.cell))?.id.ok()),
+        }
+    }
+
+    /// Records the start of a span, which is then `open`.
     #[inline(always)]
     pub fn begin(
         &mut self,
         stream: Handle,
-        queue_id: QueueId,
-        clock: &Clock,
-        links: impl Fn(u64) -> [Option<u64>; 2],
-    ) -> Result<DeviceSpan, Reason> {
-        let (queue, entered) = (stream.queue(), clock.now());
-        let track = self.of(queue, queue_id);
-        if queue.quirks.synchronises && !stream.spans_may_wait() {
-            return Err(Reason::Skipped);
-        }
-        if track.anchoring.is_due(clock, entered) {
-            track.renew_anchor(&stream, clock);
-        }
-        let begin = |[parent, outer]: [_; 2]| Kind::Begin(Begin { parent, outer });
-        let (capture, entry) = match track.start(queue, clock, entered) {
-            Ok(stamp) => (0, track.log.append(Entry { stamp, kind: begin(links(0)) }, &stream)),
-            Err(error) => match (reason_for(queue, &error), &self.capture) {
-                (Reason::Captured, Some(capture)) if capture.queue == queue_id => {
-                    (capture.id, self.record_in_graph(queue, begin(links(capture.id)))?)
-                }
-                (reason, _) => return Err(reason),
-            },
-        };
-        let id = SpanId { queue: queue_id, capture, entry };
-        Ok(DeviceSpan { stream, id, entered, misses_a_child: false })
+        begin: Begin,
+        (token, cell): (u64, u32),
+        site: &'static Site,
+    ) {
+        let (queue, entered) = (stream.queue().id(), self.info.clock.now());
+        let id = self.of(stream.queue(), queue).begin(&stream, begin, entered);
+        let id = id.or_else(|reason| self.begin_failed(stream.queue(), begin, reason));
+        let site = NonZeroU16::MIN | (site.address() >> 2) as u16;
+        push(
+            &mut self.open,
+            DeviceSpan { token, cell, stream, queue, id, entered, site, misses_a_child: false },
+        );
     }
 
-    /// Records the end of a span on a stream. The caller appends it to the track's log.
-    #[inline(always)]
-    pub fn end(
-        &mut self,
-        span: &DeviceSpan,
-        clock: &Clock,
-    ) -> Result<(&mut Track, Stamp, u64), Reason> {
-        let queue = span.stream.queue();
-        let track = self.of(queue, span.id.queue);
-        let stamp =
-            queue.expect_id(span.id.queue).and_then(|()| track.record(queue, Boundary::End, clock));
-        let stamp = stamp.map_err(|error| track.abandon(span, &error))?;
-        let left = clock.now();
-        if queue.quirks.shortest_launch.is_some() {
-            track.last_end = Some((stamp.clone(), left));
-        }
-        Ok((track, stamp, left))
-    }
-
-    /// Adds the end of a span to the graph in which it began, if that is still being captured.
     #[cold]
-    pub fn end_in_graph(&mut self, span: &DeviceSpan, end: End) -> Reason {
+    fn begin_failed(
+        &mut self,
+        queue: &Arc<Queue>,
+        begin: Begin,
+        reason: Reason,
+    ) -> Result<u64, Reason> {
+        if reason == Reason::Captured {
+            return self.record_in_graph(queue, Kind::Begin(begin));
+        }
+        let is_parent =
+            |span: &&mut DeviceSpan| span.queue == queue.id() && span.id.ok() == begin.parent;
+        self.open.iter_mut().rfind(is_parent).into_iter().for_each(|it| it.misses_a_child = true);
+        Err(reason)
+    }
+
+    /// Takes the span of `token` out of those that are `open`.
+    #[inline(always)]
+    pub fn take(&mut self, token: u64) -> Option<DeviceSpan> {
+        let at = self
+            .open
+            .iter()
+            .rposition(|span| span.token <= token)
+            .filter(|&at| self.open[at].token == token)?;
+        if at + 1 == self.open.len() { self.open.pop() } else { Some(self.open.remove(at)) }
+    }
+
+    /// Records the end of a span, and notes in `end` when that was done. In a graph that is all.
+    #[inline(always)]
+    pub fn end(&mut self, span: &DeviceSpan, end: &mut End) -> Result<Stamp, Reason> {
         let queue = span.stream.queue();
-        let is_open = self.capture.as_ref().is_some_and(|capture| capture.id == span.id.capture)
-            && queue.refuse_capture().is_err();
-        let recorded = is_open.then(|| self.record_in_graph(queue, Kind::End(end)));
-        recorded.and_then(Result::err).unwrap_or(Reason::Captured)
+        if span.id? < IN_GRAPH {
+            return self.of(queue, span.queue).end(&span.stream, end);
+        }
+        let holds_it = |capture: &Capture| (capture.first..capture.next_id()).contains(&end.span);
+        if self.capture.as_ref().is_some_and(holds_it) && queue.refuse_capture().is_err() {
+            self.record_in_graph(queue, Kind::End(*end))?;
+        }
+        Err(Reason::Captured)
+    }
+
+    /// Appends the end that was just recorded, calls `then`, and sees to a log that nobody reads.
+    #[inline(always)]
+    pub fn append(&mut self, span: &DeviceSpan, stamp: Stamp, end: End, then: impl FnOnce()) {
+        let track = &mut self.all[self.latest];
+        track.log.append(&span.stream, stamp, Kind::End(end));
+        then();
+        track.ends += 1;
+        // Inside another span, the delay would count as that one's device time.
+        if self.open.is_empty()
+            && !track.clock.is_within(LOOK_AFTER_NANOS, track.looked_at.0, end.left)
+        {
+            let (_, epoch) = std::mem::replace(&mut track.looked_at, (end.left, end.period.epoch));
+            track.log.resolve_if_unread(epoch == end.period.epoch);
+        } else if track.ends.is_multiple_of(LOOK_EVERY) {
+            track.log.resolve_if_unread(false);
+        }
     }
 
     #[cold]
     fn record_in_graph(&mut self, queue: &Arc<Queue>, kind: Kind) -> Result<u64, Reason> {
-        let event = queue.take(&mut self.of(queue, queue.id()).spare, 1);
-        let event = event.and_then(|event| queue.record_in_graph(&event).map(|()| event));
-        let event = Ok(event.map_err(|error| reason_for(queue, &error))?);
-        let entries = &mut self.capture.as_mut().ok_or(Reason::Captured)?.entries;
-        let follows = entries.len() as u64 + 1;
-        entries.push(Entry { stamp: Stamp { event, follows, number: 0 }, kind });
+        let capture =
+            self.capture.as_mut().filter(|it| it.queue == queue.id()).ok_or(Reason::Captured)?;
+        let event =
+            queue.take(&mut Vec::new(), 1).and_then(|it| queue.record_in_graph(&it).map(|()| it));
+        let (event, follows) =
+            (event.map_err(|error| reason_for(queue, &error))?, capture.next_id());
+        capture
+            .entries
+            .push(Entry { stamp: Stamp { event: Some(event), follows, number: 0 }, kind });
         Ok(follows)
     }
 
@@ -174,6 +250,7 @@ impl Tracks {
             anchoring: Anchoring::default(),
             headroom: Headroom::default(),
             last_end: None,
+            clock: self.info.clock,
             ends: 0,
             looked_at: (self.info.clock.now(), 0),
         });
@@ -183,68 +260,72 @@ impl Tracks {
 
 impl Track {
     #[inline(always)]
-    pub fn record(
-        &mut self,
-        queue: &Queue,
-        boundary: Boundary,
-        clock: &Clock,
-    ) -> Result<Stamp, Error> {
-        self.forget_last_end();
-        self.headroom.check(&self.log, queue, boundary, clock)?;
+    pub fn record(&mut self, queue: &Queue, boundary: Boundary) -> Result<Stamp, Error> {
+        if let Some((Stamp { event, .. }, _)) = self.last_end.take() {
+            self.spare.extend(event.filter(DeviceEvent::is_unique));
+        }
+        self.headroom.check(&self.log, queue, boundary, &self.clock)?;
         let follows = self.log.len();
-        let event = Ok(queue.record(&mut self.spare, SUPPLY.min(self.ends + 1) as usize)?);
+        let event = Some(queue.record(&mut self.spare, SUPPLY.min(self.ends + 1) as usize)?);
         let count = |_| self.log.occupancy.recorded.fetch_add(1, Relaxed) + 1;
         Ok(Stamp { event, follows, number: queue.quirks.launch_slots.map_or(0, count) })
     }
 
-    /// To be called after a span has ended at tick `now`. Inside another span, the delay would count
-    /// as that one's device time, so only an outermost one looks because time has passed.
+    /// Appends the start of a span: the end of the one before, if no launch fits between them.
     #[inline(always)]
-    pub fn resolve_if_unread(&mut self, is_outermost: bool, epoch: u64, now: u64, clock: &Clock) {
-        self.ends += 1;
-        if is_outermost && !clock.is_within(LOOK_AFTER_NANOS, self.looked_at.0, now) {
-            let (_, earlier_epoch) = std::mem::replace(&mut self.looked_at, (now, epoch));
-            self.log.resolve_if_unread(earlier_epoch == epoch);
-        } else if self.ends.is_multiple_of(LOOK_EVERY) {
-            self.log.resolve_if_unread(false);
+    fn begin(&mut self, stream: &Handle, begin: Begin, now: u64) -> Result<u64, Reason> {
+        let queue = stream.queue();
+        if queue.quirks.synchronises && !stream.spans_may_wait() {
+            return Err(Reason::Skipped);
         }
-    }
-
-    /// The event at which a span starts: the end of the one before if no launch fits between them.
-    #[inline(always)]
-    fn start(&mut self, queue: &Queue, clock: &Clock, now: u64) -> Result<Stamp, Error> {
-        let gap = queue.quirks.shortest_launch.map_or(0, |gap| gap.as_nanos() as u64 + 1);
-        let Some((end, _)) = self.last_end.take_if(|(_, left)| clock.is_within(gap, *left, now))
-        else {
-            return self.record(queue, Boundary::Start, clock);
+        if self.anchoring.is_due(&self.clock, now) {
+            self.renew_anchor(stream);
+        }
+        let stamp = match self
+            .last_end
+            .take_if(|(_, left)| self.clock.is_within(queue.launch_nanos, *left, now))
+        {
+            None => self.record(queue, Boundary::Start),
+            Some((end, _)) => {
+                let has_room = self.headroom.check(&self.log, queue, Boundary::Start, &self.clock);
+                has_room.and_then(|()| queue.refuse_capture()).map(|()| end)
+            }
         };
-        self.headroom.check(&self.log, queue, Boundary::Start, clock)?;
-        queue.refuse_capture()?;
-        Ok(Stamp { number: 0, ..end })
-    }
-
-    #[cold]
-    fn renew_anchor(&mut self, stream: &Handle, clock: &Clock) {
-        // A try takes time, so the latest end is no longer near.
-        self.forget_last_end();
-        if let Some((event, tick)) = self.anchoring.renew(stream.queue(), &mut self.spare, clock) {
-            let stamp = Stamp { event: Ok(event), follows: self.log.len(), number: 0 };
-            self.log.append(Entry { stamp, kind: Kind::Anchor { tick } }, stream);
-        }
-    }
-
-    #[cold]
-    fn abandon(&self, span: &DeviceSpan, error: &Error) -> Reason {
-        let reason = reason_for(span.stream.queue(), error);
-        let stamp = Stamp { event: Err(reason), follows: self.log.len(), number: 0 };
-        self.log.append(Entry { stamp, kind: Kind::Abandon { span: span.id.entry } }, &span.stream);
-        reason
+        Ok(self.log.append(
+            stream,
+            stamp.map_err(|error| reason_for(queue, &error))?,
+            Kind::Begin(begin),
+        ))
     }
 
     #[inline(always)]
-    fn forget_last_end(&mut self) {
-        if let Some((Stamp { event: Ok(event), .. }, _)) = self.last_end.take() {
-            self.spare.extend(Some(event).filter(DeviceEvent::is_unique));
+    fn end(&mut self, stream: &Handle, end: &mut End) -> Result<Stamp, Reason> {
+        let queue = stream.queue();
+        let stamp = queue.expect_id(self.id).and_then(|()| self.record(queue, Boundary::End));
+        end.left = self.clock.now();
+        let stamp = stamp.map_err(|error| self.abandon(stream, end.span, &error))?;
+        if queue.launch_nanos > 0 {
+            self.last_end = Some((Stamp { number: 0, ..stamp.clone() }, end.left));
         }
+        Ok(stamp)
+    }
+
+    #[cold]
+    fn renew_anchor(&mut self, stream: &Handle) {
+        // A try takes time, so the latest end is no longer near.
+        self.last_end.iter_mut().for_each(|(_, left)| *left = u64::MAX);
+        if let Some((event, tick)) =
+            self.anchoring.renew(stream.queue(), &mut self.spare, &self.clock)
+        {
+            let stamp = Stamp { event: Some(event), follows: self.log.len(), number: 0 };
+            self.log.append(stream, stamp, Kind::Anchor { tick });
+        }
+    }
+
+    #[cold]
+    fn abandon(&self, stream: &Handle, span: u64, error: &Error) -> Reason {
+        let stamp = Stamp { event: None, follows: self.log.len(), number: 0 };
+        self.log.append(stream, stamp, Kind::Abandon { span });
+        reason_for(stream.queue(), error)
     }
 }

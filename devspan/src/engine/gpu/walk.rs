@@ -100,7 +100,7 @@ impl Walk {
                 (Kind::End(end), _) => {
                     let Some((span, start)) = self.remove(end.span) else { continue };
                     let length = length(&start, stamp, queue);
-                    self.used.extend(start.event.ok());
+                    self.used.extend(start.event);
                     (span, end, length)
                 }
                 _ => {
@@ -134,17 +134,13 @@ impl Walk {
             }
             Kind::Abandon { span } => {
                 if let Some((span, start)) = self.remove(span) {
-                    self.used.extend(start.event.ok());
+                    self.used.extend(start.event);
                     let _ = self.close(span, Err(Reason::Failed));
                 }
             }
             Kind::Anchor { tick } => {
-                let new = stamp.event.clone().ok().map(|event| Anchor {
-                    id,
-                    event,
-                    tick,
-                    position: None,
-                });
+                let new =
+                    stamp.event.clone().map(|event| Anchor { id, event, tick, position: None });
                 self.used.extend(std::mem::replace(&mut self.anchor, new).map(|old| old.event));
             }
             Kind::End(_) | Kind::Replay(_) => {}
@@ -176,13 +172,13 @@ impl Walk {
     /// The position of an event, measured from the anchor or else from the newest open span.
     #[inline(always)]
     fn locate(&mut self, stamp: &Stamp, queue: &Queue) -> (u64, Option<AfterAnchor>) {
-        let Ok(event) = &stamp.event else { return (self.covered_until, None) };
+        let Some(event) = &stamp.event else { return (self.covered_until, None) };
         let without_anchor = || {
             let known = self.open.iter().rfind(|(span, _)| span.id < stamp.follows).and_then(
                 |(span, start)| {
                     Some(
                         span.position
-                            .wrapping_add(queue.elapsed(start.event.as_ref().ok()?, event).ok()?),
+                            .wrapping_add(queue.elapsed(start.event.as_ref()?, event).ok()?),
                     )
                 },
             );
@@ -256,12 +252,8 @@ impl Walk {
 
 #[inline(always)]
 fn length(start: &Stamp, end: &Stamp, queue: &Queue) -> Result<u64, Reason> {
-    match (&start.event, &end.event) {
-        (Ok(start), Ok(end)) => {
-            queue.elapsed(start, end).map_err(|error| reason_for(queue, &error))
-        }
-        (_, Err(reason)) | (Err(reason), _) => Err(*reason),
-    }
+    let (start, end) = start.event.as_ref().zip(end.event.as_ref()).ok_or(Reason::Failed)?;
+    queue.elapsed(start, end).map_err(|error| reason_for(queue, &error))
 }
 
 /// For a difference of positions.

@@ -52,7 +52,6 @@ pub struct Extras {
     pub calls_without_time: u64,
     pub weight: Weight,
     pub cancelled: u64,
-    pub asked: u64,
     pub lost: [u64; Reason::ALL.len()],
     pub overhead: u64,
     pub work: [u128; 3],
@@ -132,8 +131,12 @@ impl BufferReader {
         full.cells.drain(|cell, stats| {
             let (key, cost) = self.cells[cell as usize];
             let measures = tally.at(key.place);
-            measures.calls += if key.is_busy_time { 0 } else { stats.count() };
-            measures.overhead += stats.count() * cost;
+            let calls = if key.is_busy_time { 0 } else { stats.count() };
+            if key.place.stream.is_some() {
+                measures.details.asked += calls;
+            }
+            measures.calls += calls;
+            measures.overhead += calls * cost;
             Stats::absorb(key.times_in(measures), stats);
         });
         for (cell, extras) in full.extras.drain(..) {
@@ -165,7 +168,7 @@ impl Extras {
         measures.overhead += self.overhead;
         let details = &mut *measures.details;
         details.cancelled += self.cancelled;
-        details.asked += self.asked;
+        details.asked += key.place.stream.map_or(0, |_| self.calls_without_time);
         details.weight.passed_over += self.weight.passed_over;
         details.weight.recursive += self.weight.recursive;
         details.earlier.merge(self.earlier);

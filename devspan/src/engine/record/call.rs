@@ -1,115 +1,78 @@
-//! A *call* is a span that needs more than a frame: one with options, a stream or an NVTX range, a
-//! future or an interval. It is tied to no thread, so a future can carry it.
+//! A *call* is one pass through a site, as it is counted in a buffer.
 
-use std::num::NonZeroU16;
-
-use super::buffer::{Buffer, Extras};
+use super::buffer::Buffer;
+use super::claims::Claim;
 use super::router::{Pick, Route};
-use super::token::Token;
-use crate::backend::current::Scope;
-use crate::engine::gpu::entry::{End, Period};
 use crate::engine::gpu::track::DeviceSpan;
-use crate::engine::model::nvtx;
+use crate::engine::model::clock::Clock;
 use crate::engine::model::tree::{NodeId, Place};
 use crate::engine::output::timeline::Shape;
-use crate::site::Site;
 use crate::summary::measures::add_work;
 use crate::summary::stats::Sample;
-use crate::summary::untimed::Reason;
 
-/// What a call costs on top of a plain span, and what each of its polls does, in floors of the clock.
-const CALL_COST: u64 = 1;
+/// What a poll costs on top of a plain span, in floors of the clock.
 const POLL_COST: u64 = 8;
 
-pub struct Call {
-    pub site: &'static Site,
+/// A future or an interval that has begun. It is on no stack and tied to no thread.
+pub struct Detached {
     pub place: Place,
     pub parent: NodeId,
     pub route: Route,
     pub work: [u64; 3],
-    /// Or why it has none, which only counts if its place has a stream.
-    pub device: Result<DeviceSpan, Reason>,
+    pub device: Option<DeviceSpan>,
 }
 
-/// A call, or one poll of it, on a lane's stack.
-pub struct OpenCall {
-    pub token: Token,
-    pub call: Call,
-    pub _stream: Option<Scope>,
-    pub _range: Option<nvtx::Pushed>,
-}
-
-/// How a call ended on the host.
+/// A call that has ended on the host.
 #[derive(Clone, Copy)]
-pub struct Ending {
+pub struct Call {
     pub ticks: [u64; 2],
     pub host: Sample,
-    /// For a future: the sum of its polls, and their number.
-    pub polls: Option<(Sample, u64)>,
     pub shape: Shape,
+    pub pick: Pick,
+    pub is_recursive: bool,
+    pub work: [u64; 3],
+    /// For a watched frame: the tick at which a newer call of its label took over for good, or its end.
+    pub own_until: Option<u64>,
+    pub polls: u64,
 }
 
 impl Call {
+    /// A timed one without options.
     #[inline(always)]
-    pub fn is_timed(&self) -> bool {
-        self.route.pick == Pick::Timed
+    pub fn plain(ticks: [u64; 2], host: Sample, shape: Shape) -> Self {
+        Self {
+            ticks,
+            host,
+            shape,
+            pick: Pick::Timed,
+            is_recursive: false,
+            work: [0; 3],
+            own_until: None,
+            polls: 0,
+        }
     }
 
-    /// Counts all but its device time in `cell`.
+    /// Whether a cell's times say all there is to count of it.
     #[inline(always)]
-    pub fn count<'a>(
-        &self,
-        buffer: &'a mut Buffer,
-        cell: u32,
-        ending: &Ending,
-        floor: u64,
-    ) -> &'a mut Extras {
-        if self.is_timed() {
-            buffer.add(cell, ending.host);
-        }
-        let extras = buffer.extras(cell);
-        extras.cancelled += u64::from(ending.shape == Shape::CancelledFuture);
-        extras.asked += u64::from(self.place.stream.is_some());
+    pub fn is_plain(&self, buffer: &Buffer) -> bool {
+        let has_options = self.pick != Pick::Timed || self.work != [0; 3] || self.polls > 0;
+        !has_options && self.own_until.is_none() && self.ticks[0] >= buffer.epoch.iteration_began
+    }
+
+    /// Counts the rest. `claim` is that of its label.
+    pub fn count_extras(&self, buffer: &mut Buffer, cell: u32, claim: &mut Claim, clock: &Clock) {
+        let (epoch, extras) = (buffer.epoch, buffer.extras(cell));
+        extras.cancelled += u64::from(self.shape == Shape::CancelledFuture);
         add_work(&mut extras.work, self.work);
-        match self.route.pick {
-            Pick::Timed => {
-                extras.weight.recursive += u64::from(self.route.is_recursive);
-                extras.overhead +=
-                    floor * (CALL_COST + POLL_COST * ending.polls.map_or(0, |it| it.1));
-            }
-            Pick::PassedOver { is_own_choice, .. } => {
-                extras.calls_without_time += 1;
-                extras.weight.passed_over += u64::from(is_own_choice);
-            }
+        if let Pick::PassedOver { is_own_choice, .. } = self.pick {
+            extras.calls_without_time += 1;
+            extras.weight.passed_over += u64::from(is_own_choice);
+            return;
         }
-        extras
-    }
-
-    /// What its stream's log needs to know of its end, whose record returned at tick `left`.
-    #[inline(always)]
-    pub fn end(
-        &self,
-        span: &DeviceSpan,
-        ending: &Ending,
-        left: u64,
-        period: Period,
-        flow: u64,
-    ) -> End {
-        let Sample { length, self_time, .. } = ending.host;
-        let launch = span.stream.queue().quirks.shortest_launch;
-        let may_launch =
-            self_time == length && launch.is_none_or(|it| u128::from(length) > it.as_nanos());
-        End {
-            span: span.id.entry,
-            place: self.place,
-            work: self.work,
-            entered: span.entered,
-            started: ending.ticks[0],
-            left,
-            period,
-            launcher: may_launch.then(|| NonZeroU16::MIN | (self.site.address() >> 2) as u16),
-            misses_a_child: span.misses_a_child,
-            flow,
-        }
+        extras.weight.recursive += u64::from(self.is_recursive);
+        extras.overhead += clock.floor * POLL_COST * self.polls;
+        let claim = if self.own_until.is_some() { claim } else { &mut Claim::default() };
+        let ticks = [self.ticks[0], self.own_until.unwrap_or(self.ticks[1])];
+        extras.earlier.merge(claim.earlier(self.host.total, ticks, &epoch, clock));
     }
 }

@@ -5,19 +5,17 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use super::call::{Call, Ending, OpenCall};
+use super::call::{Call, Detached};
 use super::cells::Timing;
-use super::claims::Claim;
 use super::edges::{EdgeKey, Edges, Position, Rule, Target};
 use super::recording::Recording;
 use super::router::{Pick, Route, Router};
 use super::sampler::Sampler;
-use super::stack::{Closed, Kind, Stack};
+use super::stack::{Frame, Kind, Stack};
 use super::token::{Token, Tokens};
-use crate::backend::Handle;
 use crate::backend::cuda::ambient;
 use crate::backend::current::{self, Choice, Scope};
-use crate::engine::gpu::entry::{self, Entry, Period};
+use crate::engine::gpu::entry::{Begin, End, Period};
 use crate::engine::gpu::track::{DeviceSpan, Tracks};
 use crate::engine::model::clock::Clock;
 use crate::engine::model::nvtx::{self, Title};
@@ -49,12 +47,20 @@ pub struct Lane {
     /// The switches and the filter that it has caught up with.
     switches: Switches,
     filter_version: u64,
-    /// Those of the frames of kind `Call`, in the same order.
-    calls: Vec<OpenCall>,
-    visited_streams: Vec<(Token, Scope)>,
+    /// For the frames that have any, in the same order.
+    options: Vec<OpenOptions>,
     pub tracks: Tracks,
     /// The timed futures that began during the innermost poll, less those that ended.
     pub futures_begun: i64,
+}
+
+/// What the options of an open span need at its end.
+struct OpenOptions {
+    token: Token,
+    pick: Pick,
+    work: [u64; 3],
+    _stream: Option<Scope>,
+    _range: Option<nvtx::Pushed>,
 }
 
 impl Lane {
@@ -70,8 +76,7 @@ impl Lane {
             home,
             switches: Switches::NEVER,
             filter_version: 0,
-            calls: Vec::new(),
-            visited_streams: Vec::new(),
+            options: Vec::new(),
             futures_begun: 0,
         }
     }
@@ -171,74 +176,53 @@ impl Lane {
     ) -> bool {
         let scope = options.stream.map(|stream| Scope::enter(Choice::of(stream.cloned())));
         let from = self.position();
-        let Some(route) = self.route(site, mute, from, options) else {
+        let Some(route) = self.route(site, mute, from, options, token) else {
             // The children of a span that is filtered out still belong on its stream.
-            let Some(scope) = scope else { return false };
-            self.visit(token, from);
-            self.visited_streams.push((token, scope));
-            return true;
-        };
-        let (stream, _entered) = current::stream_of_span(site.host_only, options.stream).unzip();
-        let is_watched = route.may_overlap();
-        let (kind, index) = match route.pick {
-            _ if stream.is_some()
-                || scope.is_some()
-                || options.work != [0; 3]
-                || nvtx::is_attached() =>
-            {
-                let call = self.begin_call(site, from, route, stream, options.work);
-                let _range = Title(site.label, options.key).push();
-                self.calls.push(OpenCall { token, call, _stream: scope, _range });
-                (Kind::Call { is_watched }, route.cell)
+            let is_needed = scope.is_some();
+            if is_needed {
+                self.visit(token, from);
+                self.options.push(OpenOptions {
+                    token,
+                    pick: Pick::Timed,
+                    work: [0; 3],
+                    _stream: scope,
+                    _range: None,
+                });
             }
-            Pick::PassedOver { sampler, .. } => (Kind::PassedOver, sampler),
-            Pick::Timed if is_watched => {
-                (Kind::Watched { is_recursive: route.is_recursive }, route.cell)
-            }
-            Pick::Timed => (Kind::Plain, route.cell),
+            return is_needed;
         };
-        self.push(token, kind, Target { index, children: route.children });
+        let (Route { cell, children, pick, is_recursive }, work) = (route, options.work);
+        let is_on_stream = self.router.cells[cell as usize].place.stream.is_some();
+        let has_options = scope.is_some() || work != [0; 3] || nvtx::is_attached();
+        if has_options || (is_on_stream && pick != Pick::Timed) {
+            let _range = Title(site.label, options.key).push();
+            self.options.push(OpenOptions { token, pick, work, _stream: scope, _range });
+        }
+        let (kind, index) = match (pick, route.may_overlap()) {
+            (Pick::PassedOver { sampler, .. }, _) if !has_options && !is_on_stream => {
+                (Kind::PassedOver, sampler)
+            }
+            (_, false) if !has_options && !is_on_stream => (Kind::Plain, cell),
+            (_, is_watched) => (Kind::General { is_watched, is_recursive }, cell),
+        };
+        self.push(token, kind, Target { index, children });
         true
     }
 
     /// Closes a span of any kind, wherever it is on the stack. False if it is not on this lane.
     pub fn exit(&mut self, token: Token) -> bool {
-        let Some(closed) = self.pop(token) else { return false };
-        let Closed { frame, sample, end, own_until, was_buried } = closed;
-        let cell = frame.target.index;
-        let shape = if was_buried { Shape::Overlapping } else { Shape::Span };
+        let Some((frame, mut call)) = self.pop(token) else { return false };
+        if let Some(at) = self.options.iter().rposition(|options| options.token <= token)
+            && self.options[at].token == token
+        {
+            OpenOptions { pick: call.pick, work: call.work, .. } = self.options.remove(at);
+        }
         match frame.kind {
-            Kind::PassedOver => self.router.samplers[cell as usize].counter.add_one(),
-            Kind::Visit => self.visited_streams.retain(|&(own, _)| own != token),
-            Kind::Call { is_watched } => {
-                self.raise_call(token);
-                let ending = Ending { ticks: [frame.start, end], host: sample, polls: None, shape };
-                self.end_call(&ending, is_watched.then_some(own_until));
-            }
-            Kind::Plain | Kind::Watched { .. } => {
-                self.trace(
-                    self.router.cells[cell as usize].place.node,
-                    [frame.start, end],
-                    shape,
-                    0,
-                );
-                let Some(mut buffer) = self.router.buffer.current.hold() else { return true };
-                buffer.add(cell, sample);
-                let mut alone = Claim::default();
-                let claim =
-                    if frame.is_watched() { self.router.claims.of(cell) } else { &mut alone };
-                let earlier = claim.earlier(
-                    sample.total,
-                    [frame.start, own_until],
-                    &buffer.epoch,
-                    &self.clock,
-                );
-                let is_recursive = frame.kind == Kind::Watched { is_recursive: true };
-                if is_recursive || earlier.calls > 0 {
-                    let extras = buffer.extras(cell);
-                    extras.weight.recursive += u64::from(is_recursive);
-                    extras.earlier.merge(earlier);
-                }
+            Kind::PassedOver => self.router.samplers[frame.target.index as usize].counter.add_one(),
+            Kind::Visit => {}
+            _ => {
+                let device = self.tracks.take(token.get());
+                self.count(frame.target.index, &call, None, device.as_ref());
             }
         }
         true
@@ -261,50 +245,65 @@ impl Lane {
     }
 
     #[inline(always)]
-    fn pop(&mut self, token: Token) -> Option<Closed> {
+    fn pop(&mut self, token: Token) -> Option<(Frame, Call)> {
         self.stack.close(token, self.clock.now(), &self.clock, &mut self.router.claims)
     }
 
-    /// Begins a call that is on no stack yet.
+    /// Begins a future or an interval.
     pub fn begin(
         &mut self,
         site: &'static Site,
         mute: &'static Mute,
         from: Position,
         options: &Options<'_>,
-    ) -> Option<Call> {
-        let route = self.route(site, mute, from, options)?;
-        let (stream, _entered) = current::stream_of_span(site.host_only, options.stream).unzip();
-        Some(self.begin_call(site, from, route, stream, options.work))
+        token: Token,
+    ) -> Option<Detached> {
+        let route = self.route(site, mute, from, options, token)?;
+        let (place, device) =
+            (self.router.cells[route.cell as usize].place, self.tracks.take(token.get()));
+        Some(Detached { place, parent: from.node(), route, work: options.work, device })
     }
 
-    /// Puts a poll of `call` on the stack. Returns the cell of its node, and the tick of its start.
-    pub fn resume(&mut self, token: Token, mut call: Call, title: Title<'_>) -> (u32, u64) {
-        let route = &mut call.route;
-        route.cell = self.router.cell(Place::host(call.place.node), false);
-        route.children = self.carry_here(call.parent, route.children);
-        let (is_watched, Route { cell, children, .. }) = (route.may_overlap(), *route);
-        self.calls.push(OpenCall { token, call, _stream: None, _range: title.push() });
-        (cell, self.push(token, Kind::Call { is_watched }, Target { index: cell, children }))
+    /// Puts a poll of `future` on the stack, and returns the tick of its start.
+    pub fn resume(&mut self, token: Token, future: &mut Detached) -> u64 {
+        let route = &mut future.route;
+        route.cell = self.router.cell(Place::host(future.place.node), false);
+        route.children = self.carry_here(future.parent, route.children);
+        let span = future.device.take().map(|span| DeviceSpan {
+            token: token.get(),
+            cell: route.cell,
+            ..span
+        });
+        self.tracks.open.extend(span);
+        let kind = Kind::General { is_watched: route.may_overlap(), is_recursive: false };
+        self.push(token, kind, Target { index: route.cell, children: route.children })
     }
 
-    /// Takes a poll off the stack. Returns the call, the poll's times and the tick of its end.
-    pub fn suspend(&mut self, token: Token) -> Option<(Call, Sample, u64)> {
-        let Closed { frame, sample, end, was_buried, .. } = self.pop(token)?;
-        self.raise_call(token);
-        let call = self.calls.pop()?.call;
-        if call.is_timed() {
-            let shape = if was_buried { Shape::Overlapping } else { Shape::Poll };
-            self.trace(call.place.node, [frame.start, end], shape, 0);
+    /// Takes a poll of `future` off the stack.
+    pub fn suspend(&mut self, token: Token, future: &mut Detached) -> Option<Call> {
+        let (_, poll) = self.pop(token)?;
+        future.device = self.tracks.take(token.get());
+        if future.route.pick == Pick::Timed
+            && let Some(author) = self.author().cloned()
+        {
+            let shape = if poll.shape == Shape::Span { Shape::Poll } else { poll.shape };
+            let slice = Slice { ticks: poll.ticks, node: future.place.node, shape, flow: 0 };
+            self.router.buffer.current.write(|buffer| buffer.slices.add(&author, slice));
         }
-        Some((call, sample, end))
+        Some(poll)
     }
 
-    /// Ends a call that is on no stack, and may have begun on another lane.
-    pub fn finish(&mut self, mut call: Call, ending: &Ending) {
-        call.route.cell = self.router.cell(Place::host(call.place.node), false);
-        self.calls.push(OpenCall { token: Token::ROOT, call, _stream: None, _range: None });
-        self.end_call(ending, None);
+    /// Ends a future or an interval, which may have begun on another lane.
+    pub fn finish(
+        &mut self,
+        Detached { place, route, work, device, .. }: &Detached,
+        call: Call,
+        busy: Option<Sample>,
+    ) {
+        let call = Call { pick: route.pick, is_recursive: route.is_recursive, work: *work, ..call };
+        let busy = busy.map(|busy| (self.router.cell(*place, true), busy));
+        let cell = self.router.cell(*place, false);
+        self.count(cell, &call, busy, device.as_ref());
     }
 
     /// `position`, which was reached from `parent` on some thread, as this lane is to go on with it.
@@ -313,7 +312,7 @@ impl Lane {
         position.away(!self.stack.is_empty() && (here.is_away() || here.node() != parent))
     }
 
-    /// Absent if the call is to be left alone.
+    /// Routes a call, and records its start on its stream. Absent if the call is to be left alone.
     #[inline(always)]
     fn route(
         &mut self,
@@ -321,135 +320,75 @@ impl Lane {
         mute: &'static Mute,
         from: Position,
         options: &Options<'_>,
+        token: Token,
     ) -> Option<Route> {
         if !self.refresh() {
             return None;
         }
-        let route = self.router.route(site, mute, from, options.key)?;
+        let mut route = self.router.route(site, mute, from, options.key)?;
         if self.stack.is_full() {
             let cell = self.router.cell(Place::host(NodeId::OVERFLOW), false);
             self.router.buffer.current.write(|buffer| buffer.extras(cell).calls_without_time += 1);
             return None;
         }
+        if let Some((stream, _entered)) = current::stream_of_span(site.host_only, options.stream) {
+            route.cell = self.router.cell_on(&stream, route.cell);
+            if route.pick == Pick::Timed {
+                let is_alike = |other| self.router.claims.share_a_label(other, route.cell);
+                let begin = match from.node() {
+                    NodeId::INTERVALS => Begin::default(),
+                    _ => self.tracks.around(&stream, route.may_overlap().then_some(is_alike)),
+                };
+                self.tracks.begin(stream, begin, (token.get(), route.cell), site);
+            }
+        }
         Some(route)
     }
 
+    /// Records the end of a call on its stream, and counts it. `busy` is the cell and time of its polls.
     #[inline(always)]
-    fn begin_call(
+    fn count(
         &mut self,
-        site: &'static Site,
-        from: Position,
-        route: Route,
-        stream: Option<Handle>,
-        work: [u64; 3],
-    ) -> Call {
-        let (place, parent) = (self.router.place(route.cell, stream.as_ref()), from.node());
-        let device = match stream {
-            Some(stream) if route.pick == Pick::Timed => {
-                self.begin_on_device(stream, parent, route)
-            }
-            _ => Err(Reason::Skipped),
-        };
-        Call { site, place, parent, route, work, device }
-    }
-
-    #[inline(always)]
-    fn begin_on_device(
-        &mut self,
-        stream: Handle,
-        parent: NodeId,
-        route: Route,
-    ) -> Result<DeviceSpan, Reason> {
-        let queue = stream.queue().id();
-        // An interval has no parent.
-        let around = if parent == NodeId::INTERVALS { &mut [] } else { &mut self.calls[..] };
-        let links = |capture| {
-            let mut in_log = around.iter().rev().filter_map(|OpenCall { call, .. }| {
-                let id = call.device.as_ref().ok()?.id;
-                (id.queue == queue && id.capture == capture).then_some((call.route.cell, id.entry))
-            });
-            let is_alike =
-                |&(cell, _): &(u32, u64)| self.router.claims.share_a_label(cell, route.cell);
-            let parent = in_log.clone().next();
-            let outer = if route.may_overlap() { in_log.find(is_alike) } else { None };
-            [parent, outer].map(|span| span.map(|(_, entry)| entry))
-        };
-        self.tracks.begin(stream, queue, &self.clock, links).inspect_err(|&reason| {
-            let mut spans = around.iter_mut().rev().filter_map(|it| it.call.device.as_mut().ok());
-            if let Some(parent) = spans.find(|span| span.id.queue == queue) {
-                parent.misses_a_child |= reason != Reason::Captured;
-            }
-        })
-    }
-
-    /// Makes the call of `token` the last of the `calls`.
-    #[inline(always)]
-    fn raise_call(&mut self, token: Token) {
-        if self.calls.last().is_some_and(|last| last.token != token)
-            && let Some(at) = self.calls.iter().rposition(|open| open.token == token)
-        {
-            self.calls[at..].rotate_left(1);
-        }
-    }
-
-    /// Takes off the last of the `calls`, records its end event and counts it. A watched call comes with its `own_until`.
-    #[inline(always)]
-    fn end_call(&mut self, ending: &Ending, watched_until: Option<u64>) {
-        let ([start, end], has_author) = (ending.ticks, self.author().is_some());
-        let Some((OpenCall { call, .. }, outer)) = self.calls.split_last() else { return };
-        let is_traced = call.is_timed() && has_author;
-        let flow = if is_traced && call.device.is_ok() { timeline::new_id() } else { 0 };
-        let recorded = match &call.device {
-            Ok(span) if span.id.capture == 0 => {
-                self.tracks.end(span, &self.clock).map(|it| (span, it))
-            }
-            Ok(span) => Err(self
-                .tracks
-                .end_in_graph(span, call.end(span, ending, end, Period::default(), 0))),
-            Err(reason) => Err(*reason),
-        };
-        let cell = self.router.cell_beside(call.route.cell, call.place);
-        let busy = ending.polls.filter(|_| call.is_timed());
-        let busy = busy.map(|(busy, _)| (self.router.cell(call.place, true), busy));
-
+        cell: u32,
+        call: &Call,
+        busy: Option<(u32, Sample)>,
+        device: Option<&DeviceSpan>,
+    ) {
+        let (place, is_timed) = (self.router.cells[cell as usize].place, call.pick == Pick::Timed);
+        let is_traced = is_timed && self.author().is_some();
+        let mut ended = device.map(|span| {
+            let mut end = span.end(place, call.work, call.ticks, call.host);
+            (span, self.tracks.end(span, &mut end), end)
+        });
         let Some(mut buffer) = self.router.buffer.current.hold() else { return };
-        let epoch = buffer.epoch;
-        if let Some((cell, busy)) = busy {
-            buffer.add(cell, busy);
+        if is_timed {
+            buffer.add(cell, call.host);
+        }
+        if !call.is_plain(&buffer) {
+            call.count_extras(&mut buffer, cell, self.router.claims.of(cell), &self.clock);
+            busy.into_iter().filter(|_| is_timed).for_each(|(cell, busy)| buffer.add(cell, busy));
+            buffer.extras(cell).lost[Reason::Skipped as usize] +=
+                u64::from(!is_timed && place.stream.is_some());
         }
         if let Some(author) = self.author.as_ref().filter(|_| is_traced) {
-            let flow = if recorded.is_ok() { flow } else { 0 };
-            let slice =
-                Slice { ticks: ending.ticks, node: call.place.node, shape: ending.shape, flow };
-            buffer.slices.add(author, slice);
-        }
-        let extras = call.count(&mut buffer, cell, ending, self.clock.floor);
-        if call.is_timed() && (watched_until.is_some() || start < epoch.iteration_began) {
-            let mut alone = Claim::default();
-            let claim =
-                if watched_until.is_some() { self.router.claims.of(cell) } else { &mut alone };
-            let ticks = [start, watched_until.unwrap_or(end)];
-            extras.earlier.merge(claim.earlier(ending.host.total, ticks, &epoch, &self.clock));
-        }
-        match recorded {
-            Ok((span, (track, stamp, left))) => {
-                extras.overhead +=
-                    self.clock.between(span.entered, start) + self.clock.between(end, left);
-                // While the buffer is held, so that the collector finds both or neither.
-                let kind = entry::Kind::End(call.end(span, ending, left, Period::of(&epoch), flow));
-                track.log.append(Entry { stamp, kind }, &span.stream);
-                drop(buffer);
-                track.resolve_if_unread(outer.is_empty(), epoch.number, left, &self.clock);
+            let mut flow = 0;
+            if let Some((_, Ok(_), end)) = &mut ended {
+                flow = timeline::new_id();
+                end.flow = flow;
             }
-            Err(reason) => extras.lost[reason as usize] += u64::from(call.place.stream.is_some()),
+            buffer.slices.add(
+                author,
+                Slice { ticks: call.ticks, node: place.node, shape: call.shape, flow },
+            );
         }
-        self.calls.truncate(outer.len());
-    }
-
-    fn trace(&mut self, node: NodeId, ticks: [u64; 2], shape: Shape, flow: u64) {
-        if let (true, Some(author)) = (self.author().is_some(), &self.author) {
-            let slice = Slice { ticks, node, shape, flow };
-            self.router.buffer.current.write(|buffer| buffer.slices.add(author, slice));
+        let Some((span, stamp, end)) = ended else { return };
+        let (period, extras) = (Period::of(&buffer.epoch), buffer.extras(cell));
+        extras.overhead += self.clock.between(span.entered, end.started)
+            + self.clock.between(call.ticks[1], end.left);
+        match stamp {
+            // The buffer is held until then, so that the collector finds both or neither.
+            Ok(stamp) => self.tracks.append(span, stamp, End { period, ..end }, || drop(buffer)),
+            Err(reason) => extras.lost[reason as usize] += 1,
         }
     }
 

@@ -12,7 +12,7 @@ pub mod edges;
 pub mod lane;
 mod names;
 pub mod recording;
-mod router;
+pub mod router;
 pub mod sampler;
 pub mod stack;
 pub mod token;

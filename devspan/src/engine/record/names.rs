@@ -56,26 +56,23 @@ impl Names {
         id
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stream(&mut self, tree: &Mutex<Tree>, name: &Arc<str>) -> StreamId {
         match &self.latest_stream {
             Some((latest, id)) if Arc::ptr_eq(latest, name) => *id,
-            _ => {
-                let id = self.other_stream(tree, name);
-                self.latest_stream = Some((Arc::clone(name), id));
-                id
-            }
+            _ => self.other_stream(tree, name),
         }
     }
 
+    #[inline(never)]
     fn other_stream(&mut self, tree: &Mutex<Tree>, name: &Arc<str>) -> StreamId {
-        if let Some(&id) = self.streams.get(name) {
-            return id;
-        }
         if self.streams.len() >= MOST_CACHED_STREAMS {
             self.streams.clear();
         }
-        *self.streams.entry(Arc::clone(name)).or_insert(lock(tree).stream_id(name))
+        let id =
+            *self.streams.entry(Arc::clone(name)).or_insert_with(|| lock(tree).stream_id(name));
+        self.latest_stream = Some((Arc::clone(name), id));
+        id
     }
 }
 

@@ -17,9 +17,10 @@ use crate::site::{Key, Mute, Site};
 use crate::sys::hash::QuickMap;
 use crate::sys::lock;
 
-/// What a timed span costs, and what a key adds, in tenths of the clock's floor.
+/// What a timed span costs, and what a key or a stream adds, in tenths of the clock's floor.
 const SPAN_COST: u64 = 15;
 const KEY_COST: u64 = 15;
+const STREAM_COST: u64 = 20;
 
 #[repr(C)] // What every span touches comes first.
 pub struct Router {
@@ -47,7 +48,6 @@ pub struct CellState {
 
 #[derive(Clone, Copy)]
 pub struct Route {
-    /// That of its node on the host.
     pub cell: u32,
     /// The position of its children.
     pub children: Position,
@@ -155,20 +155,14 @@ impl Router {
         })
     }
 
+    /// The cell on `stream` of the node that has this cell on the `host`.
     #[inline(always)]
-    pub fn place(&mut self, cell: u32, stream: Option<&Handle>) -> Place {
-        let stream = stream.map(|stream| self.names.stream(&self.info.tree, stream.name()));
-        Place { stream, ..self.cells[cell as usize].place }
-    }
-
-    /// The cell of `place`, given that of its node on the host.
-    #[inline(always)]
-    pub fn cell_beside(&mut self, host: u32, place: Place) -> u32 {
-        match (place.stream, self.cells[host as usize].on_stream) {
-            (None, _) => host,
-            (Some(stream), Some((latest, cell))) if latest == stream => cell,
-            (Some(stream), _) => {
-                let cell = self.cell(place, false);
+    pub fn cell_on(&mut self, stream: &Handle, host: u32) -> u32 {
+        let stream = self.names.stream(&self.info.tree, stream.name());
+        match self.cells[host as usize] {
+            CellState { on_stream: Some((latest, cell)), .. } if latest == stream => cell,
+            CellState { place, .. } => {
+                let cell = self.cell(Place { stream: Some(stream), ..place }, false);
                 self.cells[host as usize].on_stream = Some((stream, cell));
                 cell
             }
@@ -186,7 +180,8 @@ impl Router {
         let name = tree.node(key.place.node).name;
         let tenths = SPAN_COST + if tree.name(name).key.is_some() { KEY_COST } else { 0 };
         drop(tree);
-        let cost = if key.is_busy_time { 0 } else { self.info.clock.floor * tenths / 10 };
+        let tenths = tenths + key.place.stream.map_or(0, |_| STREAM_COST);
+        let cost = self.info.clock.floor * tenths / 10;
 
         let cell = self.cells.len() as u32;
         self.cells.push(CellState {

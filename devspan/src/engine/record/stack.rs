@@ -4,10 +4,12 @@
 //! a newer one, and *watched* if another call of its label may overlap it.
 #![allow(unsafe_code)]
 
+use super::call::Call;
 use super::claims::Claims;
 use super::edges::Target;
 use super::token::Token;
 use crate::engine::model::clock::Clock;
+use crate::engine::output::timeline::Shape;
 use crate::summary::stats::Sample;
 
 /// The most spans open on one thread. Deeper calls are counted in the overflow row, without a time.
@@ -45,22 +47,10 @@ pub enum Kind {
     Plain,
     /// A plain span that sampling passed over, itself or with a span above it.
     PassedOver,
-    /// A plain span that is watched.
-    Watched { is_recursive: bool },
-    /// It has a `Call`: options, a stream or an NVTX range, or it is a poll.
-    Call { is_watched: bool },
+    /// Any other span, or a poll.
+    General { is_watched: bool, is_recursive: bool },
     /// No span: it only sets the position.
     Visit,
-}
-
-/// A frame that has left the stack.
-pub struct Closed {
-    pub frame: Frame,
-    pub sample: Sample,
-    /// The tick of its end, and that at which a newer call of its label took over for good, if earlier.
-    pub end: u64,
-    pub own_until: u64,
-    pub was_buried: bool,
 }
 
 impl Stack {
@@ -117,7 +107,7 @@ impl Stack {
         }
         self.top += FRAME;
         *self.top() = Frame { token, kind, target, ..Frame::ROOT };
-        if self.top().is_watched() {
+        if matches!(kind, Kind::General { is_watched: true, .. }) {
             self.watch_open_spans(claims);
         }
         self.top()
@@ -131,9 +121,10 @@ impl Stack {
         for (depth, frame) in timed.enumerate() {
             frame.kind = match frame.kind {
                 _ if depth > 0 && frame.is_watched() => break,
-                Kind::Plain => Kind::Watched { is_recursive: false },
-                Kind::Call { .. } => Kind::Call { is_watched: true },
-                kind => kind,
+                Kind::General { is_recursive, .. } => {
+                    Kind::General { is_watched: true, is_recursive }
+                }
+                _ => Kind::General { is_watched: true, is_recursive: false },
             };
             frame.claimed_before = claims.of(frame.target.index).claimed;
         }
@@ -155,44 +146,54 @@ impl Stack {
         end: u64,
         clock: &Clock,
         claims: &mut Claims,
-    ) -> Option<Closed> {
-        let was_buried = self.top().token != token;
-        let newer = if was_buried { self.dig_up(token)? } else { 0 };
+    ) -> Option<(Frame, Call)> {
         let frame = *self.top();
-        self.top -= FRAME;
-        let (older, newer) =
-            self.frames[..=self.top / FRAME].split_at_mut(self.top / FRAME + 1 - newer);
-
-        let length =
-            if frame.is_timed() { clock.between(frame.start, end) } else { frame.children };
-        let mut own = length;
-        for open in newer.iter().filter(|_| frame.is_timed()) {
-            let taken =
-                if open.is_timed() { clock.between(open.start, end) } else { open.children };
-            own = own.saturating_sub(taken);
-            if open.is_timed() {
-                break;
-            }
+        if frame.token != token || frame.is_watched() {
+            return self.close_overlapping(token, end, clock, claims);
         }
-        let parent = older.last_mut()?;
-        parent.children = parent.children.wrapping_add(own);
-
-        let (total, own_until) = match frame.is_watched() {
-            true => frame.claim(newer, end, clock, claims),
-            false => (length, end),
-        };
-        let sample =
-            Sample { length, total, self_time: own.saturating_sub(frame.children).min(total) };
-        Some(Closed { frame, sample, end, own_until, was_buried })
+        let ([parent, _], pop) = self.parent_and_top()?;
+        let length = frame.time_until(end, clock);
+        parent.children = parent.children.wrapping_add(length);
+        pop();
+        let host =
+            Sample { length, total: length, self_time: length.saturating_sub(frame.children) };
+        Some((frame, Call::plain([frame.start, end], host, Shape::Span)))
     }
 
-    /// Moves a buried frame to the top, and returns the number of newer ones.
-    #[cold]
-    fn dig_up(&mut self, token: Token) -> Option<usize> {
-        let open = &mut self.frames[1..=self.top / FRAME];
+    #[inline(never)]
+    fn close_overlapping(
+        &mut self,
+        token: Token,
+        end: u64,
+        clock: &Clock,
+        claims: &mut Claims,
+    ) -> Option<(Frame, Call)> {
+        let open = &mut self.frames[..=self.top / FRAME];
         let at = open.iter().rposition(|frame| frame.token == token)?;
+        let [parent, frame, newer @ ..] = &mut open[at.checked_sub(1)?..] else { return None };
+        let (frame, length) = (*frame, frame.time_until(end, clock));
+
+        // The newer frames up to the first timed one will give their time to the parent themselves.
+        let until_timed =
+            newer.split_inclusive(Frame::is_timed).next().filter(|_| frame.is_timed());
+        let taken: u64 =
+            until_timed.iter().flat_map(|it| it.iter()).map(|it| it.time_until(end, clock)).sum();
+        let own = length.saturating_sub(taken);
+        parent.children = parent.children.wrapping_add(own);
+
+        let claimed = frame.is_watched().then(|| frame.claim(newer, end, clock, claims));
+        let total = claimed.map_or(length, |(total, _)| total.min(length));
+        let host =
+            Sample { length, total, self_time: own.saturating_sub(frame.children).min(total) };
+        let shape = if newer.is_empty() { Shape::Span } else { Shape::Overlapping };
         open[at..].rotate_left(1);
-        Some(open.len() - 1 - at)
+        self.top -= FRAME;
+        let is_recursive = matches!(frame.kind, Kind::General { is_recursive: true, .. });
+        let own_until = claimed.map(|(_, until)| until);
+        Some((
+            frame,
+            Call { is_recursive, own_until, ..Call::plain([frame.start, end], host, shape) },
+        ))
     }
 }
 
@@ -212,12 +213,17 @@ impl Frame {
     }
 
     #[inline(always)]
-    pub fn is_watched(&self) -> bool {
-        matches!(self.kind, Kind::Watched { .. } | Kind::Call { is_watched: true })
+    fn is_watched(&self) -> bool {
+        matches!(self.kind, Kind::General { is_watched: true, .. })
+    }
+
+    /// One that is not timed only passes on the time of its children.
+    #[inline(always)]
+    fn time_until(&self, end: u64, clock: &Clock) -> u64 {
+        if self.is_timed() { clock.between(self.start, end) } else { self.children }
     }
 
     /// Claims its part of the label's total, and gives that with the tick at which that part ends.
-    #[inline(never)]
     fn claim(
         &self,
         newer: &mut [Frame],
@@ -233,10 +239,7 @@ impl Frame {
         let (until, claimed_until) =
             alike.peek().map_or((end, claimed), |it| (it.start, it.claimed_before));
         let taken = claimed_until.wrapping_sub(self.claimed_before);
-        let total = clock
-            .between(self.start, until)
-            .saturating_sub(taken)
-            .min(clock.between(self.start, end));
+        let total = clock.between(self.start, until).saturating_sub(taken);
         // This time is from before they began, so they must not take it for their own inner calls'.
         for open in alike {
             open.claimed_before = open.claimed_before.wrapping_add(total);

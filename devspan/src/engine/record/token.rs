@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU64;
 
-/// Identifies an open span on its thread. It is odd and at least 3, which `entry::access` relies on.
-#[derive(Clone, Copy, PartialEq)]
+/// Identifies an open span on its thread. Later ones are larger. It is odd and at least 3, which `entry::access` relies on.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub struct Token(NonZeroU64);
 
 /// Hands out a thread's tokens.
