@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 
 use super::Handle;
 use super::cuda::{Entered, ambient};
-use crate::sys::process;
+use crate::sys::{inside::FLAGS, process};
 
 /// What a scope says about the current stream.
 #[derive(Clone, Default)]
@@ -36,15 +36,13 @@ pub struct MadeCurrent(Option<Handle>);
 
 thread_local! {
     static SCOPES: Scopes = const { Scopes(RefCell::new(Vec::new())) };
-    /// The length of `SCOPES`, where a span can read it with one load.
-    static OPEN: Cell<usize> = const { Cell::new(0) };
     static OPENED: Cell<u64> = const { Cell::new(0) };
 }
 
 /// Whether this thread is in any [`Scope`].
 #[inline]
 pub fn is_chosen() -> bool {
-    OPEN.get() > 0
+    FLAGS.with(|flags| flags.has_chosen_a_stream.get())
 }
 
 #[inline]
@@ -138,7 +136,7 @@ fn with_scopes<T>(act: impl FnOnce(&mut Vec<Open>) -> Option<T>) -> Option<T> {
     let result = SCOPES.try_with(|scopes| {
         let mut scopes = scopes.0.try_borrow_mut().ok()?;
         let result = act(&mut scopes);
-        OPEN.set(scopes.len());
+        FLAGS.with(|flags| flags.has_chosen_a_stream.set(!scopes.is_empty()));
         result
     });
     result.ok().flatten()

@@ -83,10 +83,20 @@ impl Histogram {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        match &other.0 {
-            Form::Few(more) => more.buckets().for_each(|bucket| self.add_to(bucket)),
-            Form::Dense { first, counts } => add_each(self.counts(*first, counts.len()), counts),
+        let mut more = match &other.0 {
+            Form::Few(more) => more.buckets(),
+            Form::Dense { first, counts } => return add_each(self.counts(*first, counts.len()), counts),
+        };
+        // Totals are dense, and as a rule have room.
+        let mut outside = None;
+        if let Form::Dense { first, counts } = &mut self.0 {
+            let first = usize::from(*first);
+            outside = more.find(|&bucket| {
+                let count = counts.get_mut(usize::from(bucket).wrapping_sub(first));
+                count.map(|count| *count = count.saturating_add(1)).is_none()
+            });
         }
+        outside.into_iter().chain(more).for_each(|bucket| self.add_to(bucket));
     }
 
     /// The buckets that are not empty, as `(bucket, count)` in rising order.

@@ -119,11 +119,11 @@ impl Stats {
     }
 
     /// Like `merge`, without a copy where there is nothing to merge with.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn absorb(stats: &mut Option<Stats>, other: Stats) {
         match stats {
             Some(_) => Self::merge(stats, &Some(other)),
-            None => *stats = Some(other),
+            None => _ = stats.get_or_insert(other),
         }
     }
 

@@ -11,27 +11,32 @@ use super::{lock, process};
 pub const OUTSIDE: u64 = 0;
 pub const INSIDE: u64 = 1;
 
-thread_local! {
+/// What every span reads of its thread. Each thread-local of its own would cost a look-up.
+pub struct Flags {
     /// Any value but `INSIDE` means outside. The way in for sampled spans keeps its own state in the
     /// other values, so that one comparison serves for both.
-    static FLAG: Cell<u64> = const { Cell::new(OUTSIDE) };
+    inside: Cell<u64>,
+    pub has_chosen_a_stream: Cell<bool>,
+}
+
+thread_local! {
+    pub static FLAGS: Flags = const { Flags { inside: Cell::new(OUTSIDE), has_chosen_a_stream: Cell::new(false) } };
 }
 
 #[inline(always)]
 pub fn flag() -> u64 {
-    FLAG.get()
+    FLAGS.with(|flags| flags.inside.get())
 }
 
 #[inline(always)]
 pub fn set_flag(value: u64) {
-    // `FLAG.set` is not inlined.
-    FLAG.with(|flag| flag.set(value));
+    FLAGS.with(|flags| flags.inside.set(value));
 }
 
 /// Runs `act` inside devspan. It gives `None` if the thread is inside already, and in a forked
 /// child, whose locks may be held by threads that it does not have.
 pub fn run<R>(act: impl FnOnce() -> R) -> Option<R> {
-    (FLAG.get() != INSIDE && !process::is_forked()).then(|| mark(act))
+    (flag() != INSIDE && !process::is_forked()).then(|| mark(act))
 }
 
 /// Runs `act` under a lock that is also taken from outside, as timers take those of devices.
@@ -46,6 +51,7 @@ fn mark<R>(act: impl FnOnce() -> R) -> R {
             set_flag(self.0);
         }
     }
-    let _restore = Restore(FLAG.replace(INSIDE));
+    let _restore = Restore(flag());
+    set_flag(INSIDE);
     act()
 }

@@ -117,7 +117,7 @@ pub fn open_passed_over(site: &'static Site, switches: Switches) -> Option<Token
 /// Opens a span that is passed over, if the latest thing that this thread did was to close one of `site`.
 #[inline(always)]
 pub fn repeat_passed_over(site: &'static Site, switches: Switches) -> Option<Token> {
-    let mut shortcut = SHORTCUT.get();
+    let mut shortcut = shortcut();
     if flag() != site.address() as u64 || shortcut.switches != switches {
         return None;
     }
@@ -134,11 +134,18 @@ pub fn close_passed_over(token: Token) -> Option<()> {
     if flag() != token.get() {
         return None;
     }
-    let shortcut = SHORTCUT.get();
+    let shortcut = shortcut();
     set_flag(shortcut.site);
     // SAFETY: only the shortcut sets the flag to a token, so this is as in `repeat_passed_over`.
     unsafe { shortcut.counter.as_ref() }.add_one();
     Some(())
+}
+
+/// `SHORTCUT.get()` would test one of its fields, to learn whether it is alive.
+#[inline(always)]
+fn shortcut() -> Shortcut {
+    // SAFETY: it has no destructor, and nothing borrows it.
+    unsafe { *SHORTCUT.with(Cell::as_ptr) }
 }
 
 /// Takes the state back from the shortcut, unless the thread is inside devspan.
@@ -147,7 +154,7 @@ fn give_the_open_span_a_frame() -> Option<()> {
     if flag() == INSIDE {
         return None;
     }
-    let Shortcut { token, target, .. } = SHORTCUT.get();
+    let Shortcut { token, target, .. } = shortcut();
     set_flag(OUTSIDE);
     with_fast(|thread| {
         _ = thread.lane.as_mut().map(|lane| lane.push(token, Kind::PassedOver, target))

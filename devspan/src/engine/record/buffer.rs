@@ -6,7 +6,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::cells::{Cells, NONE, Timing};
+use super::cells::{Cells, NONE};
 use super::sampler::CounterReader;
 use crate::engine::model::exchange::Exchange;
 use crate::engine::model::tally::{Epoch, Tally};
@@ -92,7 +92,7 @@ impl Buffer {
 
     #[inline(always)]
     pub fn add(&mut self, cell: u32, Sample { length, total, self_time }: Sample) {
-        self.cells.add(Timing { cell, length, children: length - self_time });
+        self.cells.add(cell, length, length - self_time);
         if total != length {
             self.extras(cell).repeats += u128::from(length - total);
         }
@@ -128,7 +128,7 @@ impl BufferReader {
         let full = self.spare.insert(self.double.current.replace(fresh));
 
         self.cells.append(&mut full.new_cells);
-        full.cells.drain(|cell, stats| {
+        full.cells.drain(#[inline(always)] |cell, stats| {
             let (key, cost) = self.cells[cell as usize];
             let measures = tally.at(key.place);
             let calls = if key.is_busy_time { 0 } else { stats.count() };

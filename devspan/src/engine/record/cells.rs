@@ -10,6 +10,8 @@ use crate::summary::stats::{RawStats, Stats};
 const PAGES_PER_CELL: usize = 8;
 /// Room for pages is made ahead for at most this many cells, which is 9 MiB of address space.
 const MOST_PAGED_AHEAD: usize = 4_096;
+/// A cell whose sum reaches this begins again.
+const FULL_SUM: u64 = 1 << 63;
 /// An index that is always out of bounds, so that one check serves for both.
 pub const NONE: u32 = u32::MAX;
 
@@ -32,13 +34,13 @@ pub struct Cells {
 type Page = [u64; BUCKETS_PER_OCTAVE];
 type Directory = [u32; OCTAVES.next_power_of_two()];
 
-/// One timed call, in nanoseconds.
+/// One timed call of at most 4 s, in nanoseconds.
 #[derive(Clone, Copy)]
 pub struct Timing {
     pub cell: u32,
-    pub length: u64,
+    pub length: u32,
     /// The part of `length` that its children took.
-    pub children: u64,
+    pub children: u32,
 }
 
 /// It is all that a label with few calls touches.
@@ -72,27 +74,30 @@ impl Cells {
         }
     }
 
+    /// For any call.
     #[inline(always)]
-    pub fn add(&mut self, timing: Timing) {
-        if self.try_add(timing).is_none() {
-            let Timing { cell, length, children } = std::mem::replace(&mut self.latest, timing);
-            self.make_room_and_enter(cell, length, children);
+    pub fn add(&mut self, cell: u32, length: u64, children: u64) {
+        let has_room = self.cells.get(cell as usize).is_some_and(|cell| cell.sum < FULL_SUM);
+        match u32::try_from(length) {
+            Ok(length) if has_room => self.add_short(Timing { cell, length, children: children as u32 }),
+            _ => self.make_room_and_enter(cell, length, children),
         }
     }
 
-    /// Declines if it would have to make room. The fast path then has no call to save registers for.
+    /// For calls that do not overlap. Those take centuries to fill a sum.
     #[inline(always)]
-    pub fn try_add(&mut self, timing: Timing) -> Option<()> {
-        self.try_enter(self.latest.cell, self.latest.length, self.latest.children)?;
-        self.latest = timing;
-        Some(())
+    pub fn add_short(&mut self, timing: Timing) {
+        let Timing { cell, length, children } = std::mem::replace(&mut self.latest, timing);
+        if self.try_enter(cell, length.into(), children.into()).is_none() {
+            self.make_room_and_enter(cell, length.into(), children.into());
+        }
     }
 
     /// Puts a call into its cell, unless that needs a new page.
     #[inline(always)]
     fn try_enter(&mut self, index: u32, length: u64, children: u64) -> Option<()> {
         let cell = self.cells.get_mut(index as usize)?;
-        let (sum, bucket) = (cell.sum.checked_add(length)?, bucket_of(length));
+        let bucket = bucket_of(length);
         match &mut cell.buckets {
             Buckets::Paged(directory) => {
                 let (octave, at) = octave_and_place(bucket);
@@ -115,7 +120,7 @@ impl Cells {
                 (cell.min, cell.max) = (cell.min.min(length), cell.max.max(length));
             }
         }
-        (cell.sum, cell.children) = (sum, cell.children.wrapping_add(children));
+        (cell.sum, cell.children) = (cell.sum + length, cell.children + children);
         Some(())
     }
 
@@ -127,7 +132,8 @@ impl Cells {
         }
         // The reader may have sized this buffer just before the cell was added.
         self.reserve(index as usize + 1);
-        if self.cells[index as usize].sum.checked_add(length).is_none() {
+        let sum = self.cells[index as usize].sum;
+        if sum > 0 && sum.saturating_add(length) >= FULL_SUM {
             let full = self.take(index);
             self.spilled.push((index, full));
             self.used.retain(|&used| used != index);
@@ -163,7 +169,7 @@ impl Cells {
     /// Hands over the times of each cell that has any. Recursion is not allowed for in them.
     #[inline]
     pub fn drain(&mut self, mut take: impl FnMut(u32, Stats)) {
-        self.add(Timing::default());
+        self.add_short(Timing::default());
         for at in 0..self.used.len() {
             take(self.used[at], self.take(self.used[at]));
         }
@@ -182,7 +188,7 @@ impl Cells {
             Buckets::Few(few) => (few.buckets().len() as u64, few.into()),
             Buckets::Paged(directory) => self.histogram(&cell, directory),
         };
-        let (sum, self_time) = (cell.sum.into(), cell.sum.wrapping_sub(cell.children).into());
+        let (sum, self_time) = (cell.sum.into(), (cell.sum - cell.children).into());
         let (min, max, is_estimate, self_is_estimate) = (cell.min, cell.max, false, false);
         Stats(RawStats {
             count,
@@ -231,7 +237,7 @@ mod tests {
     #[test]
     fn a_cell_that_had_no_room_is_counted_all_the_same() {
         let mut cells = Cells::default();
-        (1..=20).for_each(|length| cells.add(Timing { cell: 3, length, children: 1 }));
+        (1..=20).for_each(|length| cells.add(3, length, 1));
         let mut found = Vec::new();
         cells.drain(|index, Stats(raw)| found.push((index, raw.count, raw.sum, raw.self_time)));
         assert_eq!(found, [(3, 20, 210, 190)]);

@@ -138,13 +138,10 @@ impl Lane {
         if frame.start < buffer.epoch.iteration_began {
             return None;
         }
-        buffer.cells.try_add(Timing {
-            cell: frame.target.index,
-            length,
-            children: frame.children,
-        })?;
         pop();
         parent.children = parent.children.wrapping_add(length);
+        let (cell, children) = (frame.target.index, frame.children as u32);
+        buffer.cells.add_short(Timing { cell, length: length as u32, children });
         if TRACED && let Some(author) = &self.author {
             let (ticks, node) = ([frame.start, end], frame.target.children.node());
             buffer.slices.add(author, Slice { ticks, node, shape: Shape::Span, flow: 0 });
