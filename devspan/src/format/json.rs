@@ -3,22 +3,32 @@
 use alloc::string::String;
 use core::fmt::Write;
 
+use crate::text::steers_a_terminal;
+
 /// Something that can be written as a JSON value.
 pub trait Value {
     fn write(&self, out: &mut String);
 }
 
-/// An object that is being written.
+/// The name of a field. Names are the library's own, so they need no escapes.
+type Field = &'static str;
+
+/// An object that is being written. Dropping it writes its closing brace.
 pub struct Object<'a> {
     out: &'a mut String,
     is_empty: bool,
+    closing: &'static str,
 }
 
-/// Writes the object whose fields `fill` adds.
-pub fn object(out: &mut String, fill: impl FnOnce(&mut Object<'_>)) {
+pub fn object(out: &mut String) -> Object<'_> {
     out.push('{');
-    fill(&mut Object { out, is_empty: true });
-    out.push('}');
+    Object { out, is_empty: true, closing: "}" }
+}
+
+/// An object with a line end after it.
+pub fn line(out: &mut String) -> Object<'_> {
+    out.push('{');
+    Object { out, is_empty: true, closing: "}\n" }
 }
 
 fn array<T>(out: &mut String, items: impl IntoIterator<Item = T>, write: impl Fn(&mut String, T)) {
@@ -33,13 +43,13 @@ fn array<T>(out: &mut String, items: impl IntoIterator<Item = T>, write: impl Fn
 }
 
 impl Object<'_> {
-    pub fn field(&mut self, name: &'static str, value: impl Value) -> &mut Self {
+    pub fn field(&mut self, name: Field, value: impl Value) -> &mut Self {
         value.write(self.name(name));
         self
     }
 
     /// Leaves out a value that is absent.
-    pub fn optional(&mut self, name: &'static str, value: Option<impl Value>) -> &mut Self {
+    pub fn optional(&mut self, name: Field, value: Option<impl Value>) -> &mut Self {
         match value {
             Some(value) => self.field(name, value),
             None => self,
@@ -47,40 +57,40 @@ impl Object<'_> {
     }
 
     /// Leaves out 0 and `false`.
-    pub fn nonzero<T: Value + Default + PartialEq>(
-        &mut self,
-        name: &'static str,
-        value: T,
-    ) -> &mut Self {
+    pub fn nonzero<T: Value + Default + PartialEq>(&mut self, name: Field, value: T) -> &mut Self {
         self.optional(name, (value != T::default()).then_some(value))
     }
 
-    pub fn object(&mut self, name: &'static str, fill: impl FnOnce(&mut Object<'_>)) -> &mut Self {
-        object(self.name(name), fill);
-        self
+    pub fn object(&mut self, name: Field) -> Object<'_> {
+        object(self.name(name))
     }
 
     /// An array with an object for each of `items`. An empty one is left out.
     pub fn objects<T>(
         &mut self,
-        name: &'static str,
+        name: Field,
         items: impl IntoIterator<Item = T>,
         fill: impl Fn(&mut Object<'_>, T),
     ) -> &mut Self {
         let mut items = items.into_iter().peekable();
         if items.peek().is_some() {
-            array(self.name(name), items, |out, item| object(out, |object| fill(object, item)));
+            array(self.name(name), items, |out, item| fill(&mut object(out), item));
         }
         self
     }
 
-    /// Names are the library's own and need no escapes.
-    fn name(&mut self, name: &'static str) -> &mut String {
+    fn name(&mut self, name: Field) -> &mut String {
         self.out.push_str(if self.is_empty { "\"" } else { ",\"" });
         self.is_empty = false;
         self.out.push_str(name);
         self.out.push_str("\":");
         self.out
+    }
+}
+
+impl Drop for Object<'_> {
+    fn drop(&mut self) {
+        self.out.push_str(self.closing);
     }
 }
 
@@ -91,9 +101,7 @@ impl Value for str {
             match c {
                 '"' | '\\' => out.extend(['\\', c]),
                 // More than JSON asks for, so that a file is safe to print to a terminal.
-                _ if crate::text::steers_a_terminal(c) => {
-                    let _ = write!(out, "\\u{:04x}", u32::from(c));
-                }
+                _ if steers_a_terminal(c) => _ = write!(out, "\\u{:04x}", u32::from(c)),
                 _ => out.push(c),
             }
         }

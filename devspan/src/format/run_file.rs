@@ -12,9 +12,9 @@ use alloc::vec::Vec;
 
 use super::json::{self, Object};
 use crate::summary::estimate::estimated;
-use crate::summary::event::RawEvent;
+use crate::summary::event::{RawEvent, RawScalars, Scalars};
 use crate::summary::lag::RawLag;
-use crate::summary::measures::{Details, Measures};
+use crate::summary::measures::Measures;
 use crate::summary::raw::{Path, RawSummary};
 use crate::summary::stats::Stats;
 use crate::summary::untimed::Reason;
@@ -67,26 +67,25 @@ pub fn write_header(out: &mut String, header: &Header) {
         room = room.saturating_sub(argument.len() + 1);
         room > 0
     });
-    line(out, "header", |line| {
-        line.field("format", FORMAT)
-            .field("version", VERSION)
-            .field("command", &header.command[..fitting.count()])
-            .field("host", shortened(&header.host))
-            .field("pid", header.pid)
-            .optional("rank", header.rank)
-            .optional("world_size", header.world_size)
-            .optional("job", header.job.as_deref().map(shortened))
-            .optional("file_number", header.file_number)
-            .field("start_unix_ms", header.start_unix_ms)
-            .objects("devices", header.devices.iter().take(MOST_DEVICES), |device, name| {
-                device.field("name", shortened(name));
-            });
-    });
+    line(out, "header")
+        .field("format", FORMAT)
+        .field("version", VERSION)
+        .field("command", &header.command[..fitting.count()])
+        .field("host", shortened(&header.host))
+        .field("pid", header.pid)
+        .optional("rank", header.rank)
+        .optional("world_size", header.world_size)
+        .optional("job", header.job.as_deref().map(shortened))
+        .optional("file_number", header.file_number)
+        .field("start_unix_ms", header.start_unix_ms)
+        .objects("devices", header.devices.iter().take(MOST_DEVICES), |device, name| {
+            device.field("name", shortened(name));
+        });
 }
 
 /// For a device that the header does not list.
 pub fn write_device(out: &mut String, name: &str) {
-    line(out, "device", |line| _ = line.field("name", shortened(name)));
+    line(out, "device").field("name", shortened(name));
 }
 
 pub fn write_dropped(out: &mut String, iterations: u64, loss: Loss) {
@@ -94,7 +93,7 @@ pub fn write_dropped(out: &mut String, iterations: u64, loss: Loss) {
         Loss::SlowDisk => "slow_disk",
         Loss::TooLong => "too_long",
     };
-    line(out, "dropped", |line| _ = line.field("iterations", iterations).field("reason", reason));
+    line(out, "dropped").field("iterations", iterations).field("reason", reason);
 }
 
 /// Returns false, having written a `dropped` line instead, if the line would be too long.
@@ -103,23 +102,22 @@ pub fn write_iteration(out: &mut String, summary: &RawSummary, standing: Standin
     let is_sampled = summary.parts.iter().any(|part| part.measures.details.weight.passed_over > 0);
     let scaled = is_sampled.then(|| estimated(summary.clone()));
     let parts = scaled.as_ref().unwrap_or(summary).parts.iter().zip(&summary.parts);
-    line(out, if standing.is_unfinished { "unfinished" } else { "iteration" }, |line| {
-        line.field("iteration", summary.iteration)
-            .optional("profiler", summary.profiler.as_deref())
-            .nonzero("profiler_id", standing.profiler_id)
-            .nonzero("warmup", standing.is_warmup)
-            .optional("totals_of", summary.totals_of)
-            .field("wall", narrow(summary.wall.as_nanos()))
-            .nonzero("stream_time", narrow(summary.stream_time.as_nanos()))
-            .nonzero("threads", u64::from(summary.threads))
-            .objects("paths", &summary.paths, path)
-            .objects("parts", parts, |object, (part, measured)| {
-                object.field("path", part.path).optional("stream", part.stream.as_deref());
-                measures(object, &part.measures);
-                sample(object, &part.measures, &measured.measures);
-            })
-            .objects("events", &summary.events.0, |object, (name, it)| event(object, name, &it.0));
-    });
+    line(out, if standing.is_unfinished { "unfinished" } else { "iteration" })
+        .field("iteration", summary.iteration)
+        .optional("profiler", summary.profiler.as_deref())
+        .nonzero("profiler_id", standing.profiler_id)
+        .nonzero("warmup", standing.is_warmup)
+        .optional("totals_of", summary.totals_of)
+        .field("wall", narrow(summary.wall.as_nanos()))
+        .nonzero("stream_time", narrow(summary.stream_time.as_nanos()))
+        .nonzero("threads", u64::from(summary.threads))
+        .objects("paths", &summary.paths, path)
+        .objects("parts", parts, |object, (part, measured)| {
+            object.field("path", part.path).optional("stream", part.stream.as_deref());
+            measures(object, &part.measures);
+            sample(object, &part.measures, &measured.measures);
+        })
+        .objects("events", &summary.events.0, |object, (name, it)| event(object, name, &it.0));
     let fits = out.len() - start <= LONGEST_LINE + "\n".len();
     if !fits {
         out.truncate(start);
@@ -128,9 +126,10 @@ pub fn write_iteration(out: &mut String, summary: &RawSummary, standing: Standin
     fits
 }
 
-fn line(out: &mut String, kind: &str, fill: impl FnOnce(&mut Object<'_>)) {
-    json::object(out, |line| fill(line.field("kind", kind)));
-    out.push('\n');
+fn line<'a>(out: &'a mut String, kind: &str) -> Object<'a> {
+    let mut line = json::line(out);
+    line.field("kind", kind);
+    line
 }
 
 fn shortened(name: &str) -> &str {
@@ -147,52 +146,53 @@ fn path(object: &mut Object<'_>, path: &Path) {
 }
 
 fn measures(object: &mut Object<'_>, measures: &Measures) {
+    let details = &*measures.details;
     object.nonzero("calls", measures.calls);
-    stats(object, "host", &measures.host);
-    stats(object, "device", &measures.details.device);
-    stats(object, "busy", &measures.details.busy);
-    object
-        .nonzero("cancelled", measures.details.cancelled)
-        .nonzero("asked", measures.details.asked);
-    for (reason, calls) in Reason::ALL.into_iter().zip(measures.details.lost) {
+    for (name, times) in clocks(measures) {
+        stats(&mut object.object(name), times);
+    }
+    object.nonzero("cancelled", details.cancelled).nonzero("asked", details.asked);
+    for (reason, calls) in Reason::ALL.into_iter().zip(details.lost) {
         object.nonzero(reason.name(), calls);
     }
-    object.nonzero("synchronised", measures.details.synchronised);
-    lag(object, &measures.details.lag);
-    let names = ["bytes", "flops", "items", "device_bytes", "device_flops", "device_items"];
-    for (name, &work) in
-        names.into_iter().zip(measures.details.work.iter().chain(&measures.details.device_work))
-    {
-        object.nonzero(name, work);
+    object.nonzero("synchronised", details.synchronised);
+    if details.lag != RawLag::default() {
+        lag(&mut object.object("lag"), &details.lag);
     }
-    let Details { earlier, .. } = *measures.details;
-    object
-        .nonzero("overhead", measures.overhead)
-        .nonzero("earlier", earlier.time)
-        .nonzero("earlier_calls", earlier.calls)
-        .nonzero("in_warmup", earlier.in_warmup);
+    let [bytes, flops, items] = details.work;
+    object.nonzero("bytes", bytes).nonzero("flops", flops).nonzero("items", items);
+    device_work(object, details.device_work);
+    object.nonzero("overhead", measures.overhead).nonzero("earlier", details.earlier.time);
+    object.nonzero("earlier_calls", details.earlier.calls);
+    object.nonzero("in_warmup", details.earlier.in_warmup);
 }
 
 /// The weight of a part's timed calls, and their figures from before they were `scaled` by it.
 fn sample(object: &mut Object<'_>, scaled: &Measures, measured: &Measures) {
-    let Details { weight, device_work: [bytes, flops, items], .. } = *measured.details;
+    let weight = measured.details.weight;
     object.nonzero("passed_over", weight.passed_over).nonzero("recursive", weight.recursive);
     if core::ptr::eq(scaled, measured) || scaled.all_stats().eq(measured.all_stats()) {
         return;
     }
-    object.object("measured", |object| {
-        let clocks = [&measured.host, &measured.details.device, &measured.details.busy];
-        for (name, stats) in ["host", "device", "busy"].into_iter().zip(clocks) {
-            if let Some(Stats(raw)) = stats {
-                object.object(name, |object| {
-                    object.nonzero("total", raw.total).nonzero("self", raw.self_time);
-                    object.nonzero("self_estimate", raw.self_is_estimate);
-                });
-            }
-        }
-        object.nonzero("device_bytes", bytes).nonzero("device_flops", flops);
-        object.nonzero("device_items", items);
-    });
+    let object = &mut object.object("measured");
+    for (name, Stats(raw)) in clocks(measured) {
+        let mut times = object.object(name);
+        times.nonzero("total", raw.total).nonzero("self", raw.self_time);
+        times.nonzero("self_estimate", raw.self_is_estimate);
+    }
+    device_work(object, measured.details.device_work);
+}
+
+/// The times on each clock that has any, with the name of their field.
+fn clocks(measures: &Measures) -> impl Iterator<Item = (&'static str, &Stats)> {
+    let Measures { host, details, .. } = measures;
+    let all = [("host", host), ("device", &details.device), ("busy", &details.busy)];
+    all.into_iter().filter_map(|(name, times)| Some((name, times.as_ref()?)))
+}
+
+fn device_work(object: &mut Object<'_>, [bytes, flops, items]: [u128; 3]) {
+    object.nonzero("device_bytes", bytes).nonzero("device_flops", flops);
+    object.nonzero("device_items", items);
 }
 
 /// Sums that do not fit into their fields are repeated in full under `wide`.
@@ -204,50 +204,39 @@ fn narrow(sum: u128) -> u64 {
     sum.try_into().unwrap_or(u64::MAX)
 }
 
-fn stats(object: &mut Object<'_>, name: &'static str, stats: &Option<Stats>) {
-    let Some(Stats(raw)) = stats else { return };
-    object.object(name, |object| {
-        object
-            .field("count", raw.count)
-            .nonzero("total", narrow(raw.total))
-            .optional("sum", (raw.sum != raw.total).then_some(narrow(raw.sum)))
-            .nonzero("self", narrow(raw.self_time))
-            .nonzero("min", raw.min)
-            .nonzero("max", raw.max)
-            .nonzero("estimate", raw.is_estimate)
-            .nonzero("self_estimate", raw.self_is_estimate)
-            .field("histogram", &raw.histogram.buckets()[..]);
-        wide(object, &[raw.total, raw.sum, raw.self_time]);
-    });
+fn stats(object: &mut Object<'_>, Stats(raw): &Stats) {
+    object
+        .field("count", raw.count)
+        .nonzero("total", narrow(raw.total))
+        .optional("sum", (raw.sum != raw.total).then_some(narrow(raw.sum)))
+        .nonzero("self", narrow(raw.self_time))
+        .nonzero("min", raw.min)
+        .nonzero("max", raw.max)
+        .nonzero("estimate", raw.is_estimate)
+        .nonzero("self_estimate", raw.self_is_estimate)
+        .field("histogram", &raw.histogram.buckets()[..]);
+    wide(object, &[raw.total, raw.sum, raw.self_time]);
 }
 
 fn lag(object: &mut Object<'_>, lag: &RawLag) {
-    if *lag == RawLag::default() {
-        return;
-    }
-    object.object("lag", |object| {
-        let [queued, drained, in_step] = lag.votes;
-        object.nonzero("calls", lag.calls);
-        object.nonzero("at_start", narrow(lag.at_start)).nonzero("at_end", narrow(lag.at_end));
-        object.nonzero("queued", queued).nonzero("drained", drained).nonzero("in_step", in_step);
-        let [queued, drained, in_step] = lag.voted_time;
-        object.nonzero("queued_time", narrow(queued)).nonzero("drained_time", narrow(drained));
-        object.nonzero("in_step_time", narrow(in_step));
-        wide(object, &[lag.at_start, lag.at_end, queued, drained, in_step]);
-    });
+    let [queued, drained, in_step] = lag.votes;
+    object.nonzero("calls", lag.calls);
+    object.nonzero("at_start", narrow(lag.at_start)).nonzero("at_end", narrow(lag.at_end));
+    object.nonzero("queued", queued).nonzero("drained", drained).nonzero("in_step", in_step);
+    let [queued, drained, in_step] = lag.voted_time;
+    object.nonzero("queued_time", narrow(queued)).nonzero("drained_time", narrow(drained));
+    object.nonzero("in_step_time", narrow(in_step));
+    wide(object, &[lag.at_start, lag.at_end, queued, drained, in_step]);
 }
 
 fn event(object: &mut Object<'_>, name: &str, event: &RawEvent) {
     object.field("name", name).nonzero("count", event.count);
-    stats(object, "durations", &event.durations);
-    if let Some(scalars) = event.scalars.map(|scalars| scalars.0) {
-        object.object("scalars", |object| {
-            object
-                .field("count", scalars.count)
-                .field("sum", scalars.sum)
-                .field("min", scalars.min)
-                .field("max", scalars.max)
-                .field("last", scalars.last);
-        });
+    if let Some(durations) = &event.durations {
+        stats(&mut object.object("durations"), durations);
+    }
+    if let Some(Scalars(RawScalars { count, sum, min, max, last })) = event.scalars {
+        let mut scalars = object.object("scalars");
+        scalars.field("count", count).field("sum", sum);
+        scalars.field("min", min).field("max", max).field("last", last);
     }
 }

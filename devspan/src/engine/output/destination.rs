@@ -1,11 +1,11 @@
-//! From a name such as `run.%r.jsonl` to a file that no other process writes.
+//! A *destination* is the path that a pattern such as `run.%r.jsonl` stands for in this process. To
+//! *claim* it is to open a file, there or beside it, that no other process writes.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process;
 
-use super::file::Opened;
 use super::os;
 use crate::sys::settings::rank;
 use crate::sys::stderr;
@@ -13,10 +13,9 @@ use crate::sys::stderr;
 /// Processes on other hosts, or in other containers, can have the same ID.
 const MOST_NAMESAKES: u32 = 10_000;
 
-#[derive(Clone, PartialEq, Eq)]
 pub struct Destination {
     /// Absolute, since the program may change its directory before the file is opened.
-    path: PathBuf,
+    pub path: PathBuf,
     has_rank: bool,
     has_pid: bool,
 }
@@ -47,28 +46,17 @@ impl Destination {
         (!name.is_empty()).then_some(Self { path, has_rank, has_pid })
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    pub fn open(&self) -> io::Result<Opened> {
-        if self.is_a_stream() {
-            let file = File::options().append(true).open(&self.path)?;
-            return Ok(Opened { file, can_rewrite: false });
-        }
+    pub fn claim(&self) -> io::Result<File> {
         // Ranks may run on hosts that share no locks, or one after the other.
         let wanted = match rank() {
             Some(rank @ 1..) if !self.has_rank && !self.has_pid => marked(&self.path, rank),
             _ => self.path.clone(),
         };
-        let file = match if self.has_pid { create(&wanted)? } else { take_over(&wanted)? } {
-            Some(file) => file,
-            None => create_beside(&wanted)?,
-        };
-        Ok(Opened { file, can_rewrite: true })
+        let file = if self.has_pid { create(&wanted)? } else { take_over(&wanted)? };
+        file.map_or_else(|| create_beside(&wanted), Ok)
     }
 
-    fn is_a_stream(&self) -> bool {
+    pub fn is_a_stream(&self) -> bool {
         // These may lead to a regular file, which is then the program's own.
         const DESCRIPTORS: [&str; 4] = ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"];
         DESCRIPTORS.iter().any(|name| self.path.starts_with(name))
@@ -79,7 +67,7 @@ impl Destination {
 /// Empties the file of an earlier run. Absent if its writer is still running.
 fn take_over(path: &Path) -> io::Result<Option<File>> {
     let file = File::options().write(true).create(true).truncate(false).open(path)?;
-    if !os::claim(&file) {
+    if !os::try_lock(&file) {
         return Ok(None);
     }
     file.set_len(0)?;
@@ -90,7 +78,7 @@ fn take_over(path: &Path) -> io::Result<Option<File>> {
 fn create(path: &Path) -> io::Result<Option<File>> {
     match File::create_new(path) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(None),
-        created => created.map(|file| os::claim(&file).then_some(file)),
+        created => created.map(|file| os::try_lock(&file).then_some(file)),
     }
 }
 

@@ -1,41 +1,34 @@
-//! An open output file, which only ever grows by whole records.
+//! An open output file, which only ever grows by whole *records*: lines or trace events. The
+//! *ending* is the text that makes the file valid as it stands, and the next write overwrites it.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::destination::Destination;
+
 /// The size of one write. Each is a sign of life to whoever waits for a flush.
 const PIECE: usize = 64 << 10;
-
-pub struct Opened {
-    pub file: File,
-    /// False for a pipe, a terminal and the like.
-    pub can_rewrite: bool,
-}
 
 pub struct OutFile {
     /// Whole records that are yet to be written.
     pub text: String,
-    opened: Opened,
+    file: File,
+    /// False for a pipe, a terminal and the like.
+    pub can_rewrite: bool,
     /// The bytes of whole records in the file.
-    len: u64,
-    /// What follows them for now.
+    pub len: u64,
     ending: String,
     writes: Arc<AtomicU64>,
 }
 
 impl OutFile {
-    pub fn new(opened: Opened, writes: Arc<AtomicU64>) -> Self {
-        Self { text: String::new(), opened, len: 0, ending: String::new(), writes }
-    }
-
-    pub fn can_rewrite(&self) -> bool {
-        self.opened.can_rewrite
-    }
-
-    pub fn len(&self) -> u64 {
-        self.len
+    pub fn open(to: &Destination, writes: Arc<AtomicU64>) -> io::Result<Self> {
+        let can_rewrite = !to.is_a_stream();
+        let file =
+            if can_rewrite { to.claim() } else { File::options().append(true).open(&to.path) }?;
+        Ok(Self { text: String::new(), file, can_rewrite, len: 0, ending: String::new(), writes })
     }
 
     pub fn is_worth_a_write(&self) -> bool {
@@ -44,13 +37,16 @@ impl OutFile {
 
     /// Writes `text`. Where the next call can overwrite it, `ending` is put after that.
     pub fn write(&mut self, ending: &str) -> io::Result<()> {
-        let ending = if self.can_rewrite() { ending } else { "" };
+        let ending = if self.can_rewrite { ending } else { "" };
         if self.text.is_empty() && ending == self.ending {
             return Ok(());
         }
         let records = self.text.len() as u64;
         self.text.push_str(ending);
-        self.put(&self.text).inspect_err(|_| self.undo())?;
+        if let Err(error) = self.put(&self.text) {
+            self.undo();
+            return Err(error);
+        }
         self.len += records;
         self.text.clear();
         ending.clone_into(&mut self.ending);
@@ -59,16 +55,16 @@ impl OutFile {
 
     /// Empties the file.
     pub fn restart(&mut self) -> io::Result<()> {
-        if self.can_rewrite() {
-            self.opened.file.set_len(0)?;
-            self.opened.file.rewind()?;
+        if self.can_rewrite {
+            self.file.set_len(0)?;
+            self.file.rewind()?;
         }
         (self.len, self.ending) = (0, String::new());
         Ok(())
     }
 
     fn put(&self, text: &str) -> io::Result<()> {
-        let mut file = &self.opened.file;
+        let mut file = &self.file;
         if !self.ending.is_empty() {
             file.seek(SeekFrom::Start(self.len))?;
         }
@@ -81,8 +77,8 @@ impl OutFile {
 
     /// Takes back a write that a full disk has cut short.
     fn undo(&self) {
-        if self.can_rewrite() {
-            let _ = self.opened.file.set_len(self.len + self.ending.len() as u64);
+        if self.can_rewrite {
+            let _ = self.file.set_len(self.len + self.ending.len() as u64);
             let _ = self.put(&self.ending);
         }
     }

@@ -1,10 +1,11 @@
-//! Which files are open. The environment chooses them at first, and the program can *switch* them.
+//! Which files are open. The environment chooses them at first. A `Switch` is the program's request
+//! to complete the file of one kind, and to go on with another file or with none.
 
 use std::sync::Once;
 
 use super::destination::Destination;
 use super::run_file::{RUN_FILE, RunFile};
-use super::timeline::{Everything, FlightRecorder, TIMELINE};
+use super::timeline::{Canvas, FlightRecorder, TIMELINE};
 use crate::error::{Error, ErrorKind};
 use crate::sys::settings::{self, MOST_SLOWEST};
 
@@ -43,7 +44,7 @@ impl Switch {
     pub fn apply(self, then: impl FnOnce()) {
         match self {
             Self::RunFile(to) => RUN_FILE.switch(to, RunFile::default(), then),
-            Self::Timeline(to, None) => TIMELINE.switch(to, Everything::default(), then),
+            Self::Timeline(to, None) => TIMELINE.switch(to, Canvas::default(), then),
             Self::Timeline(to, Some(most)) => TIMELINE.switch(to, FlightRecorder::new(most), then),
         }
     }

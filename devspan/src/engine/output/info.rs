@@ -1,4 +1,5 @@
-//! What the files need to know of a profiler and its iterations. They may outlive the profiler.
+//! What the files need to know about a profiler and its iterations. It is kept apart from the
+//! profiler, because an item may still wait to be written when its profiler has been dropped.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -38,12 +39,12 @@ impl ProfilerInfo {
     /// Without `now`, the profiler uses the system's clock.
     pub fn new(name: Option<&str>, now: Option<fn() -> u64>) -> Self {
         static NAMED: AtomicU64 = AtomicU64::new(0);
-        let clock = now.map_or_else(Clock::system, Clock::of_nanos);
+        let own_clock = now.map(Clock::of_nanos);
         Self {
             id: name.map_or(0, |_| NAMED.fetch_add(1, Relaxed) + 1),
             name: name.map(Arc::from),
-            clock,
-            axis: if now.is_some() { TimeAxis::beside_system(clock) } else { TimeAxis::system() },
+            clock: own_clock.unwrap_or_else(Clock::system),
+            axis: TimeAxis::of(own_clock),
             tree: Mutex::new(Tree::new()),
         }
     }

@@ -1,7 +1,8 @@
 //! The files that a process writes: the run file and the timeline.
 //!
-//! Recording threads put *items* of plain data into the file's `Outlet`. Behind it, a `Sink` has a
-//! bounded backlog and a thread, on which a `Writer` makes the text and an `OutFile` takes it.
+//! An *item* is plain data that is to go into a file. The program's threads send items to the
+//! file's `Outlet`. Behind the outlet, a `Sink` takes them to a thread of its own, where a `Writer`
+//! turns them into text and an `OutFile` writes that text.
 
 mod destination;
 mod file;

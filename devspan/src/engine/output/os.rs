@@ -1,7 +1,7 @@
 //! What the output files need of the system and the standard library does not offer.
 #![allow(unsafe_code)]
 
-pub use system::{claim, host_name, spawn_without_signals, thread_name};
+pub use system::{host_name, thread_name, try_lock, without_signals};
 
 /// Keeps the calling thread from taking the core of whichever thread wakes it.
 pub fn stay_in_background() {
@@ -17,7 +17,7 @@ mod system {
     use std::ffi::CStr;
     use std::fs::File;
     use std::os::fd::AsRawFd;
-    use std::{io, mem, ptr, thread};
+    use std::{io, mem, ptr};
 
     pub fn host_name() -> String {
         // SAFETY: it writes no more than `len` bytes.
@@ -37,18 +37,15 @@ mod system {
     }
 
     /// Locks `file` until it is closed. False if it is locked already, true where there are no locks.
-    pub fn claim(file: &File) -> bool {
+    pub fn try_lock(file: &File) -> bool {
         // SAFETY: the descriptor is open.
         let status = unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) };
         status == 0 || io::Error::last_os_error().kind() != io::ErrorKind::WouldBlock
     }
 
-    /// The thread takes none of the program's signals. A closed pipe or a limit on file size gives
-    /// it an error instead of ending the process.
-    pub fn spawn_without_signals(
-        name: &str,
-        run: impl FnOnce() + Send + 'static,
-    ) -> io::Result<()> {
+    /// A thread that `spawn` starts takes none of the program's signals. A closed pipe or a limit on
+    /// file size gives it an error instead of ending the process.
+    pub fn without_signals<R>(spawn: impl FnOnce() -> R) -> R {
         // SAFETY: both sets are plain data, and valid for each call.
         let before = unsafe {
             let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
@@ -56,31 +53,26 @@ mod system {
             libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
             before
         };
-        let spawned = thread::Builder::new().name(name.into()).spawn(run);
+        let spawned = spawn();
         // SAFETY: `before` is the set that this thread had.
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
-        spawned.map(drop)
+        spawned
     }
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 mod system {
-    use std::{fs, io, thread};
-
     pub use crate::sys::settings::host_name;
 
     pub fn thread_name() -> String {
         String::new()
     }
 
-    pub fn claim(_: &fs::File) -> bool {
+    pub fn try_lock(_: &std::fs::File) -> bool {
         true
     }
 
-    pub fn spawn_without_signals(
-        name: &str,
-        run: impl FnOnce() + Send + 'static,
-    ) -> io::Result<()> {
-        thread::Builder::new().name(name.into()).spawn(run).map(drop)
+    pub fn without_signals<R>(spawn: impl FnOnce() -> R) -> R {
+        spawn()
     }
 }

@@ -1,10 +1,11 @@
-//! An *outlet* is the process's one file of a kind, which can be switched for another or closed.
+//! An *outlet* is where the process sends the items of one kind of file. It leads to the sink of
+//! the file that is open now, if there is one.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::destination::Destination;
-use super::sink::{Item, Sink, Writer};
+use super::sink::{Payload, Sink, Writer};
 use crate::engine::model::switches;
 use crate::sys::{lock, process};
 
@@ -13,7 +14,7 @@ pub struct Outlet<T> {
     sink: Mutex<Option<Arc<Sink<T>>>>,
 }
 
-impl<T: Item> Outlet<T> {
+impl<T: Payload> Outlet<T> {
     pub const fn new() -> Self {
         Self { is_open: AtomicBool::new(false), sink: Mutex::new(None) }
     }
@@ -24,12 +25,7 @@ impl<T: Item> Outlet<T> {
     }
 
     /// See [`Switch::apply`](super::files::Switch::apply).
-    pub fn switch(
-        &self,
-        to: Option<Destination>,
-        writer: impl Writer<Item = T>,
-        then: impl FnOnce(),
-    ) {
+    pub fn switch(&self, to: Option<Destination>, writer: impl Writer<T>, then: impl FnOnce()) {
         let mut sink = lock(&self.sink);
         let old = sink.take();
         *sink = to.map(|to| Sink::start(to, writer, old.clone()));
@@ -49,10 +45,12 @@ impl<T: Item> Outlet<T> {
     }
 
     pub fn complete(&self) {
-        self.sink().inspect(|sink| sink.complete(false));
+        if let Some(sink) = self.sink() {
+            sink.complete(false);
+        }
     }
 
     fn sink(&self) -> Option<Arc<Sink<T>>> {
-        self.is_open().then(|| lock(&self.sink).clone())?
+        if self.is_open() { lock(&self.sink).clone() } else { None }
     }
 }

@@ -1,4 +1,5 @@
-//! Writes the run file.
+//! Writes the run file, which has a *line* for each iteration of each profiler. An *unfinished*
+//! line holds an iteration that was still open, and a later line of that iteration replaces it.
 
 use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -8,7 +9,7 @@ use super::file::OutFile;
 use super::info::{IterationInfo, Stage};
 use super::os;
 use super::outlet::Outlet;
-use super::sink::{Item, Pause, Writer};
+use super::sink::{Pause, Payload, Writer};
 use crate::backend::names;
 use crate::format::run_file::{self, Header, Loss, Standing};
 use crate::summary::raw::{Part, Path, RawSummary};
@@ -33,10 +34,7 @@ pub struct RunFile {
     unfinished: QuickMap<u64, RawSummary>,
 }
 
-impl Writer for RunFile {
-    type Item = Line;
-    const FILE: &str = "run file";
-
+impl Writer<Line> for RunFile {
     fn begin(&mut self, file: &mut OutFile) -> io::Result<()> {
         static FILES: AtomicU64 = AtomicU64::new(0);
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -92,7 +90,9 @@ impl RunFile {
     }
 }
 
-impl Item for Line {
+impl Payload for Line {
+    const FILE: &str = "run file";
+
     fn bytes(&self) -> usize {
         const EVENT: usize = 512;
         let RawSummary { paths, parts, events, .. } = &self.summary;

@@ -1,10 +1,11 @@
-//! A *sink* hands items to a thread that writes them, so that no loop ever waits for a disk. The
-//! thread takes the whole *backlog* in each *round*.
+//! A *sink* hands the items of one file to a thread that writes them, so that the program never
+//! waits for a disk. The items that wait for that thread are the *backlog*. The thread works in
+//! *rounds*: it takes the whole backlog, gives each item to the file's `Writer`, and then pauses.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-use std::{io, mem};
+use std::{io, mem, thread};
 
 use super::destination::Destination;
 use super::file::OutFile;
@@ -12,20 +13,16 @@ use super::os;
 use crate::sys::{inside, lock, stderr};
 
 /// The bytes that may wait for the writer. As many again may be in its hands.
-const MOST_QUEUED: usize = 32 << 20;
+const MOST_BACKLOG: usize = 32 << 20;
 /// The writer rests this long between rounds, so that a quick loop need not wake it each time.
 const REST: Duration = Duration::from_millis(2);
 /// A flush or an exit gives up on a file that has taken nothing for this long.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Turns items into the text of one kind of file. It runs on the sink's thread.
-pub trait Writer: Send + 'static {
-    type Item: Item;
-    /// What messages call the file.
-    const FILE: &'static str;
-
+pub trait Writer<T>: Send + 'static {
     fn begin(&mut self, file: &mut OutFile) -> io::Result<()>;
-    fn write(&mut self, item: Self::Item, file: &mut OutFile) -> io::Result<()>;
+    fn write(&mut self, item: T, file: &mut OutFile) -> io::Result<()>;
     /// Ends a round. After its items, `dropped` records found no room in the backlog.
     fn pause(&mut self, why: Pause, dropped: u64, file: &mut OutFile) -> io::Result<()>;
     /// When it wants another round, even if no item comes.
@@ -34,7 +31,11 @@ pub trait Writer: Send + 'static {
     }
 }
 
-pub trait Item: Send + 'static {
+/// An item that can wait in a backlog.
+pub trait Payload: Send + 'static {
+    /// What messages call the file that it is for.
+    const FILE: &'static str;
+
     /// About how much memory it holds.
     fn bytes(&self) -> usize;
     /// How many records are lost if it is dropped.
@@ -43,6 +44,7 @@ pub trait Item: Send + 'static {
     fn is_vital(&self) -> bool;
 }
 
+/// Why a round ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pause {
     CaughtUp,
@@ -53,14 +55,15 @@ pub enum Pause {
 pub struct Sink<T> {
     /// Such as `the run file /data/run.jsonl`.
     title: String,
-    backlog: Mutex<Backlog<T>>,
+    backlog: Mutex<Backlog<Vec<T>>>,
     work: Condvar,
     done: Condvar,
     writes: Arc<AtomicU64>,
 }
 
-struct Backlog<T> {
-    items: Vec<T>,
+#[derive(Default)]
+struct Backlog<Items> {
+    items: Items,
     bytes: usize,
     dropped: u64,
     flushes_asked: u64,
@@ -72,40 +75,26 @@ struct Backlog<T> {
     stuck_at: Option<u64>,
 }
 
-impl<T: Item> Sink<T> {
+impl<T: Payload> Sink<T> {
     /// Opens the file on the new thread, because that can block too.
-    pub fn start<W: Writer<Item = T>>(
-        destination: Destination,
-        writer: W,
-        earlier: Option<Arc<Self>>,
-    ) -> Arc<Self> {
+    pub fn start(to: Destination, writer: impl Writer<T>, old: Option<Arc<Self>>) -> Arc<Self> {
         let sink = Arc::new(Self {
-            title: format!("the {} {}", W::FILE, destination.path().display()),
-            backlog: Mutex::new(Backlog {
-                items: Vec::new(),
-                bytes: 0,
-                dropped: 0,
-                flushes_asked: 0,
-                flushes_done: 0,
-                is_asleep: false,
-                is_closing: false,
-                has_ended: false,
-                stuck_at: None,
-            }),
+            title: format!("the {} {}", T::FILE, to.path.display()),
+            backlog: Mutex::default(),
             work: Condvar::new(),
             done: Condvar::new(),
             writes: Arc::default(),
         });
         let own = Arc::clone(&sink);
         let serve = move || {
-            // The earlier file may have the same name.
-            if let Some(earlier) = earlier {
-                earlier.complete(true);
+            // The old file may have the same name.
+            if let Some(old) = old {
+                old.complete(true);
             }
-            own.end(own.serve(&destination, writer));
+            own.end(own.serve(&to, writer));
         };
-        let run = move || _ = inside::run(serve);
-        if let Err(error) = os::spawn_without_signals("devspan-writer", run) {
+        let thread = thread::Builder::new().name("devspan-writer".into());
+        if let Err(error) = os::without_signals(|| thread.spawn(|| inside::run(serve))) {
             sink.end(Err(error));
         }
         sink
@@ -114,7 +103,7 @@ impl<T: Item> Sink<T> {
     /// Never waits for the file. Without room, `item` is dropped and counted.
     pub fn send(&self, item: T) {
         let bytes = size_of::<T>() + item.bytes();
-        let room = if item.is_vital() { 2 * MOST_QUEUED } else { MOST_QUEUED };
+        let room = if item.is_vital() { 2 * MOST_BACKLOG } else { MOST_BACKLOG };
         let mut backlog = lock(&self.backlog);
         if backlog.has_ended {
             return;
@@ -155,13 +144,9 @@ impl<T: Item> Sink<T> {
         }
     }
 
-    fn serve(
-        &self,
-        destination: &Destination,
-        mut writer: impl Writer<Item = T>,
-    ) -> io::Result<()> {
+    fn serve(&self, to: &Destination, mut writer: impl Writer<T>) -> io::Result<()> {
         os::stay_in_background();
-        let mut file = OutFile::new(destination.open()?, Arc::clone(&self.writes));
+        let mut file = OutFile::open(to, Arc::clone(&self.writes))?;
         writer.begin(&mut file)?;
         let mut items = Vec::new();
         loop {
@@ -195,7 +180,7 @@ impl<T: Item> Sink<T> {
         }
     }
 
-    fn wait_for_work(&self, until: Option<Instant>) -> MutexGuard<'_, Backlog<T>> {
+    fn wait_for_work(&self, until: Option<Instant>) -> MutexGuard<'_, Backlog<Vec<T>>> {
         let mut backlog = lock(&self.backlog);
         if backlog.flushes_asked == backlog.flushes_done {
             backlog = wait(&self.work, backlog, REST);

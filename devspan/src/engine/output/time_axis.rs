@@ -30,15 +30,13 @@ struct Origin {
 }
 
 impl TimeAxis {
-    /// Profilers on the system's clock share one, so that its error cannot move them apart.
-    pub fn system() -> Arc<Self> {
+    /// Profilers on the system's clock share one, so that its error cannot move them apart. The axis
+    /// of any `other` clock starts at the time that the system's has now.
+    pub fn of(other: Option<Clock>) -> Arc<Self> {
         static SYSTEM: LazyLock<Arc<TimeAxis>> =
             LazyLock::new(|| TimeAxis::new(Clock::system(), 0));
-        Arc::clone(&SYSTEM)
-    }
-
-    pub fn beside_system(clock: Clock) -> Arc<Self> {
-        let system = Self::system().read();
+        let Some(clock) = other else { return Arc::clone(&SYSTEM) };
+        let system = SYSTEM.read();
         Self::new(clock, system.time_of(system.read_at))
     }
 

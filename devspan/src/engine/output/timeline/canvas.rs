@@ -1,35 +1,36 @@
-//! A *canvas* draws items as trace events, each on its track.
+//! A *canvas* draws the timeline's items as trace events. It gives a track to each thread, to each
+//! row of a stream and to each profiler's iterations, and names the track when it is first used.
 
 use std::io;
 
-use super::chrome::{Process, Quoted, Time};
-use super::item::{
-    Author, Content, Execution, Note, Placement, Shape, Slice, TimelineItem, new_id,
-};
+use super::chrome::{self, Quoted, Time};
+use super::item::{Author, Content, Execution, Item, Note, Placement, Shape, Slice, new_id};
 use super::rows::{Block, Rows};
 use crate::engine::model::tree::{NodeId, StreamId};
 use crate::engine::output::file::OutFile;
 use crate::engine::output::info::{IterationInfo, ProfilerInfo, Stage};
+use crate::engine::output::sink::{Pause, Payload, Writer};
 use crate::engine::output::time_axis::Mapping;
 use crate::format::json::Object;
 use crate::summary::event::Record;
 use crate::sys::hash::QuickMap;
-use crate::sys::{lock, settings};
+use crate::sys::{lock, settings, stderr};
 
 /// Two anchors can disagree by their round trips and their drift. A larger overlap is real.
 const ANCHOR_ERROR_NANOS: u64 = 100_000;
 /// A table that reaches its limit starts again. The file stays valid, with some tracks twice.
 const MOST_REMEMBERED: usize = 65_536;
 const MOST_STREAMS: usize = 256;
+/// A busy loop would fill a disk in minutes, with a file that no viewer opens.
+const LONGEST_FILE: u64 = 1 << 30;
 
 #[derive(Default)]
 pub struct Canvas {
-    process: Process,
     labels: Labels,
     named_threads: QuickMap<u64, ()>,
     /// By profiler.
     iteration_tracks: QuickMap<u64, u64>,
-    streams: QuickMap<StreamKey, StreamTracks>,
+    streams: QuickMap<StreamKey, StreamRows>,
     async_slices: u64,
     /// The end of the latest slice.
     latest: u64,
@@ -49,37 +50,39 @@ struct StreamKey {
 }
 
 #[derive(Default)]
-struct StreamTracks {
+struct StreamRows {
     rows: Rows,
     tracks: Vec<u64>,
 }
 
 impl Canvas {
-    pub fn begin(&self, file: &mut OutFile) {
+    pub fn open(&self, file: &mut OutFile) {
         let program = std::env::current_exe().unwrap_or_default();
         let mut name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
         name.extend(settings::rank().map(|rank| format!(" (rank {rank})")));
-        self.process.begin(&mut file.text, &name);
+        chrome::begin(&mut file.text, &name);
     }
 
-    pub fn draw(&mut self, item: &TimelineItem, file: &mut OutFile) -> io::Result<()> {
-        let (out, TimelineItem { profiler, mapping, .. }) = (&mut file.text, item);
+    pub fn draw(&mut self, item: &Item, file: &mut OutFile) -> io::Result<()> {
+        let out = &mut file.text;
         match &item.content {
-            Content::Slices(author, slices) => {
+            Content::Slices(author, page) => {
                 self.name_thread(out, author);
-                slices.0.iter().for_each(|slice| self.slice(out, author, slice, mapping));
+                for slice in &page.0 {
+                    self.slice(out, author, slice, &item.mapping);
+                }
             }
-            Content::Execution(execution) => self.execution(out, execution, profiler, mapping),
-            Content::Note(note) => self.note(out, note, mapping),
-            Content::Iteration(iteration) => self.iteration(out, iteration, profiler, mapping),
+            Content::Execution(execution) => self.execution(out, execution, item),
+            Content::Note(note) => self.note(out, note, &item.mapping),
+            Content::Iteration(iteration) => self.iteration(out, iteration, item),
         }
         if file.is_worth_a_write() { self.save(file, false) } else { Ok(()) }
     }
 
     /// Leaves a complete file behind. A pipe can only be completed once, by the last call.
     pub fn save(&self, file: &mut OutFile, is_last: bool) -> io::Result<()> {
-        let mut ending = self.process.ending(self.dropped, self.latest);
-        if is_last && !file.can_rewrite() {
+        let mut ending = chrome::ending(self.dropped, self.latest);
+        if is_last && !file.can_rewrite {
             file.text += &std::mem::take(&mut ending);
         }
         file.write(&ending)
@@ -89,7 +92,7 @@ impl Canvas {
         make_room(&mut self.named_threads, MOST_REMEMBERED);
         if self.named_threads.insert(author.track, ()).is_none() {
             let name = if author.thread_name.is_empty() { "thread" } else { &author.thread_name };
-            self.process.name_track(out, author.track, &track_name(name, &author.profiler));
+            name_track(out, author.track, name, &author.profiler);
         }
     }
 
@@ -105,34 +108,26 @@ impl Canvas {
             Shape::Interval => "interval",
         };
         if matches!(slice.shape, Shape::Span | Shape::Poll) {
-            return self.process.event(out, "X", author.track, name, |event| {
-                stretch(event, category, [start, end]);
-                arrow(event, "flow_out", slice.flow);
-            });
+            let event = &mut chrome::event(out, "X", author.track, name);
+            stretch(event, category, [start, end]);
+            return arrow(event, "flow_out", slice.flow);
         }
         // Each has an ID of its own, so viewers give overlapping ones separate rows.
         self.async_slices += 1;
         let id = format!("{:#x}", self.async_slices);
         for (phase, time) in [("b", start), ("e", end)] {
-            self.process.event(out, phase, author.track, name, |event| {
-                event.field("cat", category).field("ts", Time(time));
-                event.object("id2", |scope| _ = scope.field("local", &id));
-                if phase == "b" {
-                    arrow(event, "flow_out", slice.flow);
-                } else if slice.shape == Shape::CancelledFuture {
-                    event.object("args", |args| _ = args.field("cancelled", true));
-                }
-            });
+            let event = &mut chrome::event(out, phase, author.track, name);
+            event.field("cat", category).field("ts", Time(time)).object("id2").field("local", &id);
+            if phase == "b" {
+                arrow(event, "flow_out", slice.flow);
+            } else if slice.shape == Shape::CancelledFuture {
+                event.object("args").field("cancelled", true);
+            }
         }
     }
 
-    fn execution(
-        &mut self,
-        out: &mut String,
-        execution: &Execution,
-        profiler: &ProfilerInfo,
-        mapping: &Mapping,
-    ) {
+    fn execution(&mut self, out: &mut String, execution: &Execution, item: &Item) {
+        let Item { profiler, mapping, .. } = item;
         let Execution { place, thread, started, recorded, flow, placement, length } = execution;
         let launched = mapping.time_of(*started);
         let (start, into_graph) = match *placement {
@@ -153,7 +148,7 @@ impl Canvas {
         if !self.streams.contains_key(&key) {
             make_room(&mut self.streams, MOST_STREAMS);
         }
-        let StreamTracks { rows, tracks } = self.streams.entry(key).or_default();
+        let StreamRows { rows, tracks } = self.streams.entry(key).or_default();
         let leeway = if is_aligned { ANCHOR_ERROR_NANOS } else { u64::MAX };
         // Viewers refuse an arrow that does not point forwards.
         let Some((row, time)) = rows.place(block, launched.saturating_add(1), leeway) else {
@@ -161,24 +156,20 @@ impl Canvas {
             return;
         };
         while tracks.len() <= row {
-            let mut name = String::from_iter(
-                place.stream.map(|id| lock(&profiler.tree).stream(id).to_string()),
-            );
+            let stream = place.stream.map(|id| lock(&profiler.tree).stream(id).to_string());
+            let mut name = stream.unwrap_or_default();
             name.extend((!is_aligned).then_some(", earliest possible starts"));
             name.extend((!tracks.is_empty()).then(|| format!(", row {}", tracks.len() + 1)));
-            let track = new_id();
-            self.process.name_track(out, track, &track_name(&name, profiler));
-            tracks.push(track);
+            tracks.push(new_track(out, &name, profiler));
         }
 
         self.latest = self.latest.max(time[1]);
-        self.process.event(out, "X", tracks[row], self.labels.of(profiler, place.node), |event| {
-            stretch(event, "device", time);
-            arrow(event, "flow_in", *flow);
-            if time[1] - time[0] != *length {
-                event.object("args", |args| _ = args.field("measured_ns", length));
-            }
-        });
+        let event = &mut chrome::event(out, "X", tracks[row], self.labels.of(profiler, place.node));
+        stretch(event, "device", time);
+        arrow(event, "flow_in", *flow);
+        if time[1] - time[0] != *length {
+            event.object("args").field("measured_ns", length);
+        }
     }
 
     fn note(&mut self, out: &mut String, note: &Note, mapping: &Mapping) {
@@ -188,50 +179,58 @@ impl Canvas {
         if let Record::Scalar(value) = record
             && value.is_finite()
         {
-            let name = track_name(name, &author.profiler);
-            return self.process.event(out, "C", author.track, name, |event| {
-                event.field("cat", "event").field("ts", time);
-                event.object("args", |args| _ = args.field("value", value));
-            });
+            let mut event = chrome::event(out, "C", author.track, title(name, &author.profiler));
+            event.field("cat", "event").field("ts", time).object("args").field("value", value);
+            return;
         }
         // A duration is a mark too: nothing says when that time passed.
-        self.process.event(out, "i", author.track, &**name, |event| {
-            event.field("cat", "event").field("ts", time).field("s", "t");
-            match record {
-                Record::Event => event,
-                Record::Duration(duration) => {
-                    event.object("args", |args| _ = args.field("duration_ns", duration.as_nanos()))
-                }
-                Record::Scalar(value) => {
-                    event.object("args", |args| _ = args.field("value", value))
-                }
-            };
-        });
+        let mut event = chrome::event(out, "i", author.track, &**name);
+        event.field("cat", "event").field("ts", time).field("s", "t");
+        match record {
+            Record::Event => {}
+            Record::Duration(it) => _ = event.object("args").field("duration_ns", it.as_nanos()),
+            Record::Scalar(value) => _ = event.object("args").field("value", value),
+        }
     }
 
-    fn iteration(
-        &mut self,
-        out: &mut String,
-        iteration: &IterationInfo,
-        profiler: &ProfilerInfo,
-        mapping: &Mapping,
-    ) {
-        let process = self.process;
+    fn iteration(&mut self, out: &mut String, iteration: &IterationInfo, item: &Item) {
         make_room(&mut self.iteration_tracks, MOST_REMEMBERED);
-        let track = *self.iteration_tracks.entry(profiler.id).or_insert_with(|| {
-            let track = new_id();
-            process.name_track(out, track, &track_name("iterations", profiler));
-            track
-        });
-        let [start, end] = iteration.ticks.map(|tick| mapping.time_of(tick));
-        process.event(out, "X", track, format!("iteration {}", iteration.number), |event| {
-            stretch(event, "iteration", [start, end.max(start)]);
-            event.object("args", |args| {
-                args.field("iteration", iteration.number)
-                    .nonzero("warmup", iteration.is_warmup)
-                    .nonzero("unfinished", iteration.stage != Stage::Finished);
-            });
-        });
+        let track = self.iteration_tracks.entry(item.profiler.id);
+        let track = *track.or_insert_with(|| new_track(out, "iterations", &item.profiler));
+        let [start, end] = iteration.ticks.map(|tick| item.mapping.time_of(tick));
+        let event = &mut chrome::event(out, "X", track, format!("iteration {}", iteration.number));
+        stretch(event, "iteration", [start, end.max(start)]);
+        let mut args = event.object("args");
+        args.field("iteration", iteration.number).nonzero("warmup", iteration.is_warmup);
+        args.nonzero("unfinished", iteration.stage != Stage::Finished);
+    }
+}
+
+/// Without a flight recorder, the canvas itself is the writer, and draws each item as it arrives.
+impl Writer<Item> for Canvas {
+    fn begin(&mut self, file: &mut OutFile) -> io::Result<()> {
+        self.open(file);
+        self.save(file, false)
+    }
+
+    fn write(&mut self, item: Item, file: &mut OutFile) -> io::Result<()> {
+        match item.content {
+            // It is drawn once, when its end is known.
+            Content::Iteration(iteration) if iteration.stage == Stage::Open => {}
+            _ if file.len < LONGEST_FILE => return self.draw(&item, file),
+            _ => self.dropped += item.records(),
+        }
+        Ok(())
+    }
+
+    fn pause(&mut self, why: Pause, dropped: u64, file: &mut OutFile) -> io::Result<()> {
+        if file.len >= LONGEST_FILE {
+            let message = "the timeline has reached 1 GiB and takes no more. \
+                           DEVSPAN_TRACE_SLOWEST=5 keeps only the five slowest iterations.";
+            stderr::warn_once(message.into());
+        }
+        self.dropped += dropped;
+        self.save(file, why == Pause::Close)
     }
 }
 
@@ -256,7 +255,18 @@ fn make_room<K, V>(table: &mut QuickMap<K, V>, most: usize) {
     }
 }
 
-fn track_name(name: &str, profiler: &ProfilerInfo) -> String {
+fn new_track(out: &mut String, name: &str, profiler: &ProfilerInfo) -> u64 {
+    let track = new_id();
+    name_track(out, track, name, profiler);
+    track
+}
+
+fn name_track(out: &mut String, track: u64, name: &str, profiler: &ProfilerInfo) {
+    let title = title(name, profiler);
+    chrome::event(out, "M", track, "thread_name").object("args").field("name", title);
+}
+
+fn title(name: &str, profiler: &ProfilerInfo) -> String {
     profiler.name.as_ref().map_or_else(|| name.into(), |profiler| format!("{name} ({profiler})"))
 }
 

@@ -1,4 +1,5 @@
-//! The syntax of Chrome's trace format.
+//! The syntax of Chrome's trace format. Each *trace event* has a *phase*, which says what kind of
+//! event it is, and lies on a *track*, which a viewer shows as one line.
 //!
 //! ```text
 //! {"displayTimeUnit":"ns","traceEvents":[
@@ -6,6 +7,8 @@
 //! {"ph":"X","pid":7,"tid":1,"name":"step","cat":"host","ts":12.500,"dur":3.250}
 //! ],"otherData":{"dropped":0}}
 //! ```
+
+use std::sync::LazyLock;
 
 use crate::format::json::{self, Object, Value};
 
@@ -15,71 +18,33 @@ pub struct Time(pub u64);
 /// Text that is JSON already.
 pub struct Quoted(String);
 
-/// Writes the events of one process.
-#[derive(Clone, Copy)]
-pub struct Process(u64);
-
-impl Default for Process {
-    fn default() -> Self {
-        Self(std::process::id().into())
-    }
+/// Starts a file with the event that names the process.
+pub fn begin(out: &mut String, name: &str) {
+    out.push_str("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
+    first_event(out, "M", 0, "process_name").object("args").field("name", name);
 }
 
-impl Process {
-    pub fn begin(self, out: &mut String, name: &str) {
-        out.push_str("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n");
-        self.object(out, "M", 0, "process_name", |event| {
-            event.object("args", |args| _ = args.field("name", name));
-        });
-    }
+/// Starts an event that follows another. The caller adds the fields that its phase needs.
+pub fn event<'a>(out: &'a mut String, phase: &str, track: u64, name: impl Value) -> Object<'a> {
+    out.push_str(",\n");
+    first_event(out, phase, track, name)
+}
 
-    pub fn name_track(self, out: &mut String, track: u64, name: &str) {
-        self.event(out, "M", track, "thread_name", |event| {
-            event.object("args", |args| _ = args.field("name", name));
-        });
-    }
+fn first_event<'a>(out: &'a mut String, phase: &str, track: u64, name: impl Value) -> Object<'a> {
+    static PID: LazyLock<u64> = LazyLock::new(|| std::process::id().into());
+    let mut event = json::object(out);
+    event.field("ph", phase).field("pid", *PID).field("tid", track).field("name", name);
+    event
+}
 
-    pub fn event(
-        self,
-        out: &mut String,
-        phase: &str,
-        track: u64,
-        name: impl Value,
-        fill: impl FnOnce(&mut Object<'_>),
-    ) {
-        out.push_str(",\n");
-        self.object(out, phase, track, name, fill);
+/// What completes the file. Viewers hide `otherData`, so a loss is also marked at `time`.
+pub fn ending(dropped: u64, time: u64) -> String {
+    let mut out = String::new();
+    if dropped > 0 {
+        let name = format!("devspan dropped {dropped} records");
+        event(&mut out, "i", 0, name).field("ts", Time(time)).field("s", "p");
     }
-
-    /// What completes the file. Viewers hide `otherData`, so a loss is also marked at `time`.
-    pub fn ending(self, dropped: u64, time: u64) -> String {
-        let mut out = String::new();
-        if dropped > 0 {
-            self.event(&mut out, "i", 0, format!("devspan dropped {dropped} records"), |event| {
-                event.field("ts", Time(time)).field("s", "p");
-            });
-        }
-        out + &format!("\n],\"otherData\":{{\"dropped\":{dropped}}}}}\n")
-    }
-
-    fn object(
-        self,
-        out: &mut String,
-        phase: &str,
-        track: u64,
-        name: impl Value,
-        fill: impl FnOnce(&mut Object<'_>),
-    ) {
-        json::object(out, |event| {
-            fill(
-                event
-                    .field("ph", phase)
-                    .field("pid", self.0)
-                    .field("tid", track)
-                    .field("name", name),
-            );
-        });
-    }
+    out + &format!("\n],\"otherData\":{{\"dropped\":{dropped}}}}}\n")
 }
 
 impl Quoted {

@@ -1,14 +1,16 @@
-//! The flight recorder: holds each iteration until it is finished, and keeps the slowest.
+//! The *flight recorder* writes a timeline of only the slowest iterations. It holds the items of an
+//! iteration as *undecided* until the iteration has finished, and then either *keeps* them or
+//! forgets them. To *save* is to write the whole file again, from what it holds.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::time::{Duration, Instant};
 
 use super::canvas::Canvas;
-use super::item::{Content, TimelineItem};
+use super::item::{Content, Item};
 use crate::engine::output::file::OutFile;
 use crate::engine::output::info::Stage;
-use crate::engine::output::sink::{Item, Pause, Writer};
+use crate::engine::output::sink::{Pause, Payload, Writer};
 
 /// Past this, the unfinished iteration that holds most loses its oldest items.
 const MOST_UNDECIDED_BYTES: usize = 32 << 20;
@@ -22,59 +24,51 @@ const SAVING_SHARE: u32 = 20;
 /// A profiler's ID and an iteration's number.
 type Key = (u64, u64);
 
+#[derive(Default)]
 pub struct FlightRecorder {
     slowest: usize,
-    undecided: BTreeMap<Key, Recorded>,
+    undecided: BTreeMap<Key, Held>,
     undecided_bytes: usize,
     /// By profiler, slowest first.
-    kept: BTreeMap<u64, Vec<Recorded>>,
+    kept: BTreeMap<u64, Vec<Held>>,
     kept_bytes: usize,
     /// The records that never arrived, of whichever iterations.
     dropped: u64,
     is_saved: bool,
-    next_save: Instant,
+    next_save: Option<Instant>,
 }
 
 /// The items of one iteration.
 #[derive(Default)]
-struct Recorded {
-    items: VecDeque<TimelineItem>,
+struct Held {
+    items: VecDeque<Item>,
     bytes: usize,
     dropped: u64,
-    /// The iteration's own item, once there is one, and its nanoseconds.
-    frame: Option<TimelineItem>,
+    /// The iteration's own item, once that has arrived. A warm-up has none, so it is never shown.
+    frame: Option<Item>,
+    /// The iteration's length, in nanoseconds.
     wall: u64,
 }
 
 impl FlightRecorder {
     pub fn new(slowest: usize) -> Self {
-        Self {
-            slowest,
-            undecided: BTreeMap::new(),
-            undecided_bytes: 0,
-            kept: BTreeMap::new(),
-            kept_bytes: 0,
-            dropped: 0,
-            is_saved: false,
-            next_save: Instant::now(),
-        }
+        Self { slowest, ..Self::default() }
     }
 
-    fn hold(&mut self, key: Key, item: TimelineItem) {
-        let recorded = self.undecided.entry(key).or_default();
+    fn hold(&mut self, key: Key, item: Item) {
+        let held = self.undecided.entry(key).or_default();
         let bytes = bytes_of(&item);
-        recorded.items.push_back(item);
-        recorded.bytes += bytes;
+        held.items.push_back(item);
+        held.bytes += bytes;
         self.undecided_bytes += bytes;
         while self.undecided_bytes > MOST_UNDECIDED_BYTES {
-            let Some(recorded) = self.undecided.values_mut().max_by_key(|recorded| recorded.bytes)
-            else {
+            let Some(held) = self.undecided.values_mut().max_by_key(|held| held.bytes) else {
                 break;
             };
             // An eighth at a time, so that the search is rare.
-            for oldest in recorded.items.drain(..recorded.items.len().div_ceil(8)) {
-                recorded.dropped += oldest.records();
-                recorded.bytes -= bytes_of(&oldest);
+            for oldest in held.items.drain(..held.items.len().div_ceil(8)) {
+                held.dropped += oldest.records();
+                held.bytes -= bytes_of(&oldest);
                 self.undecided_bytes -= bytes_of(&oldest);
             }
         }
@@ -86,11 +80,11 @@ impl FlightRecorder {
         last.is_none_or(|last| wall > last.wall)
     }
 
-    fn keep(&mut self, profiler: u64, mut recorded: Recorded) {
-        recorded.bytes += size_of::<Recorded>();
-        self.kept_bytes += recorded.bytes;
+    fn keep(&mut self, profiler: u64, mut held: Held) {
+        held.bytes += size_of::<Held>();
+        self.kept_bytes += held.bytes;
         let kept = self.kept.entry(profiler).or_default();
-        kept.insert(kept.partition_point(|other| other.wall >= recorded.wall), recorded);
+        kept.insert(kept.partition_point(|other| other.wall >= held.wall), held);
         if kept.len() > self.slowest {
             self.let_go(profiler);
         }
@@ -105,63 +99,58 @@ impl FlightRecorder {
     /// Forgets the fastest iteration that `profiler` has kept, and returns its number of records.
     fn let_go(&mut self, profiler: u64) -> u64 {
         let Some(kept) = self.kept.get_mut(&profiler) else { return 0 };
-        let recorded = kept.pop().unwrap_or_default();
+        let held = kept.pop().unwrap_or_default();
         if kept.is_empty() {
             self.kept.remove(&profiler);
         }
-        self.kept_bytes -= recorded.bytes;
-        recorded.items.iter().map(Item::records).sum()
+        self.kept_bytes -= held.bytes;
+        held.items.iter().map(Item::records).sum()
     }
 
     fn save(&mut self, file: &mut OutFile) -> io::Result<()> {
         let began = Instant::now();
-        let open = self.undecided.iter().filter_map(|(&(profiler, _), recorded)| {
-            (recorded.frame.is_some() && self.is_slow(profiler, recorded.wall)).then_some(recorded)
-        });
-        let mut chosen: Vec<&Recorded> = self.kept.values().flatten().chain(open).collect();
-        chosen.sort_by_key(|recorded| recorded.frame.as_ref().map(|frame| frame.iteration));
+        let open = self.undecided.iter().filter(|(_, held)| held.frame.is_some());
+        let open = open.filter_map(|(&(id, _), held)| self.is_slow(id, held.wall).then_some(held));
+        let mut shown: Vec<&Held> = self.kept.values().flatten().chain(open).collect();
+        shown.sort_by_key(|held| held.frame.as_ref().map(|frame| frame.iteration));
 
         let mut canvas = Canvas::default();
-        canvas.dropped = self.dropped + chosen.iter().map(|recorded| recorded.dropped).sum::<u64>();
+        canvas.dropped = self.dropped + shown.iter().map(|held| held.dropped).sum::<u64>();
         file.restart()?;
-        canvas.begin(file);
-        for item in chosen.iter().flat_map(|recorded| recorded.frame.iter().chain(&recorded.items))
-        {
+        canvas.open(file);
+        for item in shown.iter().flat_map(|held| held.frame.iter().chain(&held.items)) {
             canvas.draw(item, file)?;
         }
         canvas.save(file, true)?;
         self.is_saved = true;
-        self.next_save = Instant::now() + SAVE_EVERY.max(began.elapsed() * SAVING_SHARE);
+        self.next_save = Some(Instant::now() + SAVE_EVERY.max(began.elapsed() * SAVING_SHARE));
         Ok(())
     }
 }
 
-impl Writer for FlightRecorder {
-    type Item = TimelineItem;
-    const FILE: &str = "timeline";
-
+impl Writer<Item> for FlightRecorder {
     fn begin(&mut self, file: &mut OutFile) -> io::Result<()> {
-        if file.can_rewrite() { self.save(file) } else { Ok(()) }
+        if file.can_rewrite { self.save(file) } else { Ok(()) }
     }
 
-    fn write(&mut self, item: TimelineItem, _: &mut OutFile) -> io::Result<()> {
+    fn write(&mut self, item: Item, _: &mut OutFile) -> io::Result<()> {
         let key @ (profiler, _) = (item.profiler.id, item.iteration);
         let Content::Iteration(iteration) = item.content else {
             self.hold(key, item);
             return Ok(());
         };
         let [start, end] = iteration.ticks.map(|tick| item.mapping.time_of(tick));
-        let mut recorded = self.undecided.remove(&key).unwrap_or_default();
-        (recorded.frame, recorded.wall) = (Some(item), end.saturating_sub(start));
+        let mut held = self.undecided.remove(&key).unwrap_or_default();
+        held.wall = end.saturating_sub(start);
+        held.frame = (!iteration.is_warmup).then_some(item);
         if iteration.stage == Stage::Open {
-            recorded.frame.take_if(|_| iteration.is_warmup);
-            self.undecided.insert(key, recorded);
+            self.undecided.insert(key, held);
             self.is_saved = false;
             return Ok(());
         }
-        self.undecided_bytes -= recorded.bytes;
-        if !iteration.is_warmup && self.is_slow(profiler, recorded.wall) {
-            self.keep(profiler, recorded);
+        self.undecided_bytes -= held.bytes;
+        if !iteration.is_warmup && self.is_slow(profiler, held.wall) {
+            self.keep(profiler, held);
         }
         Ok(())
     }
@@ -171,19 +160,19 @@ impl Writer for FlightRecorder {
         self.is_saved &= dropped == 0;
         let is_due = match why {
             Pause::Close => true,
-            Pause::Flush => file.can_rewrite(),
-            Pause::CaughtUp => file.can_rewrite() && Instant::now() >= self.next_save,
+            Pause::Flush => file.can_rewrite,
+            Pause::CaughtUp => self.next_round(file).is_some_and(|due| Instant::now() >= due),
         };
         if is_due && !self.is_saved { self.save(file) } else { Ok(()) }
     }
 
     /// A program that hangs sends nothing more, and is the one that gets killed.
     fn next_round(&self, file: &OutFile) -> Option<Instant> {
-        (file.can_rewrite() && !self.is_saved).then_some(self.next_save)
+        self.next_save.filter(|_| file.can_rewrite && !self.is_saved)
     }
 }
 
-/// Twice the item itself, because a queue's room doubles as it grows.
-fn bytes_of(item: &TimelineItem) -> usize {
-    2 * size_of::<TimelineItem>() + item.bytes()
+/// Twice the item itself, because a deque's room doubles as it grows.
+fn bytes_of(item: &Item) -> usize {
+    2 * size_of::<Item>() + item.bytes()
 }

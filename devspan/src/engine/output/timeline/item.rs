@@ -1,8 +1,9 @@
-//! The *items* that recording threads send to the timeline's writer.
+//! An *item* is one message to the timeline's writer, about one iteration of one profiler.
 //!
-//! An *author* is one thread's work for one profiler, and has a *track*, which is a line in a viewer. A
-//! *slice* is a span on the host, an *execution* is the same on its stream, and a *flow* is the arrow
-//! between them.
+//! An *author* is one thread's work for one profiler, and has a *track*, which is a line in a
+//! viewer. A *slice* is a call as it ran on the host, and a *page* is a batch of one author's
+//! slices. An *execution* is a call as it ran on its stream, and a *flow* is the arrow from slice
+//! to execution.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -11,12 +12,12 @@ use crate::engine::model::tree::{NodeId, Place};
 use crate::engine::output::info::{IterationInfo, ProfilerInfo};
 use crate::engine::output::os;
 use crate::engine::output::outlet::Outlet;
-use crate::engine::output::sink::Item;
+use crate::engine::output::sink::Payload;
 use crate::engine::output::time_axis::Mapping;
 use crate::summary::event::Record;
 use crate::sys::process;
 
-pub static TIMELINE: Outlet<TimelineItem> = Outlet::new();
+pub static TIMELINE: Outlet<Item> = Outlet::new();
 
 /// Enough that sending a page costs a span next to nothing.
 const SLICES_PER_PAGE: usize = 512;
@@ -25,7 +26,7 @@ const MOST_BLANK_PAGES: usize = 256;
 /// The allocator would give these back to the system, and each span would pay for page faults.
 static BLANK_PAGES: Mutex<Vec<Vec<Slice>>> = Mutex::new(Vec::new());
 
-pub struct TimelineItem {
+pub struct Item {
     pub profiler: Arc<ProfilerInfo>,
     pub iteration: u64,
     pub mapping: Mapping,
@@ -105,7 +106,7 @@ pub struct Note {
 pub fn send(profiler: &Arc<ProfilerInfo>, iteration: u64, content: Content) {
     if TIMELINE.is_open() {
         let (mapping, profiler) = (profiler.axis.read(), Arc::clone(profiler));
-        TIMELINE.send(TimelineItem { profiler, iteration, mapping, content });
+        TIMELINE.send(Item { profiler, iteration, mapping, content });
     }
 }
 
@@ -155,10 +156,12 @@ pub fn new_id() -> u64 {
     IDS.fetch_add(1, Relaxed) + 1
 }
 
-impl Item for TimelineItem {
+impl Payload for Item {
+    const FILE: &str = "timeline";
+
     fn bytes(&self) -> usize {
         match &self.content {
-            Content::Slices(_, slices) => size_of::<Author>() + size_of_val(&slices.0[..]),
+            Content::Slices(_, page) => size_of::<Author>() + size_of_val(&page.0[..]),
             Content::Note(note) => note.name.len(),
             Content::Execution(_) | Content::Iteration(_) => 0,
         }
@@ -166,7 +169,7 @@ impl Item for TimelineItem {
 
     fn records(&self) -> u64 {
         match &self.content {
-            Content::Slices(_, slices) => slices.0.len() as u64,
+            Content::Slices(_, page) => page.0.len() as u64,
             _ => 1,
         }
     }

@@ -1,4 +1,5 @@
-//! The slices that a lane has gathered and not yet sent.
+//! The slices that a lane has gathered and not yet sent. They go to the writer a *page* at a time,
+//! and all slices of a page have one author and one iteration.
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! Lays out one stream's slices so that no two on a row partly overlap, which viewers cannot show.
+//! Lays out one stream's slices in *rows*, each of which becomes a track, so that no two slices on a
+//! row partly overlap. Viewers cannot show such an overlap.
 //!
 //! The order in which the host recorded events is exact, and a slice's place on the host's clock is
 //! not. So the order decides what is before and inside what, and places are moved to agree with it.
@@ -19,10 +20,12 @@ pub struct Block {
     pub time: [u64; 2],
 }
 
+/// The outermost slices of a row, in order.
+type Row = VecDeque<Block>;
+
 #[derive(Default)]
 pub struct Rows {
-    /// The outermost slices of each row, in order.
-    rows: Vec<VecDeque<Block>>,
+    rows: Vec<Row>,
     blocks: usize,
 }
 
@@ -59,13 +62,7 @@ impl Rows {
 }
 
 /// The times at which `slice` holds the blocks `first..end` and touches no other.
-fn fit(
-    row: &VecDeque<Block>,
-    first: usize,
-    end: usize,
-    slice: Block,
-    earliest: u64,
-) -> Option<[u64; 2]> {
+fn fit(row: &Row, first: usize, end: usize, slice: Block, earliest: u64) -> Option<[u64; 2]> {
     let length = slice.time[1] - slice.time[0];
     let free_from = first.checked_sub(1).map_or(0, |before| row[before].time[1]);
     let mut start = slice.time[0].max(earliest).max(free_from);
