@@ -14,14 +14,20 @@ use crate::summary::tree::Node;
 use crate::summary::untimed::Untimed;
 use crate::summary::work::Work;
 
-/// Every field is always written, since formats without field names depend on that.
+/// A field without a value takes that of the method of its name. Every field is always written,
+/// since formats without field names depend on that.
 macro_rules! serialize {
-    ($($type:ident |$it:ident| { $($field:ident: $value:expr,)* })*) => {$(
+    (@value $it:ident.$method:ident) => { $it.$method() };
+    (@value $it:ident.$field:ident $value:expr) => { $value };
+    ($($type:ident |$it:ident| { $($field:ident $(: $value:expr)?),* $(,)? })*) => {$(
         impl Serialize for $type {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 let ($it, count) = (self, [$(stringify!($field)),*].len());
                 let mut fields = serializer.serialize_struct(stringify!($type), count)?;
-                $(fields.serialize_field(stringify!($field), &$value)?;)*
+                $(
+                    let value = serialize!(@value $it.$field $($value)?);
+                    fields.serialize_field(stringify!($field), &value)?;
+                )*
                 fields.end()
             }
         }
@@ -30,38 +36,20 @@ macro_rules! serialize {
 
 serialize! {
     Summary |summary| {
-        profiler: summary.profiler(),
-        iteration: summary.iteration(),
+        profiler, iteration,
         wall_ns: Nanos(summary.wall()),
         overhead_ns: Nanos(summary.overhead()),
-        rows: summary.rows(),
-        tree: summary.tree(),
+        rows, tree,
         events: EventsOf(summary),
     }
-    Node |node| {
-        row: node.row(),
-        children: node.children(),
-    }
+    Node |node| { row, children }
     Row |row| {
-        label: row.label(),
-        key: row.key(),
-        count: row.count(),
-        host: row.host(),
-        device: row.device(),
-        busy: row.busy(),
-        cancelled: row.cancelled(),
-        untimed: row.untimed(),
-        synchronised: row.synchronised(),
-        lag: row.lag(),
-        verdict: row.verdict(),
-        bytes: row.bytes(),
-        flops: row.flops(),
-        items: row.items(),
+        label, key, count, host, device, busy, cancelled, untimed, synchronised, lag, verdict,
+        bytes, flops, items,
         overhead_ns: Nanos(row.overhead()),
     }
     Stats |stats| {
-        count: stats.count(),
-        is_estimate: stats.is_estimate(),
+        count, is_estimate,
         total_ns: Nanos(stats.total()),
         self_time_ns: Nanos(stats.self_time()),
         min_ns: Nanos(stats.min()),
@@ -71,32 +59,11 @@ serialize! {
         p90_ns: Nanos(stats.quantile(0.9)),
         p99_ns: Nanos(stats.quantile(0.99)),
     }
-    Untimed |untimed| {
-        pending: untimed.pending(),
-        dropped: untimed.dropped(),
-        captured: untimed.captured(),
-        failed: untimed.failed(),
-        skipped: untimed.skipped(),
-    }
-    Lag |lag| {
-        at_start_ns: Nanos(lag.at_start()),
-        at_end_ns: Nanos(lag.at_end()),
-    }
-    Work |work| {
-        total: work.total(),
-        per_second: work.per_second(),
-    }
-    Event |event| {
-        count: event.count(),
-        durations: event.durations(),
-        scalars: event.scalars(),
-    }
-    Scalars |scalars| {
-        last: scalars.last(),
-        mean: scalars.mean(),
-        min: scalars.min(),
-        max: scalars.max(),
-    }
+    Untimed |untimed| { pending, dropped, captured, failed, skipped }
+    Lag |lag| { at_start_ns: Nanos(lag.at_start()), at_end_ns: Nanos(lag.at_end()) }
+    Work |work| { total, per_second }
+    Event |event| { count, durations, scalars }
+    Scalars |scalars| { last, mean, min, max }
 }
 
 impl Serialize for Verdict {

@@ -1,3 +1,6 @@
+//! A summary as a table. Each *line* shows one row, with *remarks* in its last column, and the
+//! *notes* below the table explain the marks that it uses.
+//!
 //! ```text
 //! Iteration 7: 1.25s
 //! label      calls    host  share    self    mean     p99    gpu  gpu share  …  verdict
@@ -129,19 +132,14 @@ fn grid(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> Grid {
         grid.column(title, Align::Right, lines.iter().map(|line| cell(line.row)));
     };
     figure("calls", &|row| (row.count() > 0).then(|| row.count().to_string()));
-    let at_least = |is_partial| if is_partial { ">=" } else { "" };
-    figure("host", &|row| {
-        Some(format!("{}{}", at_least(row.host_is_partial()), total(row.host()?)))
-    });
+    figure("host", &|row| Some(at_least(row.host()?, row.host_is_partial())));
     figure("share", &|row| shares.host(row).map(units::percent));
     figure("self", &|row| Some(self_time(row.host()?)));
     figure("mean", &|row| Some(units::time(row.host()?.mean())));
     figure("p99", &|row| Some(units::time(row.host()?.quantile(0.99))));
     figure("max", &|row| Some(units::time(row.host().filter(|_| host_max)?.max())));
     figure("busy", &|row| Some(total(row.busy()?)));
-    figure("gpu", &|row| {
-        Some(format!("{}{}", at_least(row.device_is_partial()), total(row.device()?)))
-    });
+    figure("gpu", &|row| Some(at_least(row.device()?, row.device_is_partial())));
     figure("gpu share", &|row| shares.device(row).map(units::percent));
     figure("gpu self", &|row| Some(self_time(row.device()?)));
     figure("gpu mean", &|row| Some(units::time(row.device()?.mean())));
@@ -158,6 +156,10 @@ fn grid(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> Grid {
     let notes = lines.iter().map(|line| remarks(line.row, line.holds_overhead));
     grid.column("notes", Align::Left, notes);
     grid
+}
+
+fn at_least(stats: &Stats, is_partial: bool) -> String {
+    format!("{}{}", if is_partial { ">=" } else { "" }, total(stats))
 }
 
 fn self_time(stats: &Stats) -> String {
@@ -186,19 +188,13 @@ fn rate(work: Work, unit: &str) -> Option<String> {
 
 pub fn remarks(row: &Row, holds_overhead: bool) -> Option<String> {
     let untimed = row.untimed();
-    let counts = untimed.reasons().map(|(reason, count)| (reason.name(), count));
-    let counts =
-        counts.chain([("cancelled", row.cancelled()), ("synchronised", row.synchronised())]);
-    let mut remarks: Vec<String> = counts
-        .filter(|&(_, count)| count > 0)
-        .map(|(what, count)| format!("{count} {what}"))
-        .collect();
-    let timed = row.host().map_or(0, |host| host.count());
-    if row
-        .host()
-        .map_or(row.count() > 0 && row.measures.details.asked == 0, |host| host.is_estimate())
-    {
-        remarks.push(format!("{timed} timed"));
+    let reasons = untimed.reasons().map(|(reason, count)| (reason.name(), count));
+    let others = [("cancelled", row.cancelled()), ("synchronised", row.synchronised())];
+    let counts = reasons.chain(others).filter(|&(_, count)| count > 0);
+    let mut remarks = Vec::from_iter(counts.map(|(what, count)| format!("{count} {what}")));
+    let all_passed_over = row.count() > 0 && row.measures.details.asked == 0;
+    if row.host().map_or(all_passed_over, Stats::is_estimate) {
+        remarks.push(format!("{} timed", row.host().map_or(0, Stats::count)));
     }
     remarks.extend(row.earlier().map(|earlier| format!("{} earlier", units::time(earlier))));
     remarks.extend(row.is_distorted().then(|| "overhead".into()));
@@ -211,14 +207,11 @@ fn notes(lines: &[Line<'_>]) -> Vec<String> {
     let shows = |wanted: &dyn Fn(&Row) -> bool| lines.iter().any(|line| wanted(line.row));
     let has_estimate =
         |row: &Row| row.host().into_iter().chain(row.device()).any(Stats::self_time_is_estimate);
+    let has_events = shows(&|row| row.is_distorted() && row.device().is_some());
+    let or_host = if has_events { ", or add `host`" } else { "" };
     let overhead = format!(
-        "overhead: devspan costs over 5% of this time. Annotate the caller instead{}. \
-         `every = 64` cuts the cost, but not the error.",
-        if shows(&|row| row.is_distorted() && row.device().is_some()) {
-            ", or add `host`"
-        } else {
-            ""
-        }
+        "overhead: devspan costs over 5% of this time. Annotate the caller instead{or_host}. \
+         `every = 64` cuts the cost, but not the error."
     );
     let marks = [
         (shows(&Row::device_is_partial), ">=: only some of the calls have a gpu time."),

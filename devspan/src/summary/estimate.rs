@@ -77,7 +77,7 @@ pub fn apply_weights(
     scale_up(&mut parts, paths, &sampling, Some(heading.wall.saturating_mul(heading.threads)));
 }
 
-/// `parts` holds the index of a path and figures there, and `sampling` has an entry for each path.
+/// `parts` holds the index of a path and figures there, and `sampling` has an element for each path.
 /// `thread_time` is the most that all threads together can have spent in the calls.
 pub fn scale_up(
     parts: &mut [(usize, &mut Measures)],
@@ -165,7 +165,9 @@ fn fit(sums: &mut [Sums], mut siblings: Vec<usize>, room: f64) {
         let slack: f64 =
             above.clone().map(|(&at, floor)| (sums[at].odds - floor) * sums[at].total()).sum();
         let cut = if slack > 0.0 { (excess(sums) / slack).clamp(0.0, 1.0) } else { 0.0 };
-        above.for_each(|(&at, floor)| sums[at].odds -= cut * (sums[at].odds - floor));
+        for (&at, floor) in above {
+            sums[at].odds -= cut * (sums[at].odds - floor);
+        }
     }
 }
 
@@ -192,8 +194,9 @@ fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
             let above = core::iter::successors(path.parent, |&above| paths[above].parent)
                 .filter(|&above| from_below[above] > 0.0);
             let all: f64 = above.clone().map(|above| from_below[above]).sum();
-            above
-                .for_each(|above| sums[above].estimated_self += returned * from_below[above] / all);
+            for above in above {
+                sums[above].estimated_self += returned * from_below[above] / all;
+            }
         }
     }
 }
@@ -224,11 +227,8 @@ impl Sums {
 
     /// The mean of all calls but the longest, and the shortest call, as multiples of the mean.
     fn usual_lengths(&self) -> [f64; 2] {
-        let Some(Stats(raw)) =
-            self.times.as_ref().filter(|times| times.0.count > 1 && times.0.sum > 0)
-        else {
-            return [1.0; 2];
-        };
+        let several = self.times.as_ref().filter(|times| times.0.count > 1 && times.0.sum > 0);
+        let Some(Stats(raw)) = several else { return [1.0; 2] };
         let others = raw.sum.saturating_sub(raw.max.into()) as f64 / (raw.count - 1) as f64;
         [others, raw.min as f64].map(|length| length * raw.count as f64 / raw.sum as f64)
     }

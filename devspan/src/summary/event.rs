@@ -1,12 +1,12 @@
-//! What was recorded through `monitoring`.
+//! What was recorded through `monitoring`. A *record* is one call of a `record_` function, and an
+//! *event* sums up all records of one name.
 
 use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
-use core::fmt;
 use core::time::Duration;
 
 use super::stats::{Sample, Stats};
-use crate::text::OVERFLOW;
+use crate::text::{OVERFLOW, debug_by_methods};
 
 const MOST_NAMES: usize = 1_024;
 /// In bytes.
@@ -123,9 +123,9 @@ impl Events {
             self.update(name, |event| {
                 event.count = event.count.saturating_add(more.count);
                 Stats::merge(&mut event.durations, &more.durations);
-                more.scalars
-                    .into_iter()
-                    .for_each(|more| Scalars::merge(&mut event.scalars, more.0));
+                if let Some(Scalars(more)) = more.scalars {
+                    Scalars::merge(&mut event.scalars, more);
+                }
             });
         }
     }
@@ -147,23 +147,5 @@ impl Events {
     }
 }
 
-impl fmt::Debug for Event {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Event")
-            .field("count", &self.count())
-            .field("durations", &self.durations())
-            .field("scalars", &self.scalars())
-            .finish()
-    }
-}
-
-impl fmt::Debug for Scalars {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Scalars")
-            .field("last", &self.last())
-            .field("min", &self.min())
-            .field("mean", &self.mean())
-            .field("max", &self.max())
-            .finish()
-    }
-}
+debug_by_methods! { Event { count, durations, scalars } }
+debug_by_methods! { Scalars { last, min, mean, max } }

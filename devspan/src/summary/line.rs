@@ -1,3 +1,4 @@
+//! The *line* that `log_summary` prints for an iteration:
 //! `[PROFILE] kernel=41.2us(gpu=1.23s) commit=45.6ms #7`
 
 use alloc::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! The call tree of a summary.
+//! The call tree of a summary. A *node* holds the calls of one label under one chain of parents.
 
 use alloc::collections::BTreeMap;
 use alloc::vec;

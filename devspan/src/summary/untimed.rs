@@ -1,4 +1,4 @@
-//! The calls that asked for device time and have none.
+//! An *untimed* call asked for device time and has none. Each is counted under one *reason*.
 
 use core::fmt;
 
@@ -36,36 +36,32 @@ impl Reason {
 impl Untimed {
     /// The device has not finished them yet.
     pub fn pending(&self) -> u64 {
-        self.of(Reason::Pending)
+        self.0[Reason::Pending as usize]
     }
 
     /// devspan gave them up to keep its memory bounded, because the device was too far behind.
     pub fn dropped(&self) -> u64 {
-        self.of(Reason::Dropped)
+        self.0[Reason::Dropped as usize]
     }
 
     /// They began or ended during a graph capture, where work is stored instead of run.
     pub fn captured(&self) -> u64 {
-        self.of(Reason::Captured)
+        self.0[Reason::Captured as usize]
     }
 
     /// The device reported an error, or a time that cannot be true.
     pub fn failed(&self) -> u64 {
-        self.of(Reason::Failed)
+        self.0[Reason::Failed as usize]
     }
 
-    /// devspan chose not to time them: they were not sampled, or it would have had to wait.
+    /// devspan chose not to time them: sampling passed over them, or it would have had to wait.
     pub fn skipped(&self) -> u64 {
-        self.of(Reason::Skipped)
+        self.0[Reason::Skipped as usize]
     }
 
     /// All of them.
     pub fn total(&self) -> u64 {
         self.0.iter().fold(0, |sum, &count| sum.saturating_add(count))
-    }
-
-    pub(crate) fn of(&self, reason: Reason) -> u64 {
-        self.0[reason as usize]
     }
 
     /// The reasons that apply to any call, with their counts.

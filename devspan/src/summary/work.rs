@@ -1,4 +1,5 @@
-//! Amounts of work and their rates.
+//! *Work* is the bytes, operations or items that calls say they handled. Its *rate* is per second
+//! of the time that those calls took.
 
 use super::lag::{NOISE_NANOS, Verdict};
 use super::measures::Measures;
@@ -28,17 +29,17 @@ impl Work {
     }
 
     pub(super) fn of(measures: &Measures, kind: usize) -> Option<Self> {
-        let (done, time) = match measures.details.asked {
+        let details = &measures.details;
+        let total = details.work[kind];
+        let (done, time) = match details.asked {
             0 if measures.host_is_partial() => (0, &None),
-            0 => (measures.details.work[kind], &measures.host),
+            0 => (total, &measures.host),
             _ if may_be_only_a_launch(measures) => (0, &None),
-            _ => (measures.details.device_work[kind], &measures.details.device),
+            _ => (details.device_work[kind], &details.device),
         };
-        let seconds = time.as_ref().map(|time| time.total().as_secs_f64());
-        let per_second =
-            seconds.filter(|&seconds| seconds > 0.0).map(|seconds| done as f64 / seconds);
-        (measures.details.work[kind] > 0)
-            .then_some(Self { total: measures.details.work[kind], per_second })
+        let seconds = time.as_ref().map_or(0.0, |time| time.total().as_secs_f64());
+        let per_second = (seconds > 0.0).then(|| done as f64 / seconds);
+        (total > 0).then_some(Self { total, per_second })
     }
 }
 

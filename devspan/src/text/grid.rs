@@ -1,4 +1,4 @@
-//! Cells in aligned columns.
+//! A *grid* is text in aligned columns, each with a title and then a *cell* for each row.
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -8,6 +8,8 @@ use super::width;
 
 /// A longer cell runs over, so that one long label does not widen every line.
 const WIDEST_COLUMN: usize = 120;
+
+type Cell = Option<String>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Align {
@@ -30,12 +32,7 @@ struct Column {
 
 impl Grid {
     /// Adds a column, unless all its cells are absent.
-    pub fn column(
-        &mut self,
-        title: &str,
-        align: Align,
-        cells: impl Iterator<Item = Option<String>>,
-    ) {
+    pub fn column(&mut self, title: &str, align: Align, cells: impl Iterator<Item = Cell>) {
         let cells: Vec<_> = cells.collect();
         if cells.iter().all(Option::is_none) {
             return;

@@ -7,6 +7,24 @@ use alloc::borrow::Cow;
 use alloc::string::String;
 use alloc::sync::Arc;
 
+/// Implements `Debug` with what the named methods return. A last `..` says that there is more.
+macro_rules! debug_by_methods {
+    ($type:ident { $($method:ident),* }) => { debug_by_methods!(finish: $type $($method)*); };
+    ($type:ident { $($method:ident,)* .. }) => {
+        debug_by_methods!(finish_non_exhaustive: $type $($method)*);
+    };
+    ($finish:ident: $type:ident $($method:ident)*) => {
+        impl core::fmt::Debug for $type {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                f.debug_struct(stringify!($type))
+                    $(.field(stringify!($method), &self.$method()))*
+                    .$finish()
+            }
+        }
+    };
+}
+pub(crate) use debug_by_methods;
+
 /// The label, key, stream or event name of whatever is past a limit.
 pub const OVERFLOW: &str = "(overflow)";
 
