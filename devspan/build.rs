@@ -15,7 +15,7 @@ fn main() {
 
     // Bare metal belongs to no family, or to `wasm` with the system `none`.
     alias("has_std", is_set("CARGO_CFG_TARGET_FAMILY") && system != "none");
-    alias("has_recorder", can_measure && is_set("CARGO_FEATURE_PROFILE"));
+    alias("has_engine", can_measure && is_set("CARGO_FEATURE_PROFILE"));
     alias("has_timers", can_measure && is_set("CARGO_FEATURE_TIMERS"));
 }
 

@@ -30,7 +30,7 @@
 #![warn(missing_docs)]
 // Each feature uses only part of the layers below it. With all, nothing may be unused.
 #![cfg_attr(
-    not(all(has_recorder, has_timers, feature = "cudarc-0_19", feature = "tracing")),
+    not(all(has_engine, has_timers, feature = "cudarc-0_19", feature = "tracing")),
     allow(dead_code, unused_imports)
 )]
 
@@ -53,16 +53,16 @@ mod format;
 #[cfg_attr(not(has_std), path = "inert/listeners.rs")]
 mod listeners;
 
-#[cfg(any(has_recorder, has_timers))]
+#[cfg(any(has_engine, has_timers))]
 mod sys;
 
-#[cfg_attr(not(any(has_recorder, has_timers)), path = "inert/backend.rs")]
+#[cfg_attr(not(any(has_engine, has_timers)), path = "inert/backend.rs")]
 mod backend;
 
 #[allow(missing_docs)] // Public only for the macros.
 mod site;
 
-#[cfg_attr(not(has_recorder), path = "inert/engine.rs")]
+#[cfg_attr(not(has_engine), path = "inert/engine.rs")]
 #[allow(missing_docs)] // Public only for the macros.
 mod engine;
 
@@ -118,4 +118,4 @@ pub use timers::{
 
 /// Whether spans are recorded: the feature `profile` is on, and the target is Linux, Windows, macOS,
 /// Android or iOS. Elsewhere `profile` builds and does nothing.
-pub const ENABLED: bool = cfg!(has_recorder);
+pub const ENABLED: bool = cfg!(has_engine);

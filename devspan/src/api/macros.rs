@@ -153,7 +153,7 @@ macro_rules! __options {
     };
 }
 
-/// Calls the recorder, through the `__begin!` of this mode.
+/// Calls the engine, through the `__begin!` of this mode.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __start {

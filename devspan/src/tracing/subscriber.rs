@@ -13,7 +13,7 @@ use crate::engine::ForeignSites;
 
 /// The low bits of an ID are the number of its call site, and the high bits a serial number.
 const NUMBER_BITS: u32 = u16::BITS;
-/// The ID of the spans that are built from inside the recorder, and so have no call site.
+/// The ID of the spans that are built from inside the engine, and so have no call site.
 const UNRECORDED: u64 = u64::MAX;
 /// Keeps an ID from being 0 when the serial number wraps.
 const NOT_ZERO: u64 = 1 << 63;
