@@ -1,4 +1,5 @@
-//! `attn*,-attn_mask`
+//! A *filter* is a list of label *patterns*, such as `attn*,-attn_mask`. It allows a label that
+//! matches a wanted pattern, if there are any, and matches no unwanted one.
 
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -38,13 +39,13 @@ fn matches(pattern: &str, label: &str) -> bool {
     };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = label.strip_prefix(first).and_then(|label| label.strip_suffix(last));
-    let after = |label: &'_ str, piece: &str| label.find(piece).map(|at| at + piece.len());
-    inner.is_some_and(|inner| {
-        middle
-            .split('*')
-            .try_fold(0, |from, piece| Some(from + after(&inner[from..], piece)?))
-            .is_some()
-    })
+    let skip_pieces = |inner| middle.split('*').try_fold(inner, after);
+    inner.and_then(skip_pieces).is_some()
+}
+
+/// What follows the first `piece` in `text`.
+fn after<'a>(text: &'a str, piece: &str) -> Option<&'a str> {
+    text.split_once(piece).map(|(_, rest)| rest)
 }
 
 #[cfg(test)]

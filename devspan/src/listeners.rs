@@ -1,4 +1,5 @@
-//! The registered listeners, and how they are called.
+//! The registered *listeners*, and how they are called. A listener has one *topic*, and is told
+//! each *message* of that topic.
 
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -58,7 +59,9 @@ pub fn remove(id: Option<u64>) -> bool {
     let is_meant = |listener: &mut Arc<Listener>| id.is_none_or(|id| id == listener.id);
     // They are dropped out here, since their captures' destructors may record.
     let removed: Vec<_> = edit(|listeners| listeners.extract_if(.., is_meant).collect());
-    removed.iter().for_each(|listener| listener.is_removed.store(true, Relaxed));
+    for listener in &removed {
+        listener.is_removed.store(true, Relaxed);
+    }
     !removed.is_empty()
 }
 
@@ -71,9 +74,7 @@ pub fn tell(topic: Topic, message: Message<'_>) {
     let outer = RUNNING.get();
     let Some(depth) = outer.iter().position(Option::is_none) else { return };
     let listeners = ALL.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    for listener in
-        listeners.iter().flat_map(|all| all.iter()).filter(|listener| listener.topic == topic)
-    {
+    for listener in listeners.as_deref().unwrap_or_default().iter().filter(|it| it.topic == topic) {
         let mut hasher = DefaultHasher::new();
         listener.id.hash(&mut hasher);
         if let Message::Record(name, _) = message {
@@ -97,8 +98,7 @@ fn edit<R>(edit: impl FnOnce(&mut Vec<Arc<Listener>>) -> R) -> R {
     let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
     let mut listeners = all.as_deref().unwrap_or_default().to_vec();
     let result = edit(&mut listeners);
-    TOPICS
-        .store(listeners.iter().fold(0, |topics, listener| topics | listener.topic as u8), Relaxed);
+    TOPICS.store(listeners.iter().fold(0, |topics, it| topics | it.topic as u8), Relaxed);
     *all = Some(listeners.into());
     drop(all);
     RUNNING.set(outer);

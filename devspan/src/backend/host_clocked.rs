@@ -1,4 +1,4 @@
-//! Devices without timestamps of their own.
+//! A *host-clocked* device has no timestamps of its own. Its events hold the host's time.
 
 use std::fmt;
 use std::sync::Mutex;
@@ -51,7 +51,9 @@ impl Device for HostClocked {
     }
 
     fn record(&self, event: &Self::Event) -> Result<(), Error> {
-        self.synchronise.iter().try_for_each(|synchronise| synchronise())?;
+        if let Some(synchronise) = &self.synchronise {
+            synchronise()?;
+        }
         *lock(event) = Instant::now();
         Ok(())
     }

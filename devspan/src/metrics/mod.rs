@@ -23,7 +23,8 @@ use std::time::Duration;
 use ::metrics::{Label, Unit, counter, describe_counter, describe_gauge, describe_histogram};
 use ::metrics::{gauge, histogram};
 
-use crate::api::monitoring::{self, ListenerId};
+use crate::api::monitoring::{self, ListenerId, register_event_duration_listener};
+use crate::api::monitoring::{register_event_listener, register_scalar_listener};
 use crate::summary::Summary;
 use crate::summary::event::{Events, Record};
 use crate::summary::measures::Measures;
@@ -50,13 +51,9 @@ pub fn start() {
             return vec![monitoring::register_summary_listener(export)];
         }
         vec![
-            monitoring::register_event_listener(|name| export_one(name, Record::Event)),
-            monitoring::register_event_duration_listener(|name, duration| {
-                export_one(name, Record::Duration(duration));
-            }),
-            monitoring::register_scalar_listener(|name, value| {
-                export_one(name, Record::Scalar(value));
-            }),
+            register_event_listener(|name| export_one(name, Record::Event)),
+            register_event_duration_listener(|name, time| export_one(name, Record::Duration(time))),
+            register_scalar_listener(|name, value| export_one(name, Record::Scalar(value))),
         ]
     });
 }
@@ -90,17 +87,18 @@ pub fn export(summary: &Summary) {
 }
 
 fn export_row(labels: &[Label], measures: &Measures) {
-    counter!(CALLS, labels.iter()).increment(measures.calls);
-    for (name, stats) in
-        [(HOST_SECONDS, &measures.host), (DEVICE_SECONDS, &measures.details.device)]
-    {
-        stats.iter().for_each(|stats| histogram!(name, labels.iter()).record(stats.total()));
+    let Measures { calls, host, details, .. } = measures;
+    counter!(CALLS, labels.iter()).increment(*calls);
+    for (name, stats) in [(HOST_SECONDS, host), (DEVICE_SECONDS, &details.device)] {
+        if let Some(stats) = stats {
+            histogram!(name, labels.iter()).record(stats.total());
+        }
     }
     for (reason, calls) in measures.untimed().reasons() {
         let labels = [labels, &[Label::new("reason", reason.name())]].concat();
         counter!(UNTIMED_CALLS, labels).increment(calls);
     }
-    for (name, work) in WORK.into_iter().zip(measures.details.work).filter(|&(_, work)| work > 0) {
+    for (name, work) in WORK.into_iter().zip(details.work).filter(|&(_, work)| work > 0) {
         counter!(name, labels.iter()).increment(work.try_into().unwrap_or(u64::MAX));
     }
 }
@@ -127,8 +125,12 @@ fn export_events(mut admission: Admission, profiler: &[Label], events: &Events) 
     }
     for (labels, (count, time, last)) in series {
         counter!(EVENTS, labels.iter()).increment(count);
-        time.into_iter().for_each(|time| histogram!(EVENT_SECONDS, labels.iter()).record(time));
-        last.into_iter().for_each(|last| gauge!(SCALAR, labels.iter()).set(last));
+        if let Some(time) = time {
+            histogram!(EVENT_SECONDS, labels.iter()).record(time);
+        }
+        if let Some(last) = last {
+            gauge!(SCALAR, labels.iter()).set(last);
+        }
     }
 }
 

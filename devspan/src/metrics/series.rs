@@ -1,12 +1,12 @@
-//! Bounds the number of series. An exporter keeps each one for ever, and so does its database.
+//! A *series* is a metric with one set of labels. An exporter keeps each series for ever, and so
+//! does its database, so only a bounded number are *admitted*. The rest share overflow series.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ::metrics::Label;
 
-use crate::text::Name;
-use crate::text::OVERFLOW;
+use crate::text::{Name, OVERFLOW};
 
 const MOST_PROFILERS: usize = 32;
 /// These two are of all profilers together.
@@ -14,15 +14,11 @@ const MOST_ROWS: usize = 1_000;
 const MOST_EVENTS: usize = 256;
 const MOST_KEYS_PER_LABEL: usize = 64;
 
-static KNOWN: Mutex<Known> = Mutex::new(Known {
-    profilers: BTreeSet::new(),
-    rows: BTreeSet::new(),
-    events: BTreeSet::new(),
-    keys: BTreeMap::new(),
-});
+static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
 
 type Series = Vec<Label>;
 
+#[derive(Default)]
 struct Known {
     profilers: BTreeSet<Series>,
     rows: BTreeSet<Series>,

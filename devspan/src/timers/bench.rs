@@ -1,4 +1,5 @@
-//! Timing one kernel.
+//! Timing one kernel. A *round* queues several calls of it behind a gate, with an event between
+//! each two, and each call gives one *sample*.
 
 use std::time::{Duration, Instant};
 
@@ -118,7 +119,7 @@ impl Rounds<'_> {
             (self.launch)();
             events.push(Recorded::on(self.stream)?);
         }
-        let was_in_time = gate.is_none_or(|gate| gate.open());
+        let was_in_time = gate.is_none_or(|gate| gate.0.open());
         events[calls].wait()?;
         let times: Result<_, _> = events.windows(2).map(|pair| pair[1].since(&pair[0])).collect();
         events.into_iter().for_each(Recorded::recycle);

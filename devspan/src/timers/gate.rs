@@ -1,4 +1,5 @@
-//! Holds a stream back until it is opened, or its time is up.
+//! A *gate* is work on a stream that holds back all later work until the host opens the gate, or
+//! its time is up.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -19,7 +20,7 @@ enum State {
 }
 
 /// Opens its gate when dropped, so that a panic does not leave the stream held.
-pub struct Guarded(Gate);
+pub struct OpenOnDrop(pub Gate);
 
 impl Gate {
     /// Queues a gate. `time_left` is asked when the stream reaches it.
@@ -34,9 +35,9 @@ impl Gate {
     }
 
     /// Queues a gate that holds until `timeout` from now at the latest.
-    pub fn guard(stream: &Handle, timeout: Duration) -> Result<Guarded, Error> {
+    pub fn guard(stream: &Handle, timeout: Duration) -> Result<OpenOnDrop, Error> {
         let queued = Instant::now();
-        Self::close(stream, move || timeout.saturating_sub(queued.elapsed())).map(Guarded)
+        Self::close(stream, move || timeout.saturating_sub(queued.elapsed())).map(OpenOnDrop)
     }
 
     /// Returns false if the gate had timed out.
@@ -61,14 +62,7 @@ impl Gate {
     }
 }
 
-impl Guarded {
-    /// Returns false if the gate had timed out.
-    pub fn open(self) -> bool {
-        self.0.open()
-    }
-}
-
-impl Drop for Guarded {
+impl Drop for OpenOnDrop {
     fn drop(&mut self) {
         self.0.open();
     }

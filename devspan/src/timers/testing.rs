@@ -51,7 +51,7 @@ pub fn assert_no_cuda_sync<R>(stream: &Stream, timeout: Duration, code: impl FnO
     };
     let value = code();
     assert!(
-        gate.open(),
+        gate.0.open(),
         "the code should have returned quickly, but was still running after {timeout:?} while {} was \
          held, so it made the host wait for the stream (or is that slow by itself). Besides \
          synchronising and copying to the host, these wait too: a kernel's first launch (run the code \

@@ -41,12 +41,9 @@ impl Builder {
         Self(Rules { only: Arc::new(wanted), ..self.0 })
     }
 
-    /// Records no device events for the spans for which `is_host` is true.
-    pub fn host_only(
-        self,
-        is_host: impl Fn(&Metadata<'_>) -> bool + Send + Sync + 'static,
-    ) -> Self {
-        Self(Rules { host_only: Arc::new(is_host), ..self.0 })
+    /// Records no device events for the spans for which `host` is true.
+    pub fn host_only(self, host: impl Fn(&Metadata<'_>) -> bool + Send + Sync + 'static) -> Self {
+        Self(Rules { host_only: Arc::new(host), ..self.0 })
     }
 
     /// Labels each call site with the result of `label`, in place of its name.
@@ -79,10 +76,7 @@ impl Builder {
     /// It brings its own filter, so other layers get no more and no less than before. A filter on
     /// the whole subscriber applies to this layer too: to time spans that you do not log, put the
     /// filter on the layer that logs, with `with_filter`.
-    pub fn layer<S>(self) -> impl Layer<S> + Send + Sync
-    where
-        S: Subscriber + for<'a> LookupSpan<'a>,
-    {
+    pub fn layer<S: Subscriber + for<'a> LookupSpan<'a>>(self) -> impl Layer<S> + Send + Sync {
         super::layer::new(self.0)
     }
 }

@@ -37,9 +37,6 @@ pub fn init() -> Result<(), Error> {
 }
 
 /// A layer that records every span. See [`Builder::layer`].
-pub fn layer<S>() -> impl Layer<S> + Send + Sync
-where
-    S: Subscriber + for<'a> LookupSpan<'a>,
-{
+pub fn layer<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> + Send + Sync {
     Builder::new().layer()
 }

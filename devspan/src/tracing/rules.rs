@@ -1,4 +1,5 @@
-//! What becomes of each call site of `tracing`.
+//! The *rules* decide, for each call site of `tracing`, whether its spans are recorded, under which
+//! label, and whether they get device time.
 
 use alloc::string::String;
 use alloc::sync::Arc;

@@ -43,13 +43,15 @@ pub fn stream() -> Option<(Handle, Entered)> {
     if !is_set() {
         return None;
     }
-    let driver = Driver::get().inspect_err(|error| {
-        if process::may_call_drivers() {
+    let driver = match Driver::get() {
+        Ok(driver) => driver,
+        Err(_) if !process::may_call_drivers() => return None,
+        Err(error) => {
             store(None);
             stderr::warn_once(format!("DEVSPAN_STREAM has no effect: {error}."));
+            return None;
         }
-    });
-    let driver = driver.ok()?;
+    };
     let id = driver.current_context_id()?;
     let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
     let stream = known.iter().find(|known| known.id == id).map(|known| known.stream.clone());

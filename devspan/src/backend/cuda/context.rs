@@ -1,7 +1,8 @@
-//! What devspan keeps for each CUDA context.
+//! What devspan keeps for each CUDA context. A context is *ruined* by a *sticky* failure, which is
+//! one that the driver would repeat for every later call.
 //!
 //! Nothing is ever destroyed in the driver. A drop can happen after the context has gone, or in a
-//! thread-local destructor, so events are parked for reuse and die with their context.
+//! thread-local destructor, so events are *parked* for reuse and die with their context.
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_uint};

@@ -19,7 +19,7 @@ const LIBRARY_NAMES: &[&str] =
 /// A context, stream or event, which only the driver looks into.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
-pub struct Raw(*mut c_void);
+pub struct Raw(pub *mut c_void);
 
 // SAFETY: driver handles may be used from any thread, and are never dereferenced here.
 unsafe impl Send for Raw {}
@@ -30,10 +30,6 @@ impl Raw {
     pub const NULL: Self = Self(std::ptr::null_mut());
     pub const LEGACY_STREAM: Self = Self(std::ptr::without_provenance_mut(1));
     pub const PER_THREAD_STREAM: Self = Self(std::ptr::without_provenance_mut(2));
-
-    pub fn new(handle: *mut c_void) -> Self {
-        Self(handle)
-    }
 
     pub fn is_default_stream(self) -> bool {
         self == Self::LEGACY_STREAM || self == Self::PER_THREAD_STREAM

@@ -18,9 +18,9 @@ pub unsafe fn from_raw(stream: *mut c_void) -> Result<Handle, Error> {
     let driver = Driver::get()?;
     let mut context = Raw::NULL;
     // SAFETY: the caller vouches for the stream.
-    unsafe { driver.cuStreamGetCtx(Raw::new(stream), &mut context) }?;
+    unsafe { driver.cuStreamGetCtx(Raw(stream), &mut context) }?;
     // SAFETY: the caller vouches for both.
-    let queue = unsafe { queue_of(Context::of(driver, context)?, Raw::new(stream)) };
+    let queue = unsafe { queue_of(Context::of(driver, context)?, Raw(stream)) };
     Ok(Handle::new(queue, None))
 }
 
@@ -32,9 +32,9 @@ pub unsafe fn from_owned(
     stream: *mut c_void,
     owner: impl Any + Send + Sync,
 ) -> Result<Handle, Error> {
-    let (driver, context) = (Driver::get()?, Raw::new(context));
+    let (driver, context) = (Driver::get()?, Raw(context));
     // SAFETY: the handle holds `owner`.
-    let queue = unsafe { queue_of(Context::of(driver, context)?, Raw::new(stream)) };
+    let queue = unsafe { queue_of(Context::of(driver, context)?, Raw(stream)) };
     Ok(Handle::new(queue, Some(Arc::new(Owner::new(driver, owner, Some(context))))))
 }
 

@@ -1,4 +1,5 @@
-//! The driver's result codes, and what each means for the user.
+//! A *failure* is a driver function with the result code that it returned. This says what each code
+//! means for the user.
 
 use std::ffi::c_int;
 

@@ -1,4 +1,5 @@
-//! Tells a program why it sees no GPU time, or nothing at all.
+//! A *hint* is a message that tells a program why it sees no GPU time, or nothing at all. A *read*
+//! is a call that gives the program a summary.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -1,4 +1,6 @@
-//! *Foreign* spans are another library's: their labels are known only at run time, and they have no guard.
+//! A *foreign* span is another library's: its label is known only at run time, and it has no guard.
+//! A table finds each of that library's call sites by address, and the index of the site's *bucket*
+//! in the table is the site's *number*.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, OnceLock};
@@ -35,10 +37,7 @@ static OVERFLOW_SITE: Interned = Interned(Site::new(OVERFLOW, true, 1), Mute::ne
 
 impl ForeignSites {
     pub fn new() -> Self {
-        Self {
-            buckets: (0..BUCKETS).map(|_| OnceLock::new()).collect(),
-            filled: AtomicUsize::new(0),
-        }
+        Self { buckets: (0..BUCKETS).map(|_| OnceLock::new()).collect(), filled: 0.into() }
     }
 
     /// The number of the call site at `address`, which is described the first time.
@@ -51,24 +50,22 @@ impl ForeignSites {
                 Some(bucket) if bucket.address == address => return Some(at as u16),
                 Some(_) => at += 1,
                 None if self.filled.load(Relaxed) >= MOST_SITES => return Some(OVERFLOW_BUCKET),
-                None => self.fill(at, address, &describe)?,
+                None if !self.fill(at, address, &describe) => return None,
+                // Another thread may have got there first, so the bucket is looked at again.
+                None => {}
             }
         }
     }
 
-    /// Another thread may get there first, so the caller looks at the bucket again.
+    /// Returns false inside devspan, where no site can be added.
     #[cold]
-    fn fill(
-        &self,
-        at: usize,
-        address: usize,
-        describe: &dyn Fn() -> Option<Description>,
-    ) -> Option<()> {
-        inside::run(|| {
+    fn fill(&self, at: usize, address: usize, describe: &dyn Fn() -> Option<Description>) -> bool {
+        let fill = || {
             if self.buckets[at].set(Bucket { address, site: describe().map(intern) }).is_ok() {
                 self.filled.fetch_add(1, Relaxed);
             }
-        })
+        };
+        inside::run(fill).is_some()
     }
 
     /// Opens a span at the call site `number`, until this thread calls `exit` with the same `id`.
@@ -79,7 +76,7 @@ impl ForeignSites {
             None => Some(&OVERFLOW_SITE),
         };
         if let Some(Interned(site, mute)) = site {
-            // Kept even if nothing is recorded, or its exit would close an outer entry of `id`.
+            // Kept even if nothing is recorded, or its exit would close an outer span of `id`.
             let token = Span::enter(site, mute).into_token();
             access::with(|thread| thread.keep_token(self.ticket(id), token));
         }

@@ -28,8 +28,7 @@ impl Clock {
 
     fn choose() -> Self {
         let scale = counter::is_steady().then(|| calibrate(counter::read, monotonic)).flatten();
-        let counter = scale.map(Self::of_counter);
-        let clock = counter.unwrap_or(Self::of_nanos(monotonic));
+        let clock = scale.map_or(Self::of_nanos(monotonic), Self::of_counter);
         Self { floor: clock.two_reads(), ..clock }
     }
 

@@ -1,4 +1,5 @@
-//! Ranges for Nsight. The `nvtx` crate allocates for each, so it is called only under a tool.
+//! NVTX *ranges*, which a *tool* such as Nsight shows on its timeline. The `nvtx` crate allocates
+//! for each range, so it is called only while a tool is attached.
 
 use std::cell::Cell;
 use std::fmt;

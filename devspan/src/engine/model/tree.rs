@@ -8,8 +8,7 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use crate::sys::hash::QuickMap;
-use crate::text::Name;
-use crate::text::OVERFLOW;
+use crate::text::{Name, OVERFLOW};
 
 /// Labels, counting each key of a label as one.
 const MOST_NAMES: usize = 100_000;
