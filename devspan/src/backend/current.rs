@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 
 use super::Handle;
 use super::cuda::{Entered, ambient};
-use crate::sys::{inside::FLAGS, process};
+use crate::sys::{local, process};
 
 /// What a scope says about the current stream.
 #[derive(Clone, Default)]
@@ -42,7 +42,7 @@ thread_local! {
 /// Whether this thread is in any [`Scope`].
 #[inline]
 pub fn is_chosen() -> bool {
-    FLAGS.with(|flags| flags.has_chosen_a_stream.get())
+    local(|it| it.has_chosen_a_stream.get())
 }
 
 #[inline]
@@ -136,7 +136,7 @@ fn with_scopes<T>(act: impl FnOnce(&mut Vec<Open>) -> Option<T>) -> Option<T> {
     let result = SCOPES.try_with(|scopes| {
         let mut scopes = scopes.0.try_borrow_mut().ok()?;
         let result = act(&mut scopes);
-        FLAGS.with(|flags| flags.has_chosen_a_stream.set(!scopes.is_empty()));
+        local(|it| it.has_chosen_a_stream.set(!scopes.is_empty()));
         result
     });
     result.ok().flatten()

@@ -85,7 +85,9 @@ impl Histogram {
     pub fn merge(&mut self, other: &Self) {
         let mut more = match &other.0 {
             Form::Few(more) => more.buckets(),
-            Form::Dense { first, counts } => return add_each(self.counts(*first, counts.len()), counts),
+            Form::Dense { first, counts } => {
+                return add_each(self.counts(*first, counts.len()), counts);
+            }
         };
         // Totals are dense, and as a rule have room.
         let mut outside = None;
@@ -93,7 +95,7 @@ impl Histogram {
             let first = usize::from(*first);
             outside = more.find(|&bucket| {
                 let count = counts.get_mut(usize::from(bucket).wrapping_sub(first));
-                count.map(|count| *count = count.saturating_add(1)).is_none()
+                count.filter(|count| **count < u64::MAX).map(|count| *count += 1).is_none()
             });
         }
         outside.into_iter().chain(more).for_each(|bucket| self.add_to(bucket));

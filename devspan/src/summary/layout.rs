@@ -5,7 +5,6 @@
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::mem;
 
 use super::measures::Measures;
 use super::raw::{Part, Path};
@@ -102,7 +101,7 @@ impl Layout {
         let row = |(at, rank): (usize, u64)| {
             by_rank[rank as usize] = at as u32;
             let (name, part) = &self.names[rank as usize];
-            Row { name: name.clone(), measures: mem::take(parts[*part].as_mut()) }
+            Row { name: name.clone(), measures: parts[*part].as_mut().take() }
         };
         let all = order.into_iter().enumerate().map(row).collect();
         Rows { all, by_rank, shares }

@@ -78,6 +78,12 @@ impl Earlier {
 pub struct LazyDetails(Option<Box<Details>>);
 
 impl Measures {
+    /// `mem::take`, without its two calls of `memcpy`.
+    #[inline(always)]
+    pub fn take(&mut self) -> Self {
+        Self { host: self.host.take(), details: LazyDetails(self.details.0.take()), ..*self }
+    }
+
     #[inline]
     pub fn merge(&mut self, other: &Self) {
         self.calls = self.calls.saturating_add(other.calls);

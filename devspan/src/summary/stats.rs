@@ -128,7 +128,7 @@ impl Stats {
     }
 
     /// Adds all calls of `other` to `stats`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn merge(stats: &mut Option<Stats>, other: &Option<Stats>) {
         let (Some(Stats(raw)), Some(Stats(more))) = (&mut *stats, other) else {
             if stats.is_none() {

@@ -3,34 +3,23 @@
 //! devspan allocates and calls devices while it holds its locks, and either can reach a span of the
 //! program's. Such a span finds the flag set and records nothing, so it cannot deadlock or recurse.
 
-use std::cell::Cell;
 use std::sync::Mutex;
 
-use super::{lock, process};
+use super::{local, lock, process};
 
+/// Any value but `INSIDE` means outside. The way in for sampled spans keeps its own state in the
+/// other values, so that one comparison serves for both.
 pub const OUTSIDE: u64 = 0;
 pub const INSIDE: u64 = 1;
 
-/// What every span reads of its thread. Each thread-local of its own would cost a look-up.
-pub struct Flags {
-    /// Any value but `INSIDE` means outside. The way in for sampled spans keeps its own state in the
-    /// other values, so that one comparison serves for both.
-    inside: Cell<u64>,
-    pub has_chosen_a_stream: Cell<bool>,
-}
-
-thread_local! {
-    pub static FLAGS: Flags = const { Flags { inside: Cell::new(OUTSIDE), has_chosen_a_stream: Cell::new(false) } };
-}
-
 #[inline(always)]
 pub fn flag() -> u64 {
-    FLAGS.with(|flags| flags.inside.get())
+    local(|it| it.flag.get())
 }
 
 #[inline(always)]
 pub fn set_flag(value: u64) {
-    FLAGS.with(|flags| flags.inside.set(value));
+    local(|it| it.flag.set(value));
 }
 
 /// Runs `act` inside devspan. It gives `None` if the thread is inside already, and in a forked

@@ -4,45 +4,44 @@
 
 use std::cell::Cell;
 use std::sync::Once;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
-static FORKED: AtomicBool = AtomicBool::new(false);
-static EXITING: AtomicBool = AtomicBool::new(false);
+use super::local;
 
-thread_local! {
-    static THREAD_ENDING: Cell<bool> = const { Cell::new(false) };
-}
+const FORKED: u8 = 1;
+const EXITING: u8 = 2;
+static STATE: AtomicU8 = AtomicU8::new(0);
 
 /// False where a driver may be half torn down.
 #[inline]
 pub fn may_call_drivers() -> bool {
-    !(is_forked() || EXITING.load(Relaxed) || thread_is_ending())
+    STATE.load(Relaxed) == 0 && !thread_is_ending()
 }
 
 /// Whether this is a forked child, whose locks may be held by threads that it does not have.
 #[inline]
 pub fn is_forked() -> bool {
-    FORKED.load(Relaxed)
+    STATE.load(Relaxed) & FORKED != 0
 }
 
 #[inline]
 pub fn thread_is_ending() -> bool {
-    THREAD_ENDING.get()
+    local(|it| it.is_ending.get())
 }
 
 /// To be called first thing by each thread-local destructor.
 pub fn note_thread_ending() {
-    THREAD_ENDING.set(true);
+    local(|it| it.is_ending.set(true));
 }
 
 pub extern "C" fn note_exiting() {
-    EXITING.store(true, Relaxed);
+    STATE.fetch_or(EXITING, Relaxed);
 }
 
 /// Starts to watch for `fork` and `exit`.
 pub fn watch() {
     extern "C" fn forked() {
-        FORKED.store(true, Relaxed);
+        STATE.fetch_or(FORKED, Relaxed);
     }
     static WATCHING: Once = Once::new();
     WATCHING.call_once(|| {
@@ -70,7 +69,7 @@ pub fn after_fork(handler: extern "C" fn()) {
 
 /// A number for this thread that no other thread has had. It works in destructors too.
 pub fn thread_number() -> u64 {
-    static THREADS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    static THREADS: AtomicU64 = AtomicU64::new(0);
     thread_local! {
         static NUMBER: Cell<u64> = const { Cell::new(0) };
     }

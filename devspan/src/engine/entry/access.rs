@@ -11,17 +11,18 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::mem::ManuallyDrop;
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 
 use super::thread::Thread;
 use crate::engine::model::switches::Switches;
 use crate::engine::record::edges::Target;
+use crate::engine::record::lane::Lane;
 use crate::engine::record::sampler::{Counter, Sampler};
 use crate::engine::record::stack::Kind;
 use crate::engine::record::token::Token;
 use crate::site::Site;
 use crate::sys::inside::{INSIDE, OUTSIDE, flag, set_flag};
-use crate::sys::process;
+use crate::sys::{local, process};
 
 thread_local! {
     /// These two have no destructor, so spans in other destructors can use them.
@@ -47,13 +48,28 @@ struct Shortcut {
 
 struct ThreadEnd;
 
+/// Keeps the flag set.
+struct Inside;
+
 /// Runs `act` on this thread's state. It gives `None` inside devspan.
 #[inline(always)]
 pub fn with<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
+    struct NoteLane(*mut Thread);
+    impl Drop for NoteLane {
+        #[inline(always)]
+        fn drop(&mut self) {
+            // SAFETY: `act` has returned, and the flag is still set.
+            let lane = unsafe { (*self.0).lane.as_deref_mut() };
+            local(|it| it.lane.set(lane.map_or(ptr::null_mut(), ptr::from_mut).cast()));
+        }
+    }
     if !flag().is_multiple_of(2) {
         give_the_open_span_a_frame()?;
     }
-    with_fast(act)
+    let (_inside, thread) = (Inside::enter()?, NoteLane(THREAD.with(|thread| thread.get())));
+    // SAFETY: it has no destructor, so it lasts as long as this thread. There is no other user, and
+    // the shortcut's pointers are not used once the flag has changed.
+    Some(act(unsafe { &mut *thread.0 }))
 }
 
 /// Like [`with`], for work that takes locks.
@@ -74,26 +90,12 @@ pub fn with_locks<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     )
 }
 
-/// Like [`with`], but it also gives `None` while the shortcut has a span open.
+/// Runs `act` on the current lane. It also gives `None` while the shortcut has a span open.
 #[inline(always)]
-pub fn with_fast<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-    struct Leave;
-    impl Drop for Leave {
-        #[inline(always)]
-        fn drop(&mut self) {
-            set_flag(OUTSIDE);
-        }
-    }
-    if !flag().is_multiple_of(2) {
-        return None;
-    }
-    set_flag(INSIDE);
-    let _leave = Leave;
-    // Inside the closure, the caller's work would not always be inlined.
-    let thread = THREAD.try_with(|thread| thread.get()).ok()?;
-    // SAFETY: it has no destructor, so it lasts as long as this thread. There is no other user, and
-    // the shortcut's pointers are not used once the flag has changed.
-    Some(act(unsafe { &mut *thread }))
+pub fn with_lane<R>(act: impl FnOnce(&mut Lane) -> Option<R>) -> Option<R> {
+    let _inside = Inside::enter()?;
+    // SAFETY: as in `with`, which alone can move or drop the lane, and notes where it is afterwards.
+    act(unsafe { local(|it| it.lane.get()).cast::<Lane>().as_mut() }?)
 }
 
 /// Gives the shortcut to `site` and opens a span, if its next call is to be passed over.
@@ -104,7 +106,7 @@ pub fn open_passed_over(site: &'static Site, switches: Switches) -> Option<Token
         |thread| {
             let lane = thread.lane.as_mut().filter(|lane| lane.is_fast(switches))?;
             let (target, Sampler { to_pass_over, counter, .. }) = lane.try_pass_over(site)?;
-            let (site, token) = (site.address() as u64, thread.tokens.next());
+            let (site, token) = (site.address() as u64, Token::next());
             let (to_pass_over, counter) = (to_pass_over.into(), NonNull::from(&**counter));
             Some(Shortcut { switches, site, token, target, to_pass_over, counter })
         },
@@ -156,9 +158,21 @@ fn give_the_open_span_a_frame() -> Option<()> {
     }
     let Shortcut { token, target, .. } = shortcut();
     set_flag(OUTSIDE);
-    with_fast(|thread| {
-        _ = thread.lane.as_mut().map(|lane| lane.push(token, Kind::PassedOver, target))
-    })
+    with_lane(|lane| Some(lane.push(token, Kind::PassedOver, target))).map(drop)
+}
+
+impl Inside {
+    #[inline(always)]
+    fn enter() -> Option<Self> {
+        flag().is_multiple_of(2).then(|| set_flag(INSIDE)).map(|()| Self)
+    }
+}
+
+impl Drop for Inside {
+    #[inline(always)]
+    fn drop(&mut self) {
+        set_flag(OUTSIDE);
+    }
 }
 
 impl Drop for ThreadEnd {

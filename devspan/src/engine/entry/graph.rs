@@ -123,12 +123,15 @@ impl GraphSpans {
         }
         let ((before, stamp), period) = (events.ok()?, Period::of(&buffer.epoch));
         let (capture, is_overtaken) = (Arc::clone(capture), false.into());
-        let kind =
-            Kind::Replay(Arc::new(Replay { capture, before, launched, period, is_overtaken }));
+        let replay = Arc::new(Replay { capture, before, launched, period, is_overtaken });
         let queue = self.stream.queue();
         let (log, after) =
             (Arc::clone(&lane.tracks.of(queue, queue.id()).log), stamp.event.clone()?);
-        Some(Launched { entry: log.append(&self.stream, stamp, kind), log, after })
+        Some(Launched {
+            entry: log.append(&self.stream, stamp, || Kind::Replay(replay)),
+            log,
+            after,
+        })
     }
 
     fn close_previous(&mut self) {

@@ -47,7 +47,7 @@ impl Context {
         let Some((profiler, position)) = &self.parent else { return work() };
         let _profiler = Entered::new(profiler);
         let visit = access::with_locks(|thread| {
-            let token = thread.tokens.next();
+            let token = Token::next();
             thread.current_lane().visit(token, *position);
             token
         });

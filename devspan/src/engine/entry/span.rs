@@ -6,7 +6,6 @@ use super::access;
 use crate::backend::current;
 use crate::engine::model::switches::Switches;
 use crate::engine::output::timeline::TIMELINE;
-use crate::engine::record::lane::Lane;
 use crate::engine::record::token::Token;
 use crate::site::{Mute, Options, Site, ThreadBound};
 
@@ -82,14 +81,11 @@ fn enter(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option
     if needs_a_stream(site) {
         return enter_plain_slowly(site, mute);
     }
-    let token = access::with_fast(
+    let token = access::with_lane(
         #[inline(always)]
-        |thread| {
-            let lane = thread.lane.as_mut().filter(|lane| lane.is_fast(switches))?;
-            lane.try_enter(site, &mut thread.tokens)
-        },
+        |lane| if lane.is_fast(switches) { lane.try_enter(site) } else { None },
     );
-    token.flatten().or_else(|| enter_passed_over_or_slowly(site, mute, Switches::glimpse()))
+    token.or_else(|| enter_passed_over_or_slowly(site, mute, Switches::glimpse()))
 }
 
 #[inline(never)]
@@ -118,7 +114,7 @@ fn enter_any(site: &'static Site, mute: &'static Mute, options: &Options<'_>) ->
     access::with_locks(
         #[inline(always)]
         |thread| {
-            let token = thread.tokens.next();
+            let token = Token::next();
             thread.current_lane().enter(site, mute, options, token).then_some(token)
         },
     )?
@@ -131,33 +127,21 @@ fn needs_a_stream(site: &Site) -> bool {
 
 #[inline(never)]
 fn exit(token: Token) {
-    if TIMELINE.is_open() {
-        return exit_traced(token);
-    }
-    try_exit(token, Lane::try_exit::<false>).unwrap_or_else(|| exit_passed_over_or_slowly(token));
+    if TIMELINE.is_open() { exit_as::<true>(token) } else { exit_as::<false>(token) }
 }
 
 #[inline(never)]
-fn exit_traced(token: Token) {
-    try_exit(token, Lane::try_exit::<true>).unwrap_or_else(|| exit_passed_over_or_slowly(token));
-}
-
-#[inline(never)]
-fn exit_passed_over_or_slowly(token: Token) {
-    access::close_passed_over(token)
-        .or_else(|| try_exit(token, Lane::try_exit_passed_over))
-        .unwrap_or_else(|| exit_slowly(token));
+fn exit_as<const TRACED: bool>(token: Token) {
+    let closed = access::with_lane(
+        #[inline(always)]
+        |lane| lane.try_exit::<TRACED>(token),
+    );
+    closed.unwrap_or_else(|| exit_slowly(token));
 }
 
 #[inline(never)]
 fn exit_slowly(token: Token) {
-    access::with_locks(|thread| thread.exit(token));
-}
-
-#[inline(always)]
-fn try_exit(token: Token, close: impl FnOnce(&mut Lane, Token) -> Option<()>) -> Option<()> {
-    access::with_fast(
-        #[inline(always)]
-        |thread| close(thread.lane.as_mut()?, token),
-    )?
+    if access::close_passed_over(token).is_none() {
+        access::with_locks(|thread| thread.exit(token));
+    }
 }

@@ -109,7 +109,7 @@ impl Task {
         access::with_locks(|thread| {
             let is_current = Arc::ptr_eq(thread.profiler(), &running.profiler);
             let entered = (!is_current).then(|| thread.enter_profiler(running.profiler.clone()));
-            let (token, lane) = (thread.tokens.next(), thread.current_lane());
+            let (token, lane) = (Token::next(), thread.current_lane());
             let _range = Title(self.site.label, key).push();
             let start = lane.resume(token, &mut running.call);
             running.wait_until(start, &lane.clock);
@@ -154,7 +154,7 @@ impl Running {
             return None;
         }
         access::with_locks(|thread| {
-            let (token, lane) = (thread.tokens.next(), thread.current_lane());
+            let (token, lane) = (Token::next(), thread.current_lane());
             let from = parent.unwrap_or_else(|| lane.position());
             let call = lane.begin(site, mute, from, options, token)?;
             let (ticks, polls, busy, children, waiting, own_waits) = Default::default();

@@ -7,13 +7,12 @@ use std::sync::Arc;
 
 use crate::engine::profiler::{GLOBAL, ProfilerRef};
 use crate::engine::record::lane::Lane;
-use crate::engine::record::token::{Token, Tokens};
+use crate::engine::record::token::Token;
 use crate::sys::{lock, process};
 
 pub struct Thread {
     /// The lane of the current profiler, once a span has asked for it.
     pub lane: Option<Box<Lane>>,
-    pub tokens: Tokens,
     #[allow(clippy::vec_box)] // They take turns in `lane`, and are large.
     other_lanes: Vec<Box<Lane>>,
     /// The profilers that have been entered, innermost last.
@@ -31,7 +30,6 @@ impl Thread {
     pub const fn new(watch_for_end: fn()) -> Self {
         Self {
             lane: None,
-            tokens: Tokens::NEW,
             other_lanes: Vec::new(),
             entered: Vec::new(),
             kept: Vec::new(),
@@ -97,7 +95,7 @@ impl Thread {
     }
 
     pub fn enter_profiler(&mut self, profiler: ProfilerRef) -> Token {
-        let token = self.tokens.next();
+        let token = Token::next();
         self.entered.push((token, profiler));
         self.switch_lanes();
         token

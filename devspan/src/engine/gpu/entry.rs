@@ -36,6 +36,7 @@ pub struct Stamp {
 }
 
 #[derive(Clone)]
+#[repr(u8)] // A tag of its own is quicker to read.
 pub enum Kind {
     /// The event is not on the stream. The device reached it at this tick of the host.
     Anchor {

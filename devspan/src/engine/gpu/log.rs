@@ -15,7 +15,7 @@ use crate::backend::queue::{self, Occupancy, Queue, QueueId};
 use crate::engine::model::exchange::Exchange;
 use crate::engine::output::info::ProfilerInfo;
 use crate::sys::hash::QuickMap;
-use crate::sys::{lock, process};
+use crate::sys::{lock, process, push_in_place};
 
 /// A lane leaves this many entries to the collector before it resolves any itself,
 const UNREAD_ENTRIES: u64 = 1_024;
@@ -90,14 +90,14 @@ impl Log {
 
     /// Returns the entry's ID.
     #[inline(always)]
-    pub fn append(&self, stream: &Handle, stamp: Stamp, kind: Kind) -> u64 {
+    pub fn append(&self, stream: &Handle, stamp: Stamp, kind: impl FnOnce() -> Kind) -> u64 {
         let mut tail = self.tail.lock();
         let id = self.len.load(Relaxed);
         if !tail.is_closed {
             if tail.stream.as_ref().is_none_or(|kept| !kept.is_owner() && stream.is_owner()) {
                 tail.stream = Some(stream.clone());
             }
-            push(&mut tail.entries, Entry { stamp, kind });
+            push_in_place(&mut tail.entries, || Entry { stamp, kind: kind() });
         }
         self.len.store(id + 1, Release);
         id
@@ -175,13 +175,4 @@ impl Log {
             replay.is_overtaken.store(true, Relaxed);
         }
     }
-}
-
-/// A plain push would build `value` elsewhere first, in case the vector has to grow.
-#[inline(always)]
-pub fn push<T>(all: &mut Vec<T>, value: T) {
-    if all.len() == all.capacity() {
-        return std::hint::black_box(Vec::push)(all, value);
-    }
-    all.push(value);
 }

@@ -116,32 +116,26 @@ impl Resolver {
     }
 
     fn walk_over(&mut self, count: usize, queue: &Queue, info: &Arc<ProfilerInfo>, thread: u64) {
-        let (mut id, Self { backlog, walk, batches, .. }) = (self.first, self);
-        let entries = &backlog.make_contiguous()[..count];
-        for run in entries.split_inclusive(|entry| matches!(entry.kind, Kind::Replay(_))) {
-            walk.over(
-                run,
-                id,
-                queue,
-                #[inline(always)]
-                |end, outcome| {
-                    batches.add(end, &outcome, queue, &info.clock);
-                    if end.flow != 0 {
-                        draw(end, &outcome, false, thread, info);
-                    }
-                },
-            );
-            id += run.len() as u64;
-            let Some(Entry { stamp, kind: Kind::Replay(replay) }) = run.last() else { continue };
+        let (after_all, Self { backlog, walk, batches, .. }) = (self.first + count as u64, self);
+        let mut entries = &backlog.make_contiguous()[..count];
+        while let [Entry { stamp, kind: Kind::Replay(replay) }, rest @ ..] = walk.over(
+            entries,
+            after_all - entries.len() as u64,
+            queue,
+            #[inline(always)]
+            |end, outcome| {
+                batches.add(end, &outcome, queue, &info.clock);
+                if end.flow != 0 {
+                    draw(end, outcome, false, thread, info);
+                }
+            },
+        ) {
+            entries = rest;
             walk_graph(replay, stamp, queue, |end, outcome| {
-                draw(end, &outcome, true, thread, info);
+                draw(end, outcome, true, thread, info);
                 let covered = if walk.is_inside_a_span() { 0 } else { outcome.covered };
-                batches.add(
-                    end,
-                    &Outcome { after_anchor: None, covered, ..outcome },
-                    queue,
-                    &info.clock,
-                );
+                let outcome = Outcome { after_anchor: None, covered, ..outcome };
+                batches.add(end, &outcome, queue, &info.clock);
             });
             walk.used.push(replay.before.clone());
         }
@@ -214,7 +208,7 @@ fn walk_graph(
 }
 
 #[cold]
-fn draw(end: &End, outcome: &Outcome, is_in_graph: bool, thread: u64, info: &Arc<ProfilerInfo>) {
+fn draw(end: &End, outcome: Outcome, is_in_graph: bool, thread: u64, info: &Arc<ProfilerInfo>) {
     let (End { place, entered, started, left, flow, .. }, Ok(sample)) = (*end, outcome.time) else {
         return;
     };

@@ -5,19 +5,17 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use super::anchor::Anchoring;
-use super::entry::{Begin, Capture, End, Entry, IN_GRAPH, Kind, Period, Stamp, reason_for};
+use super::entry::{Begin, Capture, End, Entry, IN_GRAPH, Kind, Stamp, reason_for};
 use super::headroom::{Boundary, Headroom};
-use super::log::{Log, Logs, push};
+use super::log::{Log, Logs};
 use crate::backend::Handle;
 use crate::backend::queue::{DeviceEvent, Queue, QueueId};
 use crate::engine::model::clock::Clock;
-use crate::engine::model::tree::Place;
 use crate::engine::output::info::ProfilerInfo;
 use crate::error::Error;
 use crate::site::Site;
-use crate::summary::stats::Sample;
 use crate::summary::untimed::Reason;
-use crate::sys::hash::QuickMap;
+use crate::sys::{hash::QuickMap, push_in_place};
 
 /// Events are fetched from the stream's pool, or made, up to this many at a time.
 const SUPPLY: u64 = 16;
@@ -75,35 +73,6 @@ pub struct DeviceSpan {
     pub misses_a_child: bool,
 }
 
-impl DeviceSpan {
-    /// Its entry, as if recording that took no time.
-    #[inline(always)]
-    pub fn end(
-        &self,
-        place: Place,
-        work: [u64; 3],
-        [started, left]: [u64; 2],
-        host: Sample,
-    ) -> End {
-        let Self { entered, misses_a_child, .. } = *self;
-        let may_launch =
-            host.self_time == host.length && host.length >= self.stream.queue().launch_nanos;
-        let (span, launcher) = (self.id.unwrap_or(0), may_launch.then_some(self.site));
-        End {
-            span,
-            place,
-            work,
-            entered,
-            started,
-            left,
-            launcher,
-            misses_a_child,
-            period: Period::default(),
-            flow: 0,
-        }
-    }
-}
-
 impl Tracks {
     pub fn new(logs: Arc<Logs>, info: Arc<ProfilerInfo>) -> Self {
         Self {
@@ -143,10 +112,9 @@ impl Tracks {
         let id = self.of(stream.queue(), queue).begin(&stream, begin, entered);
         let id = id.or_else(|reason| self.begin_failed(stream.queue(), begin, reason));
         let site = NonZeroU16::MIN | (site.address() >> 2) as u16;
-        push(
-            &mut self.open,
-            DeviceSpan { token, cell, stream, queue, id, entered, site, misses_a_child: false },
-        );
+        let span =
+            || DeviceSpan { token, cell, stream, queue, id, entered, site, misses_a_child: false };
+        push_in_place(&mut self.open, span);
     }
 
     #[cold]
@@ -176,16 +144,21 @@ impl Tracks {
         if at + 1 == self.open.len() { self.open.pop() } else { Some(self.open.remove(at)) }
     }
 
-    /// Records the end of a span, and notes in `end` when that was done. In a graph that is all.
+    /// Records the end of a span, and notes when that was done. In a graph that is all.
     #[inline(always)]
-    pub fn end(&mut self, span: &DeviceSpan, end: &mut End) -> Result<Stamp, Reason> {
-        let queue = span.stream.queue();
-        if span.id? < IN_GRAPH {
-            return self.of(queue, span.queue).end(&span.stream, end);
+    pub fn end(
+        &mut self,
+        span: &DeviceSpan,
+        left: &mut u64,
+        end: impl FnOnce() -> End,
+    ) -> Result<Stamp, Reason> {
+        let (queue, id) = (span.stream.queue(), span.id?);
+        if id < IN_GRAPH {
+            return self.of(queue, span.queue).end(&span.stream, id, left);
         }
-        let holds_it = |capture: &Capture| (capture.first..capture.next_id()).contains(&end.span);
+        let holds_it = |capture: &Capture| (capture.first..capture.next_id()).contains(&id);
         if self.capture.as_ref().is_some_and(holds_it) && queue.refuse_capture().is_err() {
-            self.record_in_graph(queue, Kind::End(*end))?;
+            self.record_in_graph(queue, Kind::End(end()))?;
         }
         Err(Reason::Captured)
     }
@@ -194,7 +167,7 @@ impl Tracks {
     #[inline(always)]
     pub fn append(&mut self, span: &DeviceSpan, stamp: Stamp, end: End, then: impl FnOnce()) {
         let track = &mut self.all[self.latest];
-        track.log.append(&span.stream, stamp, Kind::End(end));
+        track.log.append(&span.stream, stamp, || Kind::End(end));
         then();
         track.ends += 1;
         // Inside another span, the delay would count as that one's device time.
@@ -291,21 +264,21 @@ impl Track {
                 has_room.and_then(|()| queue.refuse_capture()).map(|()| end)
             }
         };
-        Ok(self.log.append(
-            stream,
-            stamp.map_err(|error| reason_for(queue, &error))?,
-            Kind::Begin(begin),
-        ))
+        let stamp = stamp.map_err(|error| reason_for(queue, &error))?;
+        Ok(self.log.append(stream, stamp, || Kind::Begin(begin)))
     }
 
     #[inline(always)]
-    fn end(&mut self, stream: &Handle, end: &mut End) -> Result<Stamp, Reason> {
+    fn end(&mut self, stream: &Handle, span: u64, left: &mut u64) -> Result<Stamp, Reason> {
         let queue = stream.queue();
-        let stamp = queue.expect_id(self.id).and_then(|()| self.record(queue, Boundary::End));
-        end.left = self.clock.now();
-        let stamp = stamp.map_err(|error| self.abandon(stream, end.span, &error))?;
+        let stamp = match queue.expect_id(self.id) {
+            Ok(()) => self.record(queue, Boundary::End),
+            Err(error) => Err(error),
+        };
+        *left = self.clock.now();
+        let stamp = stamp.map_err(|error| self.abandon(stream, span, &error))?;
         if queue.launch_nanos > 0 {
-            self.last_end = Some((Stamp { number: 0, ..stamp.clone() }, end.left));
+            self.last_end = Some((Stamp { number: 0, ..stamp.clone() }, *left));
         }
         Ok(stamp)
     }
@@ -318,14 +291,14 @@ impl Track {
             self.anchoring.renew(stream.queue(), &mut self.spare, &self.clock)
         {
             let stamp = Stamp { event: Some(event), follows: self.log.len(), number: 0 };
-            self.log.append(stream, stamp, Kind::Anchor { tick });
+            self.log.append(stream, stamp, || Kind::Anchor { tick });
         }
     }
 
     #[cold]
     fn abandon(&self, stream: &Handle, span: u64, error: &Error) -> Reason {
         let stamp = Stamp { event: None, follows: self.log.len(), number: 0 };
-        self.log.append(stream, stamp, Kind::Abandon { span });
+        self.log.append(stream, stamp, || Kind::Abandon { span });
         reason_for(stream.queue(), error)
     }
 }

@@ -57,6 +57,7 @@ pub struct AfterAnchor {
 }
 
 /// What became of a span.
+#[derive(Clone, Copy)]
 pub struct Outcome {
     pub time: Result<Sample, Reason>,
     pub after_anchor: Option<AfterAnchor>,
@@ -77,25 +78,27 @@ impl Outcome {
 }
 
 impl Walk {
-    /// Walks over `entries`, whose IDs count from `first`, and reports each span that ends.
+    /// Walks over `entries`, whose IDs count from `first`, and reports each span that ends. It stops
+    /// at a replay, and returns the entries from there on.
     #[inline(always)]
-    pub fn over(
+    pub fn over<'a>(
         &mut self,
-        entries: &[Entry],
+        mut entries: &'a [Entry],
         first: u64,
         queue: &Queue,
         mut report: impl FnMut(&End, Outcome),
-    ) {
-        let mut entries = (first..).zip(entries).peekable();
-        while let Some((id, Entry { stamp, kind })) = entries.next() {
-            let (span, end, length) = match (kind, entries.peek()) {
+    ) -> &'a [Entry] {
+        let after_all = first + entries.len() as u64;
+        while let [Entry { stamp, kind }, rest @ ..] = entries {
+            let id = after_all - entries.len() as u64;
+            let here = std::mem::replace(&mut entries, rest);
+            let (span, end, length) = match (kind, rest) {
                 // Most spans end before another begins, and need not be kept.
-                (Kind::Begin(begin), Some(&(_, Entry { stamp: last, kind: Kind::End(end) })))
+                (Kind::Begin(begin), [Entry { stamp: last, kind: Kind::End(end) }, rest @ ..])
                     if end.span == id =>
                 {
-                    entries.next();
-                    let length = length(stamp, last, queue);
-                    (self.begin(id, stamp, *begin, queue), end, length)
+                    entries = rest;
+                    (self.begin(id, stamp, *begin, queue), end, length(stamp, last, queue))
                 }
                 (Kind::End(end), _) => {
                     let Some((span, start)) = self.remove(end.span) else { continue };
@@ -103,6 +106,7 @@ impl Walk {
                     self.used.extend(start.event);
                     (span, end, length)
                 }
+                (Kind::Replay(_), _) => return here,
                 _ => {
                     self.keep(id, stamp, kind, queue);
                     continue;
@@ -113,11 +117,10 @@ impl Walk {
             let covered = length.map_or(0, |length| at_least_0(until(length)));
             self.covered_until = self.covered_until.wrapping_add(covered);
             let OpenSpan { after_anchor, misses_a_child, .. } = span;
-            report(
-                end,
-                Outcome { time: self.close(span, length), after_anchor, covered, misses_a_child },
-            );
+            let time = self.close(span, length);
+            report(end, Outcome { time, after_anchor, covered, misses_a_child });
         }
+        entries
     }
 
     pub fn is_inside_a_span(&self) -> bool {

@@ -5,9 +5,9 @@
 
 use super::tree::Place;
 use crate::summary::event::Events;
-use crate::summary::measures::Measures;
+use crate::summary::measures::{LazyDetails, Measures};
 use crate::summary::untimed::Reason;
-use crate::sys::hash::QuickMap;
+use crate::sys::{hash::QuickMap, push_in_place};
 
 #[derive(Clone, Copy, Default)]
 pub struct Epoch {
@@ -70,9 +70,15 @@ impl Tally {
             Some(noted) if place.stream.is_none() => *noted = at as u32,
             _ => self.note(place, at as u32),
         }
-        // A push would build it elsewhere first, in case it has to grow.
-        let empty = || Figures { place, measures: Measures::default() };
-        self.figures.extend(std::iter::once_with(empty));
+        push_in_place(&mut self.figures, || Figures {
+            place,
+            measures: Measures {
+                calls: 0,
+                host: None,
+                overhead: 0,
+                details: LazyDetails::default(),
+            },
+        });
         at
     }
 

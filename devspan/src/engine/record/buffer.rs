@@ -128,17 +128,20 @@ impl BufferReader {
         let full = self.spare.insert(self.double.current.replace(fresh));
 
         self.cells.append(&mut full.new_cells);
-        full.cells.drain(#[inline(always)] |cell, stats| {
-            let (key, cost) = self.cells[cell as usize];
-            let measures = tally.at(key.place);
-            let calls = if key.is_busy_time { 0 } else { stats.count() };
-            if key.place.stream.is_some() {
-                measures.details.asked += calls;
-            }
-            measures.calls += calls;
-            measures.overhead += calls * cost;
-            Stats::absorb(key.times_in(measures), stats);
-        });
+        full.cells.drain(
+            #[inline(always)]
+            |cell, stats| {
+                let (key, cost) = self.cells[cell as usize];
+                let measures = tally.at(key.place);
+                let calls = if key.is_busy_time { 0 } else { stats.count() };
+                if key.place.stream.is_some() {
+                    measures.details.asked += calls;
+                }
+                measures.calls += calls;
+                measures.overhead += calls * cost;
+                Stats::absorb(key.times_in(measures), stats);
+            },
+        );
         for (cell, extras) in full.extras.drain(..) {
             full.extras_of[cell as usize] = NONE;
             let (key, _) = self.cells[cell as usize];

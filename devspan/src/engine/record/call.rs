@@ -3,6 +3,7 @@
 use super::buffer::Buffer;
 use super::claims::Claim;
 use super::router::{Pick, Route};
+use crate::engine::gpu::entry::{End, Period};
 use crate::engine::gpu::track::DeviceSpan;
 use crate::engine::model::clock::Clock;
 use crate::engine::model::tree::{NodeId, Place};
@@ -59,8 +60,19 @@ impl Call {
         !has_options && self.own_until.is_none() && self.ticks[0] >= buffer.epoch.iteration_began
     }
 
+    /// Its entry in a log, as if recording that took no time.
+    #[inline(always)]
+    pub fn end_of(&self, span: &DeviceSpan, place: Place) -> End {
+        let (Self { work, ticks: [started, left], host, .. }, period) = (*self, Period::default());
+        let DeviceSpan { entered, misses_a_child, .. } = *span;
+        let may_launch =
+            host.self_time == host.length && host.length >= span.stream.queue().launch_nanos;
+        let (span, launcher) = (span.id.unwrap_or(0), may_launch.then_some(span.site));
+        End { span, place, work, entered, started, left, launcher, misses_a_child, period, flow: 0 }
+    }
+
     /// Counts the rest. `claim` is that of its label.
-    pub fn count_extras(&self, buffer: &mut Buffer, cell: u32, claim: &mut Claim, clock: &Clock) {
+    pub fn count_extras(self, buffer: &mut Buffer, cell: u32, claim: &mut Claim, clock: &Clock) {
         let (epoch, extras) = (buffer.epoch, buffer.extras(cell));
         extras.cancelled += u64::from(self.shape == Shape::CancelledFuture);
         add_work(&mut extras.work, self.work);

@@ -10,7 +10,7 @@ use crate::summary::stats::{RawStats, Stats};
 const PAGES_PER_CELL: usize = 8;
 /// Room for pages is made ahead for at most this many cells, which is 9 MiB of address space.
 const MOST_PAGED_AHEAD: usize = 4_096;
-/// A cell whose sum reaches this begins again.
+/// A cell whose sum reaches this begins again. No call counts as longer: it is 292 years.
 const FULL_SUM: u64 = 1 << 63;
 /// An index that is always out of bounds, so that one check serves for both.
 pub const NONE: u32 = u32::MAX;
@@ -22,6 +22,9 @@ pub struct Cells {
     /// The newest call, which is not in its cell yet. Adding it one call later keeps that work from
     /// depending on the clock reading just made, which the next reading would have to wait for.
     latest: Timing,
+    /// A call whose cell had no room. Making room at once would give the fast path a function to
+    /// save registers for.
+    displaced: Timing,
     cells: Vec<Cell>,
     /// For each cell that has outgrown its list, the page of each octave.
     directories: Vec<Directory>,
@@ -74,23 +77,38 @@ impl Cells {
         }
     }
 
-    /// For any call.
     #[inline(always)]
     pub fn add(&mut self, cell: u32, length: u64, children: u64) {
+        if !self.is_ready() {
+            self.enter_displaced();
+        }
         let has_room = self.cells.get(cell as usize).is_some_and(|cell| cell.sum < FULL_SUM);
         match u32::try_from(length) {
-            Ok(length) if has_room => self.add_short(Timing { cell, length, children: children as u32 }),
+            Ok(length) if has_room => {
+                self.add_short(Timing { cell, length, children: children as u32 })
+            }
             _ => self.make_room_and_enter(cell, length, children),
         }
     }
 
-    /// For calls that do not overlap. Those take centuries to fill a sum.
+    #[inline(always)]
+    pub fn is_ready(&self) -> bool {
+        self.displaced.cell == NONE
+    }
+
+    /// For when it `is_ready`, and for calls that do not overlap, which take centuries to fill a sum.
     #[inline(always)]
     pub fn add_short(&mut self, timing: Timing) {
-        let Timing { cell, length, children } = std::mem::replace(&mut self.latest, timing);
-        if self.try_enter(cell, length.into(), children.into()).is_none() {
-            self.make_room_and_enter(cell, length.into(), children.into());
+        let earlier = std::mem::replace(&mut self.latest, timing);
+        if self.try_enter(earlier.cell, earlier.length.into(), earlier.children.into()).is_none() {
+            self.displaced = earlier;
         }
+    }
+
+    #[cold]
+    fn enter_displaced(&mut self) {
+        let Timing { cell, length, children } = std::mem::take(&mut self.displaced);
+        self.make_room_and_enter(cell, length.into(), children.into());
     }
 
     /// Puts a call into its cell, unless that needs a new page.
@@ -132,7 +150,8 @@ impl Cells {
         }
         // The reader may have sized this buffer just before the cell was added.
         self.reserve(index as usize + 1);
-        let sum = self.cells[index as usize].sum;
+        let (sum, length) = (self.cells[index as usize].sum, length.min(FULL_SUM));
+        let children = children.min(length);
         if sum > 0 && sum.saturating_add(length) >= FULL_SUM {
             let full = self.take(index);
             self.spilled.push((index, full));
@@ -169,7 +188,9 @@ impl Cells {
     /// Hands over the times of each cell that has any. Recursion is not allowed for in them.
     #[inline]
     pub fn drain(&mut self, mut take: impl FnMut(u32, Stats)) {
-        self.add_short(Timing::default());
+        self.enter_displaced();
+        self.displaced = std::mem::take(&mut self.latest);
+        self.enter_displaced();
         for at in 0..self.used.len() {
             take(self.used[at], self.take(self.used[at]));
         }

@@ -12,7 +12,7 @@ use super::recording::Recording;
 use super::router::{Pick, Route, Router};
 use super::sampler::Sampler;
 use super::stack::{Frame, Kind, Stack};
-use super::token::{Token, Tokens};
+use super::token::Token;
 use crate::backend::cuda::ambient;
 use crate::backend::current::{self, Choice, Scope};
 use crate::engine::gpu::entry::{Begin, End, Period};
@@ -99,11 +99,11 @@ impl Lane {
 
     /// Opens a span that is always timed.
     #[inline(always)]
-    pub fn try_enter(&mut self, site: &'static Site, tokens: &mut Tokens) -> Option<Token> {
+    pub fn try_enter(&mut self, site: &'static Site) -> Option<Token> {
         let key = EdgeKey::new(site, self.position(), NameId::NONE);
         let edge = self.router.edges.find(key).ok().filter(|edge| edge.rule == Rule::All)?;
         let (frame, push) = self.stack.next()?;
-        let token = tokens.next();
+        let token = Token::next();
         (frame.token, frame.kind, frame.target, frame.children) =
             (token, Kind::Plain, edge.target, 0);
         push();
@@ -123,19 +123,26 @@ impl Lane {
         (sampler.to_pass_over > 0).then_some((edge.target, sampler))
     }
 
-    /// Closes the innermost span, if that is the plain one of `token` and began in this iteration.
-    /// `TRACED` says whether a timeline is being written.
+    /// Closes the innermost span, if that is the one of `token`, is plain or passed over, and began
+    /// in this iteration. `TRACED` says whether a timeline is being written.
     #[inline(always)]
     pub fn try_exit<const TRACED: bool>(&mut self, token: Token) -> Option<()> {
         let ([parent, frame], pop) = self.stack.parent_and_top()?;
-        if frame.token != token || !matches!(frame.kind, Kind::Plain) {
-            return None;
+        match frame.kind {
+            _ if frame.token != token => return None,
+            Kind::Plain => {}
+            Kind::PassedOver => {
+                self.router.samplers.get(frame.target.index as usize)?.counter.add_one();
+                pop();
+                return Some(());
+            }
+            _ => return None,
         }
         let end = self.clock.counter();
         let length =
             self.clock.short_time_between(frame.start, end).filter(|&it| it >= frame.children)?;
         let mut buffer = self.router.buffer.current.hold()?;
-        if frame.start < buffer.epoch.iteration_began {
+        if frame.start < buffer.epoch.iteration_began || !buffer.cells.is_ready() {
             return None;
         }
         pop();
@@ -146,19 +153,6 @@ impl Lane {
             let (ticks, node) = ([frame.start, end], frame.target.children.node());
             buffer.slices.add(author, Slice { ticks, node, shape: Shape::Span, flow: 0 });
         }
-        Some(())
-    }
-
-    /// Closes the innermost span, if that is the one of `token` and was passed over.
-    #[inline(always)]
-    pub fn try_exit_passed_over(&mut self, token: Token) -> Option<()> {
-        let ([_, frame], pop) = self.stack.parent_and_top()?;
-        if frame.token != token || !matches!(frame.kind, Kind::PassedOver) {
-            return None;
-        }
-        let sampler = self.router.samplers.get(frame.target.index as usize)?;
-        pop();
-        sampler.counter.add_one();
         Some(())
     }
 
@@ -208,7 +202,22 @@ impl Lane {
 
     /// Closes a span of any kind, wherever it is on the stack. False if it is not on this lane.
     pub fn exit(&mut self, token: Token) -> bool {
-        let Some((frame, mut call)) = self.pop(token) else { return false };
+        let end = self.clock.now();
+        // A span that has only a stream is compiled apart, which halves its instructions.
+        if self.options.last().is_none_or(|options| options.token < token)
+            && matches!(self.stack.top().kind, Kind::General { .. })
+            && let Some((frame, call)) = self.stack.close_innermost(token, end, &self.clock)
+        {
+            let device = self.tracks.take(token.get());
+            self.count(frame.target.index, &call, None, device.as_ref());
+            return true;
+        }
+        self.exit_any(token, end).is_some()
+    }
+
+    #[inline(never)]
+    fn exit_any(&mut self, token: Token, end: u64) -> Option<()> {
+        let (frame, mut call) = self.pop(token, end)?;
         if let Some(at) = self.options.iter().rposition(|options| options.token <= token)
             && self.options[at].token == token
         {
@@ -222,7 +231,7 @@ impl Lane {
                 self.count(frame.target.index, &call, None, device.as_ref());
             }
         }
-        true
+        Some(())
     }
 
     /// Makes `position` the parent of the spans that follow, until `token` exits.
@@ -242,8 +251,9 @@ impl Lane {
     }
 
     #[inline(always)]
-    fn pop(&mut self, token: Token) -> Option<(Frame, Call)> {
-        self.stack.close(token, self.clock.now(), &self.clock, &mut self.router.claims)
+    fn pop(&mut self, token: Token, end: u64) -> Option<(Frame, Call)> {
+        let innermost = self.stack.close_innermost(token, end, &self.clock);
+        innermost.or_else(|| self.stack.close(token, end, &self.clock, &mut self.router.claims))
     }
 
     /// Begins a future or an interval.
@@ -278,7 +288,7 @@ impl Lane {
 
     /// Takes a poll of `future` off the stack.
     pub fn suspend(&mut self, token: Token, future: &mut Detached) -> Option<Call> {
-        let (_, poll) = self.pop(token)?;
+        let (_, poll) = self.pop(token, self.clock.now())?;
         future.device = self.tracks.take(token.get());
         if future.route.pick == Pick::Timed
             && let Some(author) = self.author().cloned()
@@ -353,10 +363,13 @@ impl Lane {
     ) {
         let (place, is_timed) = (self.router.cells[cell as usize].place, call.pick == Pick::Timed);
         let is_traced = is_timed && self.author().is_some();
-        let mut ended = device.map(|span| {
-            let mut end = span.end(place, call.work, call.ticks, call.host);
-            (span, self.tracks.end(span, &mut end), end)
-        });
+        let [started, mut left] = call.ticks;
+        let ended = match device {
+            Some(span) => {
+                Some((span, self.tracks.end(span, &mut left, || call.end_of(span, place))))
+            }
+            None => None,
+        };
         let Some(mut buffer) = self.router.buffer.current.hold() else { return };
         if is_timed {
             buffer.add(cell, call.host);
@@ -367,24 +380,20 @@ impl Lane {
             buffer.extras(cell).lost[Reason::Skipped as usize] +=
                 u64::from(!is_timed && place.stream.is_some());
         }
+        let mut flow = 0;
         if let Some(author) = self.author.as_ref().filter(|_| is_traced) {
-            let mut flow = 0;
-            if let Some((_, Ok(_), end)) = &mut ended {
-                flow = timeline::new_id();
-                end.flow = flow;
-            }
-            buffer.slices.add(
-                author,
-                Slice { ticks: call.ticks, node: place.node, shape: call.shape, flow },
-            );
+            flow = if let Some((_, Ok(_))) = ended { timeline::new_id() } else { 0 };
+            let slice = Slice { ticks: call.ticks, node: place.node, shape: call.shape, flow };
+            buffer.slices.add(author, slice);
         }
-        let Some((span, stamp, end)) = ended else { return };
+        let Some((span, stamp)) = ended else { return };
         let (period, extras) = (Period::of(&buffer.epoch), buffer.extras(cell));
-        extras.overhead += self.clock.between(span.entered, end.started)
-            + self.clock.between(call.ticks[1], end.left);
+        let recording = started.saturating_sub(span.entered) + left.saturating_sub(call.ticks[1]);
+        extras.overhead += self.clock.between(0, recording);
+        let end = End { period, left, flow, ..call.end_of(span, place) };
         match stamp {
             // The buffer is held until then, so that the collector finds both or neither.
-            Ok(stamp) => self.tracks.append(span, stamp, End { period, ..end }, || drop(buffer)),
+            Ok(stamp) => self.tracks.append(span, stamp, end, || drop(buffer)),
             Err(reason) => extras.lost[reason as usize] += 1,
         }
     }

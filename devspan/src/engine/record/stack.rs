@@ -42,6 +42,7 @@ pub struct Frame {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)] // A tag of its own is quicker to read.
 pub enum Kind {
     /// A timed span that the fast path can close.
     Plain,
@@ -138,19 +139,15 @@ impl Stack {
         self.last = (self.frames.len() - 1) * FRAME;
     }
 
-    /// Takes out a frame at tick `end`, and splits its time with the frames around and inside it.
+    /// `close`, for the innermost frame if it is not watched.
     #[inline(always)]
-    pub fn close(
+    pub fn close_innermost(
         &mut self,
         token: Token,
         end: u64,
         clock: &Clock,
-        claims: &mut Claims,
     ) -> Option<(Frame, Call)> {
-        let frame = *self.top();
-        if frame.token != token || frame.is_watched() {
-            return self.close_overlapping(token, end, clock, claims);
-        }
+        let frame = Some(*self.top()).filter(|it| it.token == token && !it.is_watched())?;
         let ([parent, _], pop) = self.parent_and_top()?;
         let length = frame.time_until(end, clock);
         parent.children = parent.children.wrapping_add(length);
@@ -160,8 +157,8 @@ impl Stack {
         Some((frame, Call::plain([frame.start, end], host, Shape::Span)))
     }
 
-    #[inline(never)]
-    fn close_overlapping(
+    /// Takes out a frame at tick `end`, and splits its time with the frames around and inside it.
+    pub fn close(
         &mut self,
         token: Token,
         end: u64,
