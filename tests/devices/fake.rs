@@ -1,9 +1,9 @@
 //! A device from outside the crate, which the tests steer.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Barrier, Mutex, MutexGuard};
 use std::time::Duration;
 
-use devspan::device::Device;
+use devspan::device::{Device, Quirks};
 use devspan::{Error, ErrorKind, Stream};
 use rig::ms;
 
@@ -15,20 +15,28 @@ pub struct Fake(Arc<Mutex<State>>);
 pub struct State {
     /// The time at which all work so far will end.
     queued: Duration,
-    records: u64,
+    pub records: u64,
     /// The latest record that has finished.
     pub reached: u64,
     /// The one that the next poll will find finished.
     pub reached_at_poll: u64,
     pub waits: u64,
     pub calls: u64,
+    /// The next record meets the test here twice: when it blocks, and to go on.
+    pub gate: Option<Arc<Barrier>>,
+    quirks: Quirks,
     /// The method that goes wrong, and its error. Without one, it panics.
     pub fault: Option<(&'static str, Option<ErrorKind>)>,
 }
 
 impl Fake {
     pub fn with_stream() -> (Self, Stream) {
+        Self::with_quirks(|_| {})
+    }
+
+    pub fn with_quirks(set: impl FnOnce(&mut Quirks)) -> (Self, Stream) {
         let fake = Self::default();
+        set(&mut fake.state().quirks);
         (fake.clone(), Stream::from_device(fake).unwrap())
     }
 
@@ -59,11 +67,17 @@ impl Device for Fake {
         "fake:0".into()
     }
 
+    fn quirks(&self) -> Quirks {
+        self.state().quirks
+    }
+
     fn create_event(&self) -> Result<Self::Event, Error> {
         self.enter("create_event").map(|_| Mutex::default())
     }
 
     fn record(&self, event: &Self::Event) -> Result<(), Error> {
+        let gate = self.state().gate.take();
+        gate.inspect(|gate| (0..2).for_each(|_| _ = gate.wait()));
         let mut state = self.enter("record")?;
         state.records += 1;
         *event.lock().unwrap() = (state.records, state.queued);

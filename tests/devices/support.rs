@@ -7,8 +7,7 @@ use std::time::Duration;
 use devspan::device::HostClocked;
 use devspan::{Error, ErrorKind, Profiler, Stream, Summary};
 
-/// Runs `body` on `stream`, with a profiler whose host clock moves 10 µs at each reading. Spans are
-/// then too far apart to share an event, which would hide a fake launch between them.
+/// Runs `body` on `stream`, with a profiler whose host clock moves 10 µs at each reading.
 pub fn on<T>(stream: &Stream, body: impl FnOnce() -> T) -> T {
     static NOW: AtomicU64 = AtomicU64::new(0);
     let profiler = Profiler::with_clock("test", || NOW.fetch_add(10_000, SeqCst));
