@@ -1,10 +1,11 @@
-//! What a device span costs, by count: shared events and allocations.
+//! What a device span costs, by count: driver calls, shared events and allocations.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
 use devspan::span;
-use rig::{CaptureMode, Sim, assert_close, ms, us};
+use rig::cudarc::driver::CudaStream;
+use rig::{CaptureMode, Gpu, Sim, assert_close, ms, us};
 
 use crate::support::*;
 
@@ -14,6 +15,79 @@ fn records(sim: &Sim, body: impl FnOnce()) -> u64 {
     let before = sim.calls("cuEventRecord");
     body();
     sim.calls("cuEventRecord") - before
+}
+
+/// Checks the driver calls per span, with their reading, for each way to lay out and to read 100 warm
+/// spans. `cuda` is the stream that they are timed on.
+fn assert_few_calls(case: &str, gpu: &Gpu, cuda: &CudaStream) {
+    const SPANS: u64 = 100;
+    let (sim, profiler) = (rig::sim().unwrap(), profiler());
+    let _entered = profiler.enter();
+    let mut averages = Vec::new();
+    for layout in 0..8 {
+        let [has_gaps, is_nested, is_read_elsewhere] = [4, 2, 1].map(|bit| layout & bit != 0);
+        let of_launches = Cell::new(0);
+        let in_span = |body: &dyn Fn()| {
+            rig::host_sleep(us(if has_gaps { 5 } else { 0 }));
+            span!("span", { body() });
+        };
+        let launch = || {
+            let before = sim.total_calls();
+            gpu.launch(cuda, us(20));
+            of_launches.set(of_launches.get() + sim.total_calls() - before);
+        };
+        let iterate = || {
+            let before = sim.total_calls();
+            for _ in 0..SPANS / 4 {
+                match is_nested {
+                    true => span!("outer", { (0..3).for_each(|_| in_span(&launch)) }),
+                    false => (0..4).for_each(|_| in_span(&launch)),
+                }
+                rig::host_sleep(us(if has_gaps { 5 } else { 0 }));
+            }
+            let read = || profiler.take_summary();
+            let summary = if is_read_elsewhere { elsewhere(read) } else { read() };
+            assert_eq!(summary.rows().iter().map(timed).sum::<u64>(), SPANS, "{summary}");
+            sim.total_calls() - before - of_launches.take()
+        };
+        (0..3).for_each(|_| _ = iterate());
+        averages.push((0..3).map(|_| iterate()).max().unwrap() as f64 / SPANS as f64);
+    }
+    let figures = format!("{case}: {averages:?} by gaps, then nesting, then the reading thread");
+    assert!(averages.iter().all(|&calls| calls <= 9.0), "{figures}");
+}
+
+fn assert_few_calls_on_named_streams() {
+    let gpu = Gpu::new();
+    for (kind, cuda) in gpu.streams() {
+        let _current = stream_of(&cuda).make_current();
+        assert_few_calls(kind, &gpu, &cuda);
+    }
+}
+
+#[test]
+fn a_warm_span_on_any_kind_of_stream_makes_at_most_nine_driver_calls() {
+    rig::child().needs_simulator(COUNTING).run(assert_few_calls_on_named_streams);
+}
+
+#[test]
+fn a_warm_span_on_the_default_stream_makes_at_most_nine_driver_calls() {
+    for value in ["legacy", "per-thread"] {
+        rig::child().env("DEVSPAN_STREAM", value).needs_simulator(COUNTING).run(|| {
+            let gpu = Gpu::new();
+            let cuda =
+                if value == "legacy" { gpu.legacy_stream() } else { gpu.per_thread_stream() };
+            assert_few_calls(value, &gpu, &cuda);
+        });
+    }
+}
+
+#[test]
+fn a_warm_span_on_a_named_stream_makes_at_most_nine_driver_calls_beside_a_default_stream() {
+    for value in ["legacy", "per-thread"] {
+        let child = rig::child().env("DEVSPAN_STREAM", value).needs_simulator(COUNTING);
+        child.run(assert_few_calls_on_named_streams);
+    }
 }
 
 #[test]

@@ -10,10 +10,16 @@ mod faults;
 mod graph_spans;
 mod hint;
 mod iterations;
+mod launch_queue;
 mod lifetime;
+#[path = "../common/polling.rs"]
+mod polling;
 mod random;
+mod shares;
 mod signatures;
 mod streams;
 mod support;
+#[path = "../common/table.rs"]
+mod table;
 mod tree;
 mod verdicts;

@@ -3,6 +3,7 @@
 use devspan::{Stream, span};
 use rig::{CaptureMode, Gpu, assert_close, ms};
 
+use crate::polling::{pause, poll};
 use crate::support::*;
 
 #[test]
@@ -157,5 +158,38 @@ fn the_thread_keeps_its_capture_mode() {
             devspan::flush();
             assert_eq!(rig::capture_mode(), mode);
         }
+    });
+}
+
+#[test]
+fn a_child_that_ends_on_another_thread_of_the_per_thread_stream_marks_its_parents_self_time() {
+    scene(|scene| {
+        let cuda = scene.gpu.per_thread_stream();
+        let _current = stream_of(&cuda).make_current();
+        span!("parent", {
+            let mut child = Box::pin(devspan::future!("child", pause()));
+            assert!(!poll(&mut child));
+            scene.gpu.launch(&cuda, ms(10));
+            assert!(elsewhere(|| poll(&mut child)));
+        });
+        let summary = devspan::take_summary();
+        assert_eq!([fates(&summary, "parent"), fates(&summary, "child")], ["1 timed", "1 failed"]);
+        assert!(row(&summary, "parent").device().unwrap().self_time_is_estimate(), "{summary}");
+    });
+}
+
+#[test]
+fn a_stream_keeps_its_name_when_its_last_handle_goes_and_a_new_one_is_made() {
+    scene(|scene| {
+        let streams = [(); 2].map(|()| scene.gpu.non_blocking_stream());
+        let name_of = |cuda| {
+            span!("kernel", stream = &stream_of(cuda), {});
+            let name = devspan::take_summary().by_stream()[0].0.to_owned();
+            devspan::flush();
+            name
+        };
+        let names = streams.each_ref().map(name_of);
+        assert_ne!(names[0], names[1]);
+        assert_eq!([name_of(&streams[1]), name_of(&streams[0])], [&*names[1], &*names[0]]);
     });
 }

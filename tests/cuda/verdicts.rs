@@ -6,7 +6,7 @@ mod example;
 
 use std::time::Duration;
 
-use devspan::{Summary, Verdict};
+use devspan::{Summary, Verdict, span};
 use rig::{Driver, assert_close, ms, us};
 
 use crate::support::*;
@@ -69,6 +69,43 @@ fn the_example_gives_its_verdicts_on_the_system_clock_too() {
             row(&summary.unwrap(), "layer").verdict() == Some(Verdict::Queued)
         };
         assert!((0..20).any(is_queued));
+    });
+}
+
+#[test]
+fn a_kernel_behind_another_streams_event_is_not_called_all_device_work() {
+    scene(|scene| {
+        let other = scene.gpu.non_blocking_stream();
+        scene.gpu.launch(&other, ms(9));
+        let event = other.record_event(None).unwrap();
+        scene.launch(ms(1));
+        span!("kernel", {
+            scene.cuda.wait(&event).unwrap();
+            scene.launch(us(100));
+        });
+        let summary = devspan::take_summary();
+        assert_close(device_total(&summary, "kernel"), us(8_100));
+        assert_verdict(&summary, "kernel", Verdict::Queued);
+        let table = summary.to_string();
+        assert!(table.contains("any wait for another stream"), "{table}");
+        assert!(!table.contains("all device work") && !table.contains("Speed up"), "{table}");
+    });
+}
+
+#[test]
+fn a_kernel_on_another_stream_than_the_current_one_gives_no_rate() {
+    simulated("the time of an empty span", |scene, _| {
+        let other = scene.gpu.non_blocking_stream();
+        // The current stream is idle, and then busy with other work.
+        for backlog in [ms(0), ms(10)] {
+            scene.launch(backlog);
+            span!("astray", flops = 1 << 30, { scene.gpu.launch(&other, ms(5)) });
+            let summary = devspan::take_summary();
+            assert_eq!(row(&summary, "astray").flops().unwrap().per_second(), None, "{summary}");
+            assert!(!summary.to_string().contains("FLOP/s"), "{summary}");
+        }
+        span!("at home", flops = 1 << 30, { scene.launch(ms(5)) });
+        assert!(devspan::take_summary().to_string().contains("GFLOP/s"));
     });
 }
 

@@ -212,3 +212,24 @@ fn a_device_without_a_link_to_the_hosts_clock_says_so() {
     assert_eq!(crate::layout(&trace, "device"), expected);
     assert_eq!(trace.of("device")[0].track_name(), "npu:0, earliest possible starts (test)");
 }
+
+#[test]
+fn a_stream_keeps_its_track_when_its_last_handle_goes_and_a_new_one_is_made() {
+    let trace = traced(
+        |child| child,
+        || {
+            let gpu = Gpu::new();
+            let cuda = gpu.non_blocking_stream();
+            for _ in 0..3 {
+                let stream = Stream::from_cudarc(&cuda).unwrap();
+                span!("kernel", stream = &stream, { gpu.launch(&cuda, ms(1)) });
+                drop(stream);
+                devspan::take_summary();
+                devspan::flush();
+            }
+        },
+    );
+    let Some(trace) = trace else { return };
+    let tracks = Vec::from_iter(trace.of("device").into_iter().map(|slice| &slice.track));
+    assert_eq!(tracks, [tracks[0]; 3]);
+}

@@ -1,6 +1,7 @@
 //! Timelines of host threads, async work and the flight recorder.
 #![cfg(all(unix, feature = "profile"))]
 
+mod axis;
 mod device;
 #[path = "../files/folder.rs"]
 mod folder;
