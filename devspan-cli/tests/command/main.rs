@@ -1,7 +1,10 @@
 //! The `devspan` command, run as a user runs it.
 
 mod bad_input;
+mod columns;
 mod diff;
 mod ranks;
 mod report;
 mod support;
+#[path = "../../../tests/common/table.rs"]
+mod table;
