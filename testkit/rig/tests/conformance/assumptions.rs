@@ -8,8 +8,10 @@ use rig::{Gpu, begin_capture, end_capture, ms};
 use std::fmt::Display;
 
 fn probe<T: Display>(name: &str, assumed: &str, observe: impl FnOnce(&Gpu) -> T) {
+    // It is never dropped, since a probe may reset its context.
+    let gpu = || std::mem::ManuallyDrop::new(Gpu::new());
     let child = rig::child().allow_violations().allow_failure();
-    let Some(output) = child.run(|| println!("{}", observe(&Gpu::new()))) else {
+    let Some(output) = child.run(|| println!("{}", observe(&gpu()))) else {
         return;
     };
     let observed = match output.status.success() {
@@ -52,6 +54,31 @@ fn calls_without_a_current_context() {
     without("destroy", "201", |event, _| event.destroy());
     without("record", "0", |event, on| cu!(cuEventRecord(event.0, on)));
     without("is-capturing", "0", |_, stream| status(cu!(|out| cuStreamIsCapturing(stream, out))));
+}
+
+#[test]
+fn the_id_of_the_null_context() {
+    let null_id = || cu!(|out| cuCtxGetId(0, out));
+    probe("null-context-id-is-the-current-ones", "true", |_| {
+        let is_current = || {
+            let current = rig::current_context().unwrap();
+            null_id() == Ok(cu!(|out| cuCtxGetId(current, out)).unwrap())
+        };
+        let (of_primary, primary_id) = (is_current(), null_id());
+        cu!(|out| cuCtxCreate_v2(out, 0, 0)).unwrap();
+        of_primary && is_current() && null_id() != primary_id
+    });
+    probe("null-context-id-without-context", "201", |_| elsewhere(|| status(null_id())));
+    probe("null-context-id-after-destroy", "709", |_| {
+        let context = cu!(|out| cuCtxCreate_v2(out, 0, 0)).unwrap();
+        // On this thread, destroying it would also make it cease to be current.
+        assert_eq!(elsewhere(|| cu!(cuCtxDestroy_v2(context))), 0);
+        status(null_id())
+    });
+    probe("null-context-id-after-reset", "709", |_| {
+        assert_eq!(cu!(cuDevicePrimaryCtxReset_v2(0)), 0);
+        status(null_id())
+    });
 }
 
 #[test]
