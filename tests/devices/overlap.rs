@@ -72,8 +72,8 @@ fn joined_children_take_their_union_from_the_parent() {
 }
 
 #[test]
-fn joined_children_of_one_label_count_each_moment_once() {
-    assert_eq!(sums(&joined_children(), "child"), (2, 220, 220));
+fn joined_children_of_one_label_add_up_as_on_the_host() {
+    assert_eq!(sums(&joined_children(), "child"), (2, 330, 330));
 }
 
 #[test]
@@ -123,25 +123,25 @@ fn a_future_that_changes_threads_keeps_its_children_and_its_recursion() {
 }
 
 #[test]
-fn a_job_on_another_thread_is_taken_from_its_parent_on_the_same_stream() {
+fn a_job_on_another_thread_takes_nothing_from_its_parent() {
     let summary = summary_of(|fake| {
         span!("batch");
         fake.launch(1);
         elsewhere(|| span!("job", { fake.launch(10) }));
     });
     assert_eq!(sums(&summary, "job"), (1, 10, 10));
-    assert_eq!(sums(&summary, "batch"), (1, 11, 1));
+    assert_eq!(sums(&summary, "batch"), (1, 11, 11));
 }
 
 #[test]
-fn jobs_of_two_threads_that_overlap_on_one_stream_count_each_moment_once() {
+fn jobs_of_two_threads_that_overlap_on_one_stream_add_up() {
     let summary = summary_of(|fake| {
         let root = devspan::context();
         span!("job");
         fake.launch(1);
         elsewhere(|| root.run(|| span!("job", { fake.launch(10) })));
     });
-    assert_eq!(sums(&summary, "job"), (2, 11, 11));
+    assert_eq!(sums(&summary, "job"), (2, 21, 21));
 }
 
 /// The totals of a random program, whose model is in milliseconds here.

@@ -62,7 +62,10 @@ impl<D: Device> AnyDevice for D {
     }
 
     fn batch(&self, calls: &mut dyn FnMut()) -> Answer<()> {
-        guarded(self, || Ok(Device::batch(self, calls)))
+        guarded(self, || {
+            Device::batch(self, calls);
+            Ok(())
+        })
     }
 }
 

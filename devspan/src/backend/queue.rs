@@ -1,5 +1,5 @@
 //! A *queue* is one device with a pool of its events. It guards each call of the device: none is
-//! made at exit or after a loss.
+//! made after a loss, or where `process` forbids it.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
@@ -212,7 +212,8 @@ impl Queue {
 
     #[cold]
     fn refusal(&self) -> Error {
-        let message = "devices are left alone at exit, in thread-local destructors and after fork";
+        let message =
+            "devspan calls no device after fork, or once its exit handler or destructor has run";
         self.lost.get().cloned().unwrap_or_else(|| Error::new(ErrorKind::Unsupported, message))
     }
 

@@ -17,23 +17,24 @@ pub struct Shares<'a> {
 
 impl<'a> Shares<'a> {
     pub fn new(summary: &'a Summary) -> Self {
-        let (paths, covered) = (&summary.layout().paths, summary.heading.stream_time);
-        let (mut streams, mut has_estimates) = (BTreeMap::<_, Duration>::new(), false);
+        let (paths, mut covered) = (&summary.layout().paths, summary.heading.stream_time);
+        let (mut streams, mut needs_sums) = (BTreeMap::<_, Duration>::new(), covered.is_zero());
         for (index, measures) in summary.parts().filter(|(it, _)| !paths[it.path].is_interval) {
-            if let Some(device) = &measures.details.device {
+            let Some(device) = &measures.details.device else { continue };
+            let began_earlier = measures.details.earlier.time > 0;
+            if began_earlier {
+                covered = covered.saturating_sub(device.self_time());
+            } else {
                 let sum = streams.entry(&index.stream).or_default();
                 *sum = sum.saturating_add(device.self_time());
-                has_estimates |= device.is_estimate();
             }
+            needs_sums |= began_earlier || device.is_estimate();
         }
         // The covered time lacks the calls that sampling passed over, and older files do not have it.
-        let sums = streams.into_values().filter(|_| has_estimates || covered.is_zero());
+        let sums = streams.into_values().filter(|_| needs_sums);
+        let device_period = sums.fold(summary.wall().max(covered), Duration::max);
         let intervals = paths.iter().filter(|it| it.is_interval).map(|it| &it.name).collect();
-        Self {
-            summary,
-            intervals,
-            device_period: sums.fold(summary.wall().max(covered), Duration::max),
-        }
+        Self { summary, intervals, device_period }
     }
 
     pub fn host(&self, row: &Row) -> Option<f64> {

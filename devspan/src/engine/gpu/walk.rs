@@ -20,8 +20,10 @@ pub struct Walk {
     anchor: Option<Anchor>,
     /// In order of ID, each with its start.
     open: VecDeque<(OpenSpan, Stamp)>,
-    /// The position up to which the stream's time has been given out as `covered`.
+    /// The position up to which the stream's time has been given out as `covered`, but for the `gaps`.
     covered_until: u64,
+    /// The time before the starts of inner spans, which the spans around them give out at their ends.
+    gaps: u64,
     /// The events that it kept for later entries, and is done with.
     pub used: Vec<DeviceEvent>,
 }
@@ -38,6 +40,7 @@ struct OpenSpan {
     id: u64,
     begin: Begin,
     position: u64,
+    gaps_before: u64,
     after_anchor: Option<AfterAnchor>,
     /// The open span of the same label that has taken over from it. `begin.outer` points back.
     inner: Option<u64>,
@@ -61,7 +64,7 @@ pub struct AfterAnchor {
 pub struct Outcome {
     pub time: Result<Sample, Reason>,
     pub after_anchor: Option<AfterAnchor>,
-    /// The stream's time inside any span, since the previous outcome.
+    /// The stream's time inside it that no earlier outcome has.
     pub covered: u64,
     pub misses_a_child: bool,
 }
@@ -116,6 +119,8 @@ impl Walk {
                 |length: u64| span.position.wrapping_add(length).wrapping_sub(self.covered_until);
             let covered = length.map_or(0, |length| at_least_0(until(length)));
             self.covered_until = self.covered_until.wrapping_add(covered);
+            let covered = covered.saturating_add(self.gaps.saturating_sub(span.gaps_before));
+            self.gaps = self.gaps.min(span.gaps_before);
             let OpenSpan { after_anchor, misses_a_child, .. } = span;
             let time = self.close(span, length);
             report(end, Outcome { time, after_anchor, covered, misses_a_child });
@@ -153,9 +158,11 @@ impl Walk {
     #[inline(always)]
     fn begin(&mut self, id: u64, stamp: &Stamp, mut begin: Begin, queue: &Queue) -> OpenSpan {
         let (position, after_anchor) = self.locate(stamp, queue);
-        if self.open.is_empty() {
-            self.covered_until = position;
-        }
+        let gap = at_least_0(position.wrapping_sub(self.covered_until));
+        (self.covered_until, self.gaps) = match self.open.is_empty() {
+            true => (position, 0),
+            false => (self.covered_until.wrapping_add(gap), self.gaps.saturating_add(gap)),
+        };
         if let Some(parent) = self.find(begin.parent) {
             parent.children =
                 parent.children.wrapping_sub(if parent.open_children == 0 { position } else { 0 });
@@ -169,7 +176,14 @@ impl Walk {
             }
             begin.outer = outer.inner;
         }
-        OpenSpan { id, begin, position, after_anchor, ..OpenSpan::default() }
+        OpenSpan {
+            id,
+            begin,
+            position,
+            gaps_before: self.gaps,
+            after_anchor,
+            ..OpenSpan::default()
+        }
     }
 
     /// The position of an event, measured from the anchor or else from the newest open span.
