@@ -99,14 +99,7 @@ pub use default_stream::DefaultStream;
 #[doc = include_str!("api/profiled.md")]
 pub use devspan_macros::profiled;
 pub use error::{Error, ErrorKind};
-pub use summary::Summary;
-pub use summary::event::{Event, Scalars};
-pub use summary::lag::{Lag, Verdict};
-pub use summary::row::Row;
-pub use summary::stats::Stats;
-pub use summary::tree::Node;
-pub use summary::untimed::Untimed;
-pub use summary::work::Work;
+pub use summary::{Event, Lag, Node, Row, Scalars, Stats, Summary, Untimed, Verdict, Work};
 #[cfg(has_timers)]
 pub use timers::{
     bench::bench,

@@ -7,8 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::summary::Summary;
-use crate::summary::event::Record;
+use crate::summary::{Record, Summary};
 
 /// Listeners that record may call one another this deep.
 const MOST_NESTING: usize = 8;

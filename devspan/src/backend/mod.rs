@@ -15,4 +15,4 @@ pub mod queue;
 #[cfg(has_timers)]
 pub mod registry;
 
-pub use handle::Handle;
+pub use self::{cuda::ambient, current::*, handle::Handle, queue::*};

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use crate::sys::inside::with_lock;
+use crate::sys::with_lock;
 
 const MOST_DEVICES: usize = 1_024;
 

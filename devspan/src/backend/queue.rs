@@ -9,8 +9,7 @@ use super::device::{Device, Quirks};
 use super::erased::{AnyDevice, Native};
 use super::names;
 use crate::error::{Error, ErrorKind};
-use crate::sys::inside::with_lock;
-use crate::sys::process;
+use crate::sys::{process, with_lock};
 
 /// The most events alive at once, over all devices.
 const MOST_EVENTS: usize = 250_000;

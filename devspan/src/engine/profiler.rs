@@ -8,17 +8,15 @@ use std::sync::{Arc, LazyLock, Mutex, Once, Weak};
 use super::collect::collector::Collector;
 use super::collect::delivery::Recipient;
 use super::model::switches;
+use super::output::ProfilerInfo;
 use super::output::files::{self, Switch};
-use super::output::info::ProfilerInfo;
 use super::output::run_file::RUN_FILE;
 use super::output::timeline::TIMELINE;
-use super::record::lane::{IdleLanes, Lane};
-use super::record::recording::Recording;
+use super::record::{IdleLanes, Lane, Recording};
 use crate::backend::cuda;
 use crate::error::Error;
 use crate::listeners::{self, Message, Topic};
-use crate::summary::Summary;
-use crate::summary::line::DEFAULT_PREFIX;
+use crate::summary::{DEFAULT_PREFIX, Summary};
 use crate::sys::{inside, lock, process, settings, stderr};
 
 /// Keeps a profiler open. When the last one goes, what it still owes is printed.

@@ -11,13 +11,9 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::json::{self, Object};
-use crate::summary::estimate::estimated;
-use crate::summary::event::{RawEvent, RawScalars, Scalars};
-use crate::summary::lag::RawLag;
-use crate::summary::measures::Measures;
-use crate::summary::raw::{Path, RawSummary};
-use crate::summary::stats::Stats;
-use crate::summary::untimed::Reason;
+use crate::summary::{
+    Measures, Path, RawEvent, RawLag, RawScalars, RawSummary, Reason, Scalars, Stats, estimated,
+};
 
 pub const FORMAT: &str = "devspan-run";
 pub const VERSION: u64 = 1;

@@ -5,14 +5,7 @@ use core::time::Duration;
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use crate::summary::Summary;
-use crate::summary::event::{Event, Scalars};
-use crate::summary::lag::{Lag, Verdict};
-use crate::summary::row::Row;
-use crate::summary::stats::Stats;
-use crate::summary::tree::Node;
-use crate::summary::untimed::Untimed;
-use crate::summary::work::Work;
+use crate::summary::{Event, Lag, Node, Row, Scalars, Stats, Summary, Untimed, Verdict, Work};
 
 /// A field without a value takes that of the method of its name. Every field is always written,
 /// since formats without field names depend on that.

@@ -3,9 +3,7 @@
 use alloc::collections::{BTreeMap, BTreeSet};
 use core::time::Duration;
 
-use crate::summary::Summary;
-use crate::summary::row::Row;
-use crate::summary::stats::duration;
+use crate::summary::{Row, Summary, duration};
 use crate::text::Name;
 
 pub struct Shares<'a> {
@@ -21,7 +19,7 @@ impl<'a> Shares<'a> {
         let (mut streams, mut needs_sums) = (BTreeMap::<_, Duration>::new(), covered.is_zero());
         for (index, measures) in summary.parts().filter(|(it, _)| !paths[it.path].is_interval) {
             let Some(device) = &measures.details.device else { continue };
-            let began_earlier = measures.details.earlier.time > 0;
+            let began_earlier = measures.earlier().is_some();
             if began_earlier {
                 covered = covered.saturating_sub(device.self_time());
             } else {

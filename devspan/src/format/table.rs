@@ -15,14 +15,7 @@ use alloc::vec::Vec;
 use core::fmt;
 
 use super::share::Shares;
-use crate::summary::Summary;
-use crate::summary::event::Event;
-use crate::summary::lag::Verdict;
-use crate::summary::line::total;
-use crate::summary::row::Row;
-use crate::summary::stats::Stats;
-use crate::summary::tree::Node;
-use crate::summary::work::Work;
+use crate::summary::{Event, Node, Row, Stats, Summary, Verdict, Work, total};
 use crate::text::grid::{Align, Grid};
 use crate::text::{self, Name, units};
 

@@ -25,9 +25,7 @@ use ::metrics::{gauge, histogram};
 
 use crate::api::monitoring::{self, ListenerId, register_event_duration_listener};
 use crate::api::monitoring::{register_event_listener, register_scalar_listener};
-use crate::summary::Summary;
-use crate::summary::event::{Events, Record};
-use crate::summary::measures::Measures;
+use crate::summary::{Events, Measures, Record, Summary};
 use series::Admission;
 
 const ITERATION_SECONDS: &str = "devspan_iteration_seconds";

@@ -119,6 +119,12 @@ impl Measures {
         })
     }
 
+    /// The part of the host total that lies before the period, if that is over 1% of it.
+    pub fn earlier(&self) -> Option<u128> {
+        Some(self.details.earlier.time)
+            .filter(|&time| self.host.as_ref().is_some_and(|host| time > host.0.total / 100))
+    }
+
     pub fn verdict(&self) -> Option<Verdict> {
         let Stats(device) = self.details.device.as_ref()?;
         self.details.lag.verdict(device.count, device.sum)

@@ -23,12 +23,8 @@ use alloc::vec::Vec;
 use core::time::Duration;
 use core::{fmt, mem};
 
-use event::{Event, Events};
-use layout::{Layout, PartIndex, Rows};
-use measures::Measures;
-use raw::{Part, RawSummary};
-use row::Row;
-use tree::Node;
+pub use self::{estimate::*, event::*, histogram::*, lag::*, layout::*, line::*};
+pub use self::{measures::*, raw::*, row::*, stats::*, tree::*, untimed::*, work::Work};
 
 /// The spans of one iteration, or of the whole run.
 ///

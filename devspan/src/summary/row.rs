@@ -102,8 +102,7 @@ impl Row {
 
     /// The part of the host total that lies before the summary's start, if that is over 1% of it.
     pub(crate) fn earlier(&self) -> Option<Duration> {
-        let earlier = self.measures.details.earlier.time;
-        (earlier > self.host()?.0.total / 100).then(|| duration(earlier))
+        self.measures.earlier().map(duration)
     }
 
     /// The calls that asked for device time and have none.

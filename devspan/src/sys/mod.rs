@@ -1,6 +1,6 @@
 //! What devspan asks of the operating system and the standard library.
 
-pub mod hash;
+mod hash;
 pub mod inside;
 mod local;
 pub mod process;
@@ -9,6 +9,4 @@ pub mod stderr;
 mod sync;
 mod vec;
 
-pub use local::local;
-pub use sync::lock;
-pub use vec::push_in_place;
+pub use self::{hash::*, inside::*, local::local, settings::*, sync::lock, vec::push_in_place};

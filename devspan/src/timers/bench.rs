@@ -8,7 +8,7 @@ use super::timer::Recorded;
 use crate::api::stream::Stream;
 use crate::backend::Handle;
 use crate::error::{Error, ErrorKind};
-use crate::summary::stats::{Sample, Stats};
+use crate::summary::{Sample, Stats};
 
 const WARMUP_TIME: Duration = Duration::from_millis(25);
 const WARMUP_CALLS: std::ops::RangeInclusive<u32> = 2..=100;

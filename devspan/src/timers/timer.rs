@@ -4,8 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use crate::api::stream::Stream;
-use crate::backend::Handle;
-use crate::backend::queue::{DeviceEvent, QueueId};
+use crate::backend::{DeviceEvent, Handle, QueueId};
 use crate::error::Error;
 
 /// A running timer on one stream. Starting and stopping only record, so many timers can be

@@ -12,9 +12,7 @@ use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 use super::driver::{Driver, Raw};
 use super::status::{self, Failure};
 use crate::backend::queue::Queue;
-use crate::sys::hash::QuickMap;
-use crate::sys::inside::with_lock;
-use crate::sys::process;
+use crate::sys::{QuickMap, process, with_lock};
 
 pub struct Context {
     pub driver: &'static Driver,

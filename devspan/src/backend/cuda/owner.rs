@@ -9,8 +9,7 @@ use std::sync::Mutex;
 
 use super::driver::{Driver, Raw};
 use super::status::Failure;
-use crate::sys::inside::with_lock;
-use crate::sys::process;
+use crate::sys::{process, with_lock};
 
 static ORPHANS: Mutex<Vec<Owner>> = Mutex::new(Vec::new());
 

@@ -10,8 +10,7 @@ use super::status::{self, Failure};
 use crate::backend::device::{Device, Quirks};
 use crate::backend::queue::Queue;
 use crate::error::{Error, ErrorKind};
-use crate::sys::inside::with_lock;
-use crate::sys::{process, settings};
+use crate::sys::{process, settings, with_lock};
 
 struct CudaStream {
     context: Arc<Context>,

@@ -9,14 +9,9 @@ use super::hints;
 use super::iterations::{Iteration, Iterations, Stretch};
 use super::summaries::Layouts;
 use crate::engine::model::nvtx;
-use crate::engine::output::info::Stage;
-use crate::engine::output::run_file::{Line, RUN_FILE};
-use crate::engine::output::timeline::{self, Content};
-use crate::engine::record::buffer::BufferReader;
-use crate::engine::record::recording::Recording;
-use crate::summary::Summary;
-use crate::summary::measures::Earlier;
-use crate::summary::raw::RawSummary;
+use crate::engine::output::{Content, Line, RUN_FILE, Stage, timeline};
+use crate::engine::record::{BufferReader, Recording};
+use crate::summary::{Earlier, RawSummary, Summary};
 use crate::sys::lock;
 
 pub struct Collector {

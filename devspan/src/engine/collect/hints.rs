@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::iterations::Iterations;
 use crate::backend::{Handle, cuda};
-use crate::engine::gpu::track::any_span_had_a_stream;
+use crate::engine::gpu::any_span_had_a_stream;
 use crate::engine::model::switches;
-use crate::engine::output::info::ProfilerInfo;
+use crate::engine::output::ProfilerInfo;
 use crate::sys::{lock, stderr};
 
 /// A stream that has been made gets this many reads to come into use.

@@ -4,9 +4,8 @@
 use std::collections::VecDeque;
 
 use super::delivery::Recipient;
-use crate::engine::model::clock::Clock;
-use crate::engine::model::tally::{Epoch, Figures, Tally};
-use crate::engine::output::info::{IterationInfo, Stage};
+use crate::engine::model::{Clock, Epoch, Figures, Tally};
+use crate::engine::output::{IterationInfo, Stage};
 use crate::sys::settings;
 
 /// The most iterations that may wait for a device. Past it, the oldest gives up its pending calls.

@@ -2,13 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::engine::model::tally::Tally;
-use crate::engine::model::tree::{NodeId, Place, Tree};
-use crate::summary::Summary;
-use crate::summary::layout::Layout;
-use crate::summary::raw::{Path, RawSummary};
-use crate::sys::hash::QuickMap;
-use crate::sys::lock;
+use crate::engine::model::{NodeId, Place, Tally, Tree};
+use crate::summary::{Layout, Path, RawSummary, Summary};
+use crate::sys::{QuickMap, lock};
 
 /// Keeps the latest layout, since the next iteration has the same places as a rule.
 #[derive(Default)]

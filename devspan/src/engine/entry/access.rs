@@ -14,15 +14,10 @@ use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use super::thread::Thread;
-use crate::engine::model::switches::Switches;
-use crate::engine::record::edges::Target;
-use crate::engine::record::lane::Lane;
-use crate::engine::record::sampler::{Counter, Sampler};
-use crate::engine::record::stack::Kind;
-use crate::engine::record::token::Token;
+use crate::engine::model::Switches;
+use crate::engine::record::{Counter, Kind, Lane, Sampler, Target, Token};
 use crate::site::Site;
-use crate::sys::inside::{INSIDE, OUTSIDE, flag, set_flag};
-use crate::sys::{local, process};
+use crate::sys::{INSIDE, OUTSIDE, flag, local, process, set_flag};
 
 thread_local! {
     /// These two have no destructor, so spans in other destructors can use them.

@@ -1,10 +1,9 @@
 //! The way in for the records of `monitoring`.
 
 use super::access;
-use crate::engine::model::nvtx::Title;
-use crate::engine::model::switches::Switches;
-use crate::engine::output::timeline::{self, Content, Note};
-use crate::summary::event::{LONGEST_NAME, Record};
+use crate::engine::model::{Switches, Title};
+use crate::engine::output::{Content, Note, timeline};
+use crate::summary::{LONGEST_NAME, Record};
 use crate::sys::lock;
 use crate::text::OVERFLOW;
 

@@ -9,8 +9,7 @@ use super::access;
 use super::span::Span;
 use super::thread::Ticket;
 use crate::site::{Description, Mute, Site};
-use crate::sys::hash::{QuickMap, SPREAD};
-use crate::sys::{inside, lock};
+use crate::sys::{QuickMap, SPREAD, inside, lock};
 use crate::text::OVERFLOW;
 
 /// Bounds both the call sites of one table and the labels of all. The rest share the overflow row.

@@ -5,15 +5,11 @@ use std::sync::Arc;
 
 use super::access;
 use super::scope::current_profiler;
-use crate::backend::Handle;
-use crate::backend::queue::DeviceEvent;
-use crate::engine::gpu::entry::{Capture, Entry, Kind, Period, Replay, Stamp, reason_for};
-use crate::engine::gpu::headroom::Boundary;
-use crate::engine::gpu::log::Log;
+use crate::backend::{DeviceEvent, Handle};
+use crate::engine::gpu::{Boundary, Capture, Entry, Kind, Log, Period, Replay, Stamp, reason_for};
 use crate::engine::profiler::ProfilerRef;
-use crate::engine::record::lane::Lane;
-use crate::summary::measures::add_work;
-use crate::summary::untimed::Reason;
+use crate::engine::record::Lane;
+use crate::summary::{Reason, add_work};
 use crate::sys::inside;
 
 pub struct GraphSpans {

@@ -2,10 +2,9 @@
 
 use super::access;
 use super::span::Span;
-use crate::backend::current::{self, Choice, Scope};
+use crate::backend::{Choice, Scope, current};
 use crate::engine::profiler::ProfilerRef;
-use crate::engine::record::edges::Position;
-use crate::engine::record::token::Token;
+use crate::engine::record::{Position, Token};
 
 /// The profiler of this thread's spans. Absent in a forked child and inside devspan.
 pub fn current_profiler() -> Option<ProfilerRef> {

@@ -4,9 +4,9 @@ use std::marker::PhantomData;
 
 use super::access;
 use crate::backend::current;
-use crate::engine::model::switches::Switches;
-use crate::engine::output::timeline::TIMELINE;
-use crate::engine::record::token::Token;
+use crate::engine::model::Switches;
+use crate::engine::output::TIMELINE;
+use crate::engine::record::Token;
 use crate::site::{Mute, Options, Site, ThreadBound};
 
 /// Ends its span when dropped.

@@ -9,21 +9,13 @@ use std::sync::Arc;
 use std::task::Poll;
 
 use super::access;
-use crate::backend::Handle;
-use crate::backend::current::{Choice, Scope};
-use crate::engine::model::clock::Clock;
-use crate::engine::model::nvtx::{Pushed, Started, Title};
-use crate::engine::model::switches::Switches;
-use crate::engine::model::tree::{NodeId, Place};
-use crate::engine::output::timeline::Shape;
+use crate::backend::{Choice, Handle, Scope};
+use crate::engine::model::{Clock, NodeId, Place, Pushed, Started, Switches, Title};
+use crate::engine::output::Shape;
 use crate::engine::profiler::ProfilerRef;
-use crate::engine::record::call::{Call, Detached};
-use crate::engine::record::edges::Position;
-use crate::engine::record::lane::Lane;
-use crate::engine::record::router::Pick;
-use crate::engine::record::token::Token;
+use crate::engine::record::{Call, Detached, Lane, Pick, Position, Token};
 use crate::site::{Key, Mute, Options, Site};
-use crate::summary::stats::Sample;
+use crate::summary::Sample;
 
 /// The span of one future, from its first poll to its completion or its drop.
 pub struct Task {

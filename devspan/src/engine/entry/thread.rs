@@ -6,8 +6,7 @@ use std::mem;
 use std::sync::Arc;
 
 use crate::engine::profiler::{GLOBAL, ProfilerRef};
-use crate::engine::record::lane::Lane;
-use crate::engine::record::token::Token;
+use crate::engine::record::{Lane, Token};
 use crate::sys::{lock, process};
 
 pub struct Thread {

@@ -4,8 +4,8 @@
 //! between two events, CUDA as `f32` milliseconds, and their clocks drift. So each span is measured
 //! from an anchor that was at most a tenth of a second old when the span began.
 
-use crate::backend::queue::{DeviceEvent, Queue};
-use crate::engine::model::clock::Clock;
+use crate::backend::{DeviceEvent, Queue};
+use crate::engine::model::Clock;
 use crate::error::{Error, ErrorKind};
 
 /// At a drift of 50 ppm this is an error of 5 µs.

@@ -2,11 +2,9 @@
 
 use super::entry::{End, Period};
 use super::walk::Outcome;
-use crate::backend::queue::Queue;
-use crate::engine::model::clock::Clock;
-use crate::engine::model::tally::Tally;
-use crate::summary::measures::add_work;
-use crate::summary::stats::Stats;
+use crate::backend::Queue;
+use crate::engine::model::{Clock, Tally};
+use crate::summary::{Stats, add_work};
 
 #[derive(Default)]
 pub struct Batches {

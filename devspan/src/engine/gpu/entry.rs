@@ -7,11 +7,10 @@ use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use crate::backend::queue::{DeviceEvent, Queue, QueueId};
-use crate::engine::model::tally::Epoch;
-use crate::engine::model::tree::Place;
+use crate::backend::{DeviceEvent, Queue, QueueId};
+use crate::engine::model::{Epoch, Place};
 use crate::error::{Error, ErrorKind};
-use crate::summary::untimed::Reason;
+use crate::summary::Reason;
 use crate::sys::{process, stderr};
 
 /// The IDs from here on are those of captures.

@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::entry::Entry;
 use super::log::Log;
 use super::resolver::Resolver;
-use crate::backend::queue::Queue;
-use crate::engine::model::clock::Clock;
+use crate::backend::Queue;
+use crate::engine::model::Clock;
 use crate::error::{Error, ErrorKind};
 use crate::sys::stderr;
 

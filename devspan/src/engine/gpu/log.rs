@@ -10,12 +10,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::batches::Batch;
 use super::entry::{Entry, Kind, Stamp};
 use super::resolver::Resolver;
-use crate::backend::Handle;
-use crate::backend::queue::{self, Occupancy, Queue, QueueId};
-use crate::engine::model::exchange::Exchange;
-use crate::engine::output::info::ProfilerInfo;
-use crate::sys::hash::QuickMap;
-use crate::sys::{lock, process, push_in_place};
+use crate::backend::{Handle, Occupancy, Queue, QueueId, queue};
+use crate::engine::model::Exchange;
+use crate::engine::output::ProfilerInfo;
+use crate::sys::{QuickMap, lock, process, push_in_place};
 
 /// A lane leaves this many entries to the collector before it resolves any itself,
 const UNREAD_ENTRIES: u64 = 1_024;

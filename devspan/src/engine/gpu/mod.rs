@@ -6,9 +6,11 @@
 
 mod anchor;
 mod batches;
-pub mod entry;
-pub mod headroom;
-pub mod log;
+mod entry;
+mod headroom;
+mod log;
 mod resolver;
-pub mod track;
+mod track;
 mod walk;
+
+pub use self::{entry::*, headroom::*, log::*, track::*};

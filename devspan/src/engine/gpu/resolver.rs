@@ -10,11 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::batches::Batches;
 use super::entry::{End, Entry, Kind, Period, Replay, Stamp, reason_for};
 use super::walk::{Outcome, Walk};
-use crate::backend::Handle;
-use crate::backend::queue::{DeviceEvent, Occupancy, Queue};
-use crate::engine::output::info::ProfilerInfo;
-use crate::engine::output::timeline::{self, Content, Execution, Placement};
-use crate::summary::untimed::Reason;
+use crate::backend::{DeviceEvent, Handle, Occupancy, Queue};
+use crate::engine::output::{Content, Execution, Placement, ProfilerInfo, timeline};
+use crate::summary::Reason;
 
 #[derive(Default)]
 pub struct Resolver {

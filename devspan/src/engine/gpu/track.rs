@@ -8,14 +8,13 @@ use super::anchor::Anchoring;
 use super::entry::{Begin, Capture, End, Entry, IN_GRAPH, Kind, Stamp, reason_for};
 use super::headroom::{Boundary, Headroom};
 use super::log::{Log, Logs};
-use crate::backend::Handle;
-use crate::backend::queue::{DeviceEvent, Queue, QueueId};
-use crate::engine::model::clock::Clock;
-use crate::engine::output::info::ProfilerInfo;
+use crate::backend::{DeviceEvent, Handle, Queue, QueueId};
+use crate::engine::model::Clock;
+use crate::engine::output::ProfilerInfo;
 use crate::error::Error;
 use crate::site::Site;
-use crate::summary::untimed::Reason;
-use crate::sys::{hash::QuickMap, push_in_place};
+use crate::summary::Reason;
+use crate::sys::{QuickMap, push_in_place};
 
 /// Events are fetched from the stream's pool, or made, up to this many at a time.
 const SUPPLY: u64 = 16;

@@ -7,10 +7,9 @@
 use std::collections::VecDeque;
 
 use super::entry::{Begin, End, Entry, Kind, Stamp, reason_for};
-use crate::backend::queue::{DeviceEvent, Queue};
-use crate::engine::model::clock::Clock;
-use crate::summary::stats::Sample;
-use crate::summary::untimed::Reason;
+use crate::backend::{DeviceEvent, Queue};
+use crate::engine::model::Clock;
+use crate::summary::{Reason, Sample};
 
 /// An anchor that could not be renewed for this long gives no lag.
 const ANCHOR_EXPIRES_NANOS: u64 = 500_000_000;
@@ -101,7 +100,8 @@ impl Walk {
                     if end.span == id =>
                 {
                     entries = rest;
-                    (self.begin(id, stamp, *begin, queue), end, length(stamp, last, queue))
+                    let length = length(stamp, last, queue);
+                    (self.begin(id, stamp, *begin, queue), end, length)
                 }
                 (Kind::End(end), _) => {
                     let Some((span, start)) = self.remove(end.span) else { continue };

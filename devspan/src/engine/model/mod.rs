@@ -1,9 +1,11 @@
 //! What the rest of the engine speaks in: clocks, names and paths, figures and switches.
 
-pub mod clock;
-pub mod exchange;
+mod clock;
+mod exchange;
 pub mod nvtx;
 mod spin;
 pub mod switches;
-pub mod tally;
-pub mod tree;
+mod tally;
+mod tree;
+
+pub use self::{clock::*, exchange::*, nvtx::*, switches::*, tally::*, tree::*};

@@ -4,10 +4,8 @@
 //! from one collection to the next, so an iteration has one or more.
 
 use super::tree::Place;
-use crate::summary::event::Events;
-use crate::summary::measures::{LazyDetails, Measures};
-use crate::summary::untimed::Reason;
-use crate::sys::{hash::QuickMap, push_in_place};
+use crate::summary::{Events, LazyDetails, Measures, Reason};
+use crate::sys::{QuickMap, push_in_place};
 
 #[derive(Clone, Copy, Default)]
 pub struct Epoch {

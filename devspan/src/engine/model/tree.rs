@@ -7,7 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use crate::sys::hash::QuickMap;
+use crate::sys::QuickMap;
 use crate::text::{Name, OVERFLOW};
 
 /// Labels, counting each key of a label as one.

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process;
 
 use super::os;
-use crate::sys::settings::rank;
-use crate::sys::stderr;
+use crate::sys::{rank, stderr};
 
 /// Processes on other hosts, or in other containers, can have the same ID.
 const MOST_NAMESAKES: u32 = 10_000;

@@ -7,7 +7,7 @@ use super::destination::Destination;
 use super::run_file::{RUN_FILE, RunFile};
 use super::timeline::{Canvas, FlightRecorder, TIMELINE};
 use crate::error::{Error, ErrorKind};
-use crate::sys::settings::{self, MOST_SLOWEST};
+use crate::sys::{MOST_SLOWEST, settings};
 
 /// Each is spent when its variable is read, or when the program overrides that.
 static RUN_FILE_VARIABLE: Once = Once::new();

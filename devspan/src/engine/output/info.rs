@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::time_axis::TimeAxis;
-use crate::engine::model::clock::Clock;
-use crate::engine::model::tree::Tree;
+use crate::engine::model::{Clock, Tree};
 
 pub struct ProfilerInfo {
     /// The global profiler has 0, and no name.

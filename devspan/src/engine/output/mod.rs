@@ -7,10 +7,12 @@
 mod destination;
 mod file;
 pub mod files;
-pub mod info;
+mod info;
 mod os;
 mod outlet;
 pub mod run_file;
 mod sink;
 mod time_axis;
 pub mod timeline;
+
+pub use self::{info::*, run_file::*, timeline::*};

@@ -12,11 +12,8 @@ use super::outlet::Outlet;
 use super::sink::{Pause, Payload, Writer};
 use crate::backend::names;
 use crate::format::run_file::{self, Header, Loss, Standing};
-use crate::summary::raw::{Part, Path, RawSummary};
-use crate::summary::stats::Stats;
-use crate::sys::hash::QuickMap;
-use crate::sys::settings::{self, LAUNCHER};
-use crate::sys::stderr;
+use crate::summary::{Part, Path, RawSummary, Stats};
+use crate::sys::{LAUNCHER, QuickMap, settings, stderr};
 
 pub static RUN_FILE: Outlet<Line> = Outlet::new();
 

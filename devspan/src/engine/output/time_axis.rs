@@ -6,7 +6,7 @@
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Instant;
 
-use crate::engine::model::clock::Clock;
+use crate::engine::model::Clock;
 use crate::sys::lock;
 
 /// The counters of two cores can disagree by less than this.

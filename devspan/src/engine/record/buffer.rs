@@ -8,14 +8,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::cells::{Cells, NONE};
 use super::sampler::CounterReader;
-use crate::engine::model::exchange::Exchange;
-use crate::engine::model::tally::{Epoch, Tally};
-use crate::engine::model::tree::Place;
-use crate::engine::output::timeline::Pages;
-use crate::summary::histogram::add_each;
-use crate::summary::measures::{Earlier, Measures, Weight, add_work};
-use crate::summary::stats::{Sample, Stats};
-use crate::summary::untimed::Reason;
+use crate::engine::model::{Epoch, Exchange, Place, Tally};
+use crate::engine::output::Pages;
+use crate::summary::{Earlier, Measures, Reason, Sample, Stats, Weight, add_each, add_work};
 
 #[repr(align(128))] // Each lane writes to its own at every span, so no two share a cache line.
 pub struct DoubleBuffer {

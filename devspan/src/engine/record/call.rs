@@ -3,13 +3,10 @@
 use super::buffer::Buffer;
 use super::claims::Claim;
 use super::router::{Pick, Route};
-use crate::engine::gpu::entry::{End, Period};
-use crate::engine::gpu::track::DeviceSpan;
-use crate::engine::model::clock::Clock;
-use crate::engine::model::tree::{NodeId, Place};
-use crate::engine::output::timeline::Shape;
-use crate::summary::measures::add_work;
-use crate::summary::stats::Sample;
+use crate::engine::gpu::{DeviceSpan, End, Period};
+use crate::engine::model::{Clock, NodeId, Place};
+use crate::engine::output::Shape;
+use crate::summary::{Sample, add_work};
 
 /// What a poll costs on top of a plain span, in floors of the clock.
 const POLL_COST: u64 = 8;

@@ -3,8 +3,7 @@
 //! It lists the histogram buckets of its first few calls. After that it counts them in *pages*, one for
 //! each octave, which its *directory* finds. All cells draw on one stock of pages, so none allocates.
 
-use crate::summary::histogram::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, bucket_of};
-use crate::summary::stats::{RawStats, Stats};
+use crate::summary::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, RawStats, Stats, bucket_of};
 
 /// A site's times seldom spread over more powers of two than this.
 const PAGES_PER_CELL: usize = 8;

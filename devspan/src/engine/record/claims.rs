@@ -3,11 +3,9 @@
 //! A moment belongs to the newest open call. When a call ends, it *claims* the moments that were its
 //! own, so what its label's claims grew by meanwhile is what newer calls took from it.
 
-use crate::engine::model::clock::Clock;
-use crate::engine::model::tally::Epoch;
-use crate::engine::model::tree::NameId;
-use crate::summary::measures::Earlier;
-use crate::sys::hash::QuickMap;
+use crate::engine::model::{Clock, Epoch, NameId};
+use crate::summary::Earlier;
+use crate::sys::QuickMap;
 
 #[derive(Default)]
 pub struct Claims {

@@ -5,9 +5,9 @@
 //! are not on the path to it, as when a waiting job runs another job of the pool.
 #![allow(unsafe_code)]
 
-use crate::engine::model::tree::{NameId, NodeId};
+use crate::engine::model::{NameId, NodeId};
 use crate::site::Site;
-use crate::sys::hash::SPREAD;
+use crate::sys::SPREAD;
 
 /// Bounds the cache when keys multiply the paths. Past it, the cache starts again.
 const MOST_EDGES: usize = 1 << 19;

@@ -13,18 +13,12 @@ use super::router::{Pick, Route, Router};
 use super::sampler::Sampler;
 use super::stack::{Frame, Kind, Stack};
 use super::token::Token;
-use crate::backend::cuda::ambient;
-use crate::backend::current::{self, Choice, Scope};
-use crate::engine::gpu::entry::{Begin, End, Period};
-use crate::engine::gpu::track::{DeviceSpan, Tracks};
-use crate::engine::model::clock::Clock;
-use crate::engine::model::nvtx::{self, Title};
-use crate::engine::model::switches::{self, Switches};
-use crate::engine::model::tree::{NameId, NodeId, Place};
-use crate::engine::output::timeline::{self, Author, Shape, Slice, TIMELINE};
+use crate::backend::{Choice, Scope, ambient, current};
+use crate::engine::gpu::{Begin, DeviceSpan, End, Period, Tracks};
+use crate::engine::model::{Clock, NameId, NodeId, Place, Switches, Title, nvtx, switches};
+use crate::engine::output::{Author, Shape, Slice, TIMELINE, timeline};
 use crate::site::{Mute, Options, Site};
-use crate::summary::stats::Sample;
-use crate::summary::untimed::Reason;
+use crate::summary::{Reason, Sample};
 use crate::sys::process;
 
 /// The lanes of threads that have ended. Reusing them bounds memory by the threads alive at once.

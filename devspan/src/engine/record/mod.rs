@@ -4,15 +4,19 @@
 //! and its *router* knows the *cell* in which each call is counted. The cells are in a *buffer*,
 //! which the collector swaps for an empty one.
 
-pub mod buffer;
-pub mod call;
+mod buffer;
+mod call;
 mod cells;
 mod claims;
-pub mod edges;
-pub mod lane;
+mod edges;
+mod lane;
 mod names;
-pub mod recording;
-pub mod router;
-pub mod sampler;
-pub mod stack;
-pub mod token;
+mod recording;
+mod router;
+mod sampler;
+mod stack;
+mod token;
+
+pub use self::{
+    buffer::*, call::*, edges::*, lane::*, recording::*, router::*, sampler::*, stack::*, token::*,
+};

@@ -3,10 +3,9 @@
 use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 
-use crate::engine::model::tree::{NameId, StreamId, Tree};
+use crate::engine::model::{NameId, StreamId, Tree};
 use crate::site::{Key, Site};
-use crate::sys::hash::QuickMap;
-use crate::sys::lock;
+use crate::sys::{QuickMap, lock};
 use crate::text::OVERFLOW;
 
 /// In bytes. A longer key goes to the overflow row.

@@ -4,11 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::buffer::DoubleBuffer;
-use crate::engine::gpu::log::Logs;
-use crate::engine::model::switches;
-use crate::engine::model::tally::Epoch;
-use crate::engine::output::info::ProfilerInfo;
-use crate::summary::event::Events;
+use crate::engine::gpu::Logs;
+use crate::engine::model::{Epoch, switches};
+use crate::engine::output::ProfilerInfo;
+use crate::summary::Events;
 use crate::sys::{lock, process};
 
 pub struct Recording {

@@ -10,12 +10,10 @@ use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
 use super::names::Names;
 use super::sampler::Sampler;
 use crate::backend::Handle;
-use crate::engine::model::switches;
-use crate::engine::model::tree::{NameId, Place, StreamId};
-use crate::engine::output::info::ProfilerInfo;
+use crate::engine::model::{NameId, Place, StreamId, switches};
+use crate::engine::output::ProfilerInfo;
 use crate::site::{Key, Mute, Site};
-use crate::sys::hash::QuickMap;
-use crate::sys::lock;
+use crate::sys::{QuickMap, lock};
 
 /// What a timed span costs, and what a key or a stream adds, in tenths of the clock's floor.
 const SPAN_COST: u64 = 15;

@@ -6,9 +6,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::engine::model::tally::Tally;
-use crate::engine::model::tree::Place;
-use crate::sys::hash::SPREAD;
+use crate::engine::model::{Place, Tally};
+use crate::sys::SPREAD;
 
 /// The first call is often slow, and must not stand for many. The second is timed at once, so that
 /// a short run has an estimate too.

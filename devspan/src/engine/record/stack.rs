@@ -8,9 +8,9 @@ use super::call::Call;
 use super::claims::Claims;
 use super::edges::Target;
 use super::token::Token;
-use crate::engine::model::clock::Clock;
-use crate::engine::output::timeline::Shape;
-use crate::summary::stats::Sample;
+use crate::engine::model::Clock;
+use crate::engine::output::Shape;
+use crate::summary::Sample;
 
 /// The most spans open on one thread. Deeper calls are counted in the overflow row, without a time.
 const MOST_OPEN_SPANS: usize = 65_536;

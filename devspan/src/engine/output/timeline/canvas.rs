@@ -6,15 +6,14 @@ use std::io;
 use super::chrome::{self, Quoted, Time};
 use super::item::{Author, Content, Execution, Item, Note, Placement, Shape, Slice, new_id};
 use super::rows::{Block, Rows};
-use crate::engine::model::tree::{NodeId, StreamId};
+use crate::engine::model::{NodeId, StreamId};
 use crate::engine::output::file::OutFile;
 use crate::engine::output::info::{IterationInfo, ProfilerInfo, Stage};
 use crate::engine::output::sink::{Pause, Payload, Writer};
 use crate::engine::output::time_axis::Mapping;
 use crate::format::json::Object;
-use crate::summary::event::Record;
-use crate::sys::hash::QuickMap;
-use crate::sys::{lock, settings, stderr};
+use crate::summary::Record;
+use crate::sys::{QuickMap, lock, settings, stderr};
 
 /// Two anchors can disagree by their round trips and their drift. A larger overlap is real.
 const ANCHOR_ERROR_NANOS: u64 = 100_000;
