@@ -77,15 +77,12 @@ pub fn stream_of_timers() -> Option<Handle> {
 
 impl MadeCurrent {
     pub fn here() -> Self {
-        let innermost = |scopes: &mut Vec<Open>| match &scopes
-            .iter()
-            .rfind(|open| open.in_both_modes)?
-            .choice
-        {
-            Choice::Stream(stream) => Some(stream.clone()),
-            _ => None,
-        };
-        Self(is_chosen().then(|| with_scopes(innermost)).flatten())
+        let innermost =
+            |all: &mut Vec<Open>| Some(all.iter().rfind(|it| it.in_both_modes)?.choice.clone());
+        match is_chosen().then(|| with_scopes(innermost)) {
+            Some(Some(Choice::Stream(stream))) => Self(Some(stream)),
+            _ => Self(None),
+        }
     }
 
     pub fn enter(&self) -> Option<Scope> {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::device::{Device, Quirks};
-use super::erased::{AnyDevice, Native};
+use super::erased::{Answer, AnyDevice, Native};
 use super::names;
 use crate::error::{Error, ErrorKind};
 use crate::sys::{process, with_lock};
@@ -98,21 +98,20 @@ impl Queue {
         if self.id() == id { Ok(()) } else { Err(Error::new(ErrorKind::WrongThread, message)) }
     }
 
-    /// An idle event from the caller's `spare` ones. If there is none, it gets `supply` more.
-    #[inline(always)]
-    pub fn take(&self, spare: &mut Vec<DeviceEvent>, supply: usize) -> Result<DeviceEvent, Error> {
-        spare.pop().map_or_else(|| self.restock(spare, supply), Ok)
+    /// An idle event.
+    pub fn take(&self) -> Result<DeviceEvent, Error> {
+        self.refill(&mut Vec::new(), 1)
     }
 
     #[cold]
-    fn restock(&self, spare: &mut Vec<DeviceEvent>, supply: usize) -> Result<DeviceEvent, Error> {
-        with_lock(&self.idle, |idle| spare.extend(idle.drain(idle.len().saturating_sub(supply)..)));
+    fn refill(&self, spare: &mut Vec<DeviceEvent>, count: usize) -> Result<DeviceEvent, Error> {
+        with_lock(&self.idle, |idle| spare.extend(idle.drain(idle.len().saturating_sub(count)..)));
         if let Some(event) = spare.pop() {
             return Ok(event);
         }
         self.batch(|| {
             let first = self.create()?;
-            spare.extend((1..supply).map_while(|_| self.create().ok()));
+            spare.extend((1..count).map_while(|_| self.create().ok()));
             Ok(first)
         })
     }
@@ -138,17 +137,14 @@ impl Queue {
         });
     }
 
-    /// [Takes](Self::take) an event and records it, unless the stream is capturing.
+    /// Records one of the caller's `spare` events, unless the stream is capturing. If there is none,
+    /// it gets `count` more.
     #[inline(always)]
-    pub fn record(
-        &self,
-        spare: &mut Vec<DeviceEvent>,
-        supply: usize,
-    ) -> Result<DeviceEvent, Error> {
+    pub fn record(&self, spare: &mut Vec<DeviceEvent>, count: usize) -> Answer<DeviceEvent> {
         let event = match spare.pop() {
             Some(event) => event,
             // Nothing says that making an event is harmless during a capture.
-            None => self.refuse_capture().and_then(|()| self.restock(spare, supply))?,
+            None => self.refuse_capture().and_then(|()| self.refill(spare, count))?,
         };
         match self.call(|device| device.record_unless_capturing(event.native())) {
             Ok(true) => Ok(event),
@@ -197,7 +193,7 @@ impl Queue {
     /// Runs `calls` as one [batch](Device::batch). If the device refuses that, each fails by itself.
     pub fn batch<R>(&self, mut calls: impl FnMut() -> R) -> R {
         let mut result = None;
-        let _ = self.call(|device| device.batch(&mut || result = Some(calls())));
+        let _ = self.call(|device| device.batch(&mut || _ = result.get_or_insert_with(&mut calls)));
         result.unwrap_or_else(calls)
     }
 

@@ -51,6 +51,6 @@ pub fn open(device: &str) -> Result<Handle, Error> {
 /// Fails if the device cannot make an event.
 pub fn handle_of(device: impl Device) -> Result<Handle, Error> {
     let queue = Queue::new(device);
-    queue.give_back([queue.take(&mut Vec::new(), 1)?]);
+    queue.give_back([queue.take()?]);
     Ok(Handle::new(queue, None))
 }

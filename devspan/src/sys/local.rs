@@ -5,8 +5,8 @@ use std::cell::Cell;
 pub struct Local {
     /// See `inside`.
     pub flag: Cell<u64>,
-    /// The engine's, which alone knows what they mean.
     pub latest_token: Cell<u64>,
+    /// The engine's current lane, or null.
     pub lane: Cell<*mut ()>,
     pub has_chosen_a_stream: Cell<bool>,
     pub is_ending: Cell<bool>,

@@ -14,8 +14,9 @@ use std::mem::ManuallyDrop;
 use std::ptr::{self, NonNull};
 
 use super::thread::Thread;
-use crate::engine::model::Switches;
-use crate::engine::record::{Counter, Kind, Lane, Sampler, Target, Token};
+use crate::backend::current;
+use crate::engine::model::{Switches, Token};
+use crate::engine::record::{Counter, Lane, Role, Sampler, Target};
 use crate::site::Site;
 use crate::sys::{INSIDE, OUTSIDE, flag, local, process, set_flag};
 
@@ -95,7 +96,8 @@ pub fn with_lane<R>(act: impl FnOnce(&mut Lane) -> Option<R>) -> Option<R> {
 
 /// Gives the shortcut to `site` and opens a span, if its next call is to be passed over.
 #[inline(always)]
-pub fn open_passed_over(site: &'static Site, switches: Switches) -> Option<Token> {
+pub fn open_passed_over(site: &'static Site) -> Option<Token> {
+    let switches = Some(Switches::glimpse()).filter(|_| !needs_a_stream(site))?;
     let shortcut = with(
         #[inline(always)]
         |thread| {
@@ -115,7 +117,7 @@ pub fn open_passed_over(site: &'static Site, switches: Switches) -> Option<Token
 #[inline(always)]
 pub fn repeat_passed_over(site: &'static Site, switches: Switches) -> Option<Token> {
     let mut shortcut = shortcut();
-    if flag() != site.address() as u64 || shortcut.switches != switches {
+    if needs_a_stream(site) || flag() != site.address() as u64 || shortcut.switches != switches {
         return None;
     }
     // SAFETY: the flag is the shortcut's, so nothing has touched the state since it borrowed this.
@@ -138,6 +140,11 @@ pub fn close_passed_over(token: Token) -> Option<()> {
     Some(())
 }
 
+#[inline(always)]
+pub fn needs_a_stream(site: &Site) -> bool {
+    current::is_chosen() && !site.host_only
+}
+
 /// `SHORTCUT.get()` would test one of its fields, to learn whether it is alive.
 #[inline(always)]
 fn shortcut() -> Shortcut {
@@ -153,7 +160,7 @@ fn give_the_open_span_a_frame() -> Option<()> {
     }
     let Shortcut { token, target, .. } = shortcut();
     set_flag(OUTSIDE);
-    with_lane(|lane| Some(lane.push(token, Kind::PassedOver, target))).map(drop)
+    with_lane(|lane| Some(lane.push(token, Role::PassedOver, target))).map(drop)
 }
 
 impl Inside {

@@ -3,8 +3,9 @@
 use super::access;
 use super::span::Span;
 use crate::backend::{Choice, Scope, current};
+use crate::engine::model::Token;
 use crate::engine::profiler::ProfilerRef;
-use crate::engine::record::{Position, Token};
+use crate::engine::record::Position;
 
 /// The profiler of this thread's spans. Absent in a forked child and inside devspan.
 pub fn current_profiler() -> Option<ProfilerRef> {

@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 
 use super::access;
-use crate::backend::current;
-use crate::engine::model::Switches;
+
+use crate::engine::model::{Switches, Token};
 use crate::engine::output::TIMELINE;
-use crate::engine::record::Token;
+use crate::engine::record::Request;
 use crate::site::{Mute, Options, Site, ThreadBound};
 
 /// Ends its span when dropped.
@@ -29,14 +29,10 @@ impl Span {
     #[inline(always)]
     pub fn enter_sampled(site: &'static Site, mute: &'static Mute) -> Self {
         let switches = Switches::glimpse();
-        let repeated =
-            if needs_a_stream(site) { None } else { access::repeat_passed_over(site, switches) };
-        let token = match repeated {
-            None if !switches.rule_out(site, mute) => {
-                enter_passed_over_or_slowly(site, mute, switches)
-            }
-            token => token,
-        };
+        let mut token = access::repeat_passed_over(site, switches);
+        if token.is_none() && !switches.rule_out(site, mute) {
+            token = enter_passed_over_or_slowly(site, mute);
+        }
         Self { token, is_sampled: true, _this_thread_only: PhantomData }
     }
 
@@ -78,51 +74,38 @@ impl Drop for Span {
 
 #[inline(never)]
 fn enter(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
-    if needs_a_stream(site) {
+    if access::needs_a_stream(site) {
         return enter_plain_slowly(site, mute);
     }
     let token = access::with_lane(
         #[inline(always)]
         |lane| if lane.is_fast(switches) { lane.try_enter(site) } else { None },
     );
-    token.or_else(|| enter_passed_over_or_slowly(site, mute, Switches::glimpse()))
+    token.or_else(|| enter_passed_over_or_slowly(site, mute))
 }
 
 #[inline(never)]
-fn enter_passed_over_or_slowly(
-    site: &'static Site,
-    mute: &'static Mute,
-    switches: Switches,
-) -> Option<Token> {
-    let token = if needs_a_stream(site) { None } else { access::open_passed_over(site, switches) };
-    token.or_else(|| enter_plain_slowly(site, mute))
+fn enter_passed_over_or_slowly(site: &'static Site, mute: &'static Mute) -> Option<Token> {
+    access::open_passed_over(site).or_else(|| enter_plain_slowly(site, mute))
 }
 
 /// It is compiled apart, so that a span without options does not look for any.
 #[inline(never)]
 fn enter_plain_slowly(site: &'static Site, mute: &'static Mute) -> Option<Token> {
-    enter_any(site, mute, &Options::NONE)
+    enter_any(Request { site, mute, options: &Options::NONE })
 }
 
 #[inline(never)]
 fn enter_slowly(site: &'static Site, mute: &'static Mute, options: &Options<'_>) -> Option<Token> {
-    enter_any(site, mute, options)
+    enter_any(Request { site, mute, options })
 }
 
 #[inline(always)]
-fn enter_any(site: &'static Site, mute: &'static Mute, options: &Options<'_>) -> Option<Token> {
+fn enter_any(request: Request<'_>) -> Option<Token> {
     access::with_locks(
         #[inline(always)]
-        |thread| {
-            let token = Token::next();
-            thread.current_lane().enter(site, mute, options, token).then_some(token)
-        },
+        |thread| thread.current_lane().enter(request),
     )?
-}
-
-#[inline(always)]
-fn needs_a_stream(site: &Site) -> bool {
-    current::is_chosen() && !site.host_only
 }
 
 #[inline(never)]

@@ -10,10 +10,10 @@ use std::task::Poll;
 
 use super::access;
 use crate::backend::{Choice, Handle, Scope};
-use crate::engine::model::{Clock, NodeId, Place, Pushed, Started, Switches, Title};
+use crate::engine::model::{Clock, NodeId, Place, Pushed, Started, Switches, Title, Token};
 use crate::engine::output::Shape;
 use crate::engine::profiler::ProfilerRef;
-use crate::engine::record::{Call, Detached, Lane, Pick, Position, Token};
+use crate::engine::record::{Call, Detached, Lane, Pick, Position, Request};
 use crate::site::{Key, Mute, Options, Site};
 use crate::summary::Sample;
 
@@ -146,9 +146,9 @@ impl Running {
             return None;
         }
         access::with_locks(|thread| {
-            let (token, lane) = (Token::next(), thread.current_lane());
+            let lane = thread.current_lane();
             let from = parent.unwrap_or_else(|| lane.position());
-            let call = lane.begin(site, mute, from, options, token)?;
+            let call = lane.begin(Request { site, mute, options }, from)?;
             let (ticks, polls, busy, children, waiting, own_waits) = Default::default();
             let profiler = thread.profiler().clone();
             Some(Self { profiler, call, ticks, polls, busy, children, waiting, own_waits })
@@ -183,7 +183,7 @@ impl Running {
             lane.router.cells[cell as usize].waiting -= self.counts_as_waiting();
         }
         let call = Call { polls: self.polls, ..Call::plain([start, end], host, shape) };
-        lane.finish(&self.call, call, Some(busy));
+        lane.finish(&mut self.call, call, Some(busy));
     }
 }
 

@@ -5,8 +5,9 @@
 use std::mem;
 use std::sync::Arc;
 
+use crate::engine::model::Token;
 use crate::engine::profiler::{GLOBAL, ProfilerRef};
-use crate::engine::record::{Lane, Token};
+use crate::engine::record::Lane;
 use crate::sys::{lock, process};
 
 pub struct Thread {

@@ -35,36 +35,24 @@ impl Anchoring {
     }
 
     /// Tries for a new anchor, and gives its event and its tick.
-    pub fn renew(
-        &mut self,
-        queue: &Queue,
-        spare: &mut Vec<DeviceEvent>,
-        clock: &Clock,
-    ) -> Option<(DeviceEvent, u64)> {
+    pub fn renew(&mut self, queue: &Queue, clock: &Clock) -> Option<(DeviceEvent, u64)> {
         queue.refuse_capture().ok()?;
         self.tried_at = clock.now();
-        let anchor = queue.batch(|| self.take(queue, spare, clock));
+        let anchor = queue.batch(|| self.take(queue, clock));
+        let pause = (FIRST_PAUSE_NANOS << self.failures).min(RENEW_AFTER_NANOS);
         (self.pause_nanos, self.failures) = match &anchor {
             Ok(Some(_)) => (RENEW_AFTER_NANOS, 0),
             Err(error) if error.kind() == ErrorKind::Unsupported => (u64::MAX, 0),
-            _ => (
-                (FIRST_PAUSE_NANOS << self.failures).min(RENEW_AFTER_NANOS),
-                5.min(self.failures + 1),
-            ),
+            _ => (pause, 5.min(self.failures + 1)),
         };
         anchor.ok()?
     }
 
-    fn take(
-        &mut self,
-        queue: &Queue,
-        spare: &mut Vec<DeviceEvent>,
-        clock: &Clock,
-    ) -> Result<Option<(DeviceEvent, u64)>, Error> {
+    fn take(&mut self, queue: &Queue, clock: &Clock) -> Result<Option<(DeviceEvent, u64)>, Error> {
         if self.overdue.as_ref().is_some_and(|event| queue.is_finished(event) == Ok(false)) {
             return Ok(None);
         }
-        let event = self.overdue.take().map_or_else(|| queue.take(spare, 1), Ok)?;
+        let event = self.overdue.take().map_or_else(|| queue.take(), Ok)?;
         // A stream's first use is slow, so it gets a second try.
         for _ in 0..2 {
             let before = clock.now();

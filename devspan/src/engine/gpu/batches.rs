@@ -10,10 +10,10 @@ use crate::summary::{Stats, add_work};
 pub struct Batches {
     /// In order of epoch.
     all: Vec<Batch>,
-    /// The nanoseconds spent on the device's answers, and not yet charged to any span.
+    /// The nanoseconds spent on the device's answers, and not yet counted as overhead.
     pub spent: u64,
-    /// An iteration, and the stream's time inside its spans so far.
-    covered: (u64, u64),
+    /// The latest two iterations, whose ends may be mixed, and the stream's time inside their spans.
+    covered: [(u64, u64); 2],
 }
 
 #[derive(Default)]
@@ -45,9 +45,10 @@ impl Batches {
 
     #[inline(always)]
     pub fn add(&mut self, end: &End, outcome: &Outcome, queue: &Queue, clock: &Clock) {
-        let earlier = if self.covered.0 == end.period.iteration { self.covered.1 } else { 0 };
-        let covered = earlier.saturating_add(outcome.covered);
-        self.covered = (end.period.iteration, covered);
+        let sum = &mut self.covered[end.period.iteration as usize % 2];
+        let covered =
+            outcome.covered.saturating_add(if sum.0 == end.period.iteration { sum.1 } else { 0 });
+        *sum = (end.period.iteration, covered);
         let batch = self.of(end.period);
         (batch.pending, batch.covered) = (batch.pending - 1, batch.covered.max(covered));
 
@@ -56,8 +57,8 @@ impl Batches {
             Ok(sample) => sample,
             Err(reason) => return details.lost[reason as usize] += 1,
         };
-        Stats::add(&mut details.device, sample).self_is_estimate |=
-            end.misses_a_child | outcome.misses_a_child;
+        let times = Stats::add(&mut details.device, sample);
+        times.self_is_estimate |= end.misses_a_child | outcome.misses_a_child;
         add_work(&mut details.device_work, end.work);
         details.synchronised += u64::from(queue.quirks.synchronises);
         if let Some(lags) = outcome.lags(end, clock) {

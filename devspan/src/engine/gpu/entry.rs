@@ -38,15 +38,11 @@ pub struct Stamp {
 #[repr(u8)] // A tag of its own is quicker to read.
 pub enum Kind {
     /// The event is not on the stream. The device reached it at this tick of the host.
-    Anchor {
-        tick: u64,
-    },
+    Anchor(u64),
     Begin(Begin),
     End(End),
     /// This span's end could not be recorded. Its lane has counted that.
-    Abandon {
-        span: u64,
-    },
+    Abandon(u64),
     /// The event follows the launch of a graph.
     Replay(Arc<Replay>),
 }
@@ -106,7 +102,7 @@ pub struct Replay {
 impl Entry {
     /// The period that it will add device times to, and how many.
     #[inline(always)]
-    pub fn owes(&self) -> Option<(Period, u64)> {
+    pub fn yields(&self) -> Option<(Period, u64)> {
         match &self.kind {
             Kind::End(end) => Some((end.period, 1)),
             Kind::Replay(replay) => Some((replay.period, replay.capture.ends().count() as u64)),
@@ -116,12 +112,19 @@ impl Entry {
 
     /// Its event, if that is in the stream's queue.
     pub fn queued_event(&self) -> Option<&DeviceEvent> {
-        self.stamp.event.as_ref().filter(|_| !matches!(self.kind, Kind::Anchor { .. }))
+        self.stamp.event.as_ref().filter(|_| !matches!(self.kind, Kind::Anchor(_)))
     }
 
     #[inline]
     pub fn end(&self) -> Option<&End> {
         if let Kind::End(end) = &self.kind { Some(end) } else { None }
+    }
+}
+
+impl Stamp {
+    /// For an event that takes no further slot of the launch queue.
+    pub fn uncounted(event: Option<DeviceEvent>, follows: u64) -> Self {
+        Self { event, follows, number: 0 }
     }
 }
 
@@ -155,9 +158,8 @@ pub fn reason_for(queue: &Queue, error: &Error) -> Reason {
         ErrorKind::TooManyEvents => return Reason::Dropped,
         _ if !process::may_call_drivers() => return Reason::Skipped,
         ErrorKind::DeviceLost if !queue.told_of_loss.swap(true, Relaxed) => {
-            let message =
-                format!("{error}. Device times now count as failed; host timing goes on.");
-            stderr::warn_once(message);
+            let outcome = "Device times now count as failed; host timing goes on";
+            stderr::warn_once(format!("{error}. {outcome}."));
         }
         ErrorKind::DeviceLost => {}
         _ if !queue.told_of_failure.swap(true, Relaxed) => {

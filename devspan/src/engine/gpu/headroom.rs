@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::entry::Entry;
 use super::log::Log;
 use super::resolver::Resolver;
-use crate::backend::Queue;
+use crate::backend::{Occupancy, Queue};
 use crate::engine::model::Clock;
 use crate::error::{Error, ErrorKind};
 use crate::sys::stderr;
@@ -39,49 +39,37 @@ pub struct Headroom {
 impl Headroom {
     /// Fails if this record is to be left out.
     #[inline(always)]
-    pub fn check(
-        &mut self,
-        log: &Log,
-        queue: &Queue,
-        boundary: Boundary,
-        clock: &Clock,
-    ) -> Result<(), Error> {
+    pub fn check(&mut self, log: &Log, queue: &Queue, boundary: Boundary) -> Result<(), Error> {
         let Some(slots) = queue.quirks.launch_slots.map(u64::from) else { return Ok(()) };
         let most = slots * boundary as u64 / 16;
         let is_thinning = self.thinned.is_some() && boundary == Boundary::Start;
-        let is_due = is_thinning || log.occupancy.recorded.load(Relaxed) >= self.look_at;
+        let is_due = is_thinning || log.source.occupancy.recorded.load(Relaxed) >= self.look_at;
         if queued(log) < if is_due { slots / 8 } else { most } {
             return Ok(());
         }
-        self.look(log, queue, boundary, slots, clock)
+        self.look(log, queue, boundary)
     }
 
     #[cold]
-    fn look(
-        &mut self,
-        log: &Log,
-        queue: &Queue,
-        boundary: Boundary,
-        slots: u64,
-        clock: &Clock,
-    ) -> Result<(), Error> {
+    fn look(&mut self, log: &Log, queue: &Queue, boundary: Boundary) -> Result<(), Error> {
+        let slots = queue.quirks.launch_slots.map_or(0, u64::from);
         let is_full = || queued(log) >= slots * boundary as u64 / 16;
         let Some(mut resolver) = log.try_resolver(is_full()) else { return Ok(()) };
-        queue.batch(|| resolver.catch_up(queue, &log.occupancy));
+        queue.batch(|| resolver.catch_up(queue, &log.source.occupancy));
 
-        let recorded = log.occupancy.recorded.load(Relaxed);
+        let recorded = log.source.occupancy.recorded.load(Relaxed);
         self.look_at = recorded + slots / THINNED_STRIDE;
         let stands_still = recorded - resolver.moved_at >= slots / 8;
         self.thinned = match self.thinned {
             _ if !stands_still => None,
             Some(asked) => Some(asked + u64::from(boundary == Boundary::Start)),
-            None => is_crowded(&resolver, queued(log), slots, clock).then_some(1),
+            None => is_crowded(&resolver, queued(log), slots, &log.source.info.clock).then_some(1),
         };
         // The count includes other profilers' events, of which only an event of its own can tell.
         let can_tell = resolver.reached < resolver.backlog.len();
-        let is_passed_over = self.thinned.is_some_and(|asked| asked % THINNED_STRIDE != 0);
+        let is_thinned = self.thinned.is_some_and(|asked| asked % THINNED_STRIDE != 0);
         drop(resolver);
-        if !(can_tell && (is_full() || (is_passed_over && boundary == Boundary::Start))) {
+        if !(can_tell && (is_full() || (is_thinned && boundary == Boundary::Start))) {
             return Ok(());
         }
         queue.refuse_capture()?;
@@ -96,22 +84,21 @@ impl Headroom {
 
 #[inline]
 fn queued(log: &Log) -> u64 {
-    log.occupancy.recorded.load(Relaxed).saturating_sub(log.occupancy.reached.load(Relaxed))
+    let Occupancy { recorded, reached } = &*log.source.occupancy;
+    recorded.load(Relaxed).saturating_sub(reached.load(Relaxed))
 }
 
 /// Whether `events` are about to take slots that the program's launches need, behind other work.
 fn is_crowded(resolver: &Resolver, events: u64, slots: u64, clock: &Clock) -> bool {
     let unreached = resolver.backlog.range(resolver.reached..);
-    let mut launchers = unreached.clone().filter_map(|entry| entry.end()?.launcher);
+    let launchers = unreached.clone().filter_map(|entry| entry.end()?.launcher);
     let launches = launchers.clone().count() as u64;
     let oldest = unreached.clone().find_map(Entry::end);
     let is_burst = oldest.is_some_and(|end| clock.since(end.left) < BURST_NANOS);
     // If the device is inside a span that comes round again, the loop is bound by the device, and the
     // host would soon wait with or without these events.
     let running = unreached.clone().next().and_then(|entry| entry.end()?.launcher);
-    let is_device_bound =
-        running.is_some() && launchers.by_ref().skip(1).any(|it| Some(it) == running);
-    launches >= slots / 16
-        && events + launches >= slots * if is_burst { 2 } else { 3 } / 4
-        && !is_device_bound
+    let is_device_bound = launchers.skip(1).any(|launcher| Some(launcher) == running);
+    let crowd = slots * if is_burst { 2 } else { 3 } / 4;
+    launches >= slots / 16 && events + launches >= crowd && !is_device_bound
 }

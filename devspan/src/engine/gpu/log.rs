@@ -3,14 +3,15 @@
 //! A record can block on a full launch queue, so it is made before the log is locked, and a reader
 //! never waits behind one.
 
+use std::mem;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::batches::Batch;
 use super::entry::{Entry, Kind, Stamp};
-use super::resolver::Resolver;
-use crate::backend::{Handle, Occupancy, Queue, QueueId, queue};
+use super::resolver::{Resolver, Source};
+use crate::backend::{Handle, Queue, QueueId, queue};
 use crate::engine::model::Exchange;
 use crate::engine::output::ProfilerInfo;
 use crate::sys::{QuickMap, lock, process, push_in_place};
@@ -25,9 +26,7 @@ const ENTRIES_PER_RESOLVE: usize = 128;
 pub struct Logs(Mutex<QuickMap<QueueId, Arc<Log>>>);
 
 pub struct Log {
-    pub queue: QueueId,
-    pub occupancy: Arc<Occupancy>,
-    info: Arc<ProfilerInfo>,
+    pub source: Source,
     tail: Exchange<Tail>,
     /// How many entries have been appended, and how many of them resolved.
     len: AtomicU64,
@@ -47,14 +46,10 @@ struct Tail {
 
 impl Logs {
     pub fn of(&self, queue: &Queue, id: QueueId, info: &Arc<ProfilerInfo>) -> Arc<Log> {
+        let occupancy =
+            if queue.quirks.per_thread { Arc::default() } else { queue.occupancy.clone() };
         let new = || Log {
-            queue: id,
-            occupancy: if queue.quirks.per_thread {
-                Arc::default()
-            } else {
-                queue.occupancy.clone()
-            },
-            info: Arc::clone(info),
+            source: Source { thread: id.thread, occupancy, info: Arc::clone(info) },
             tail: Exchange::new(Box::default()),
             len: AtomicU64::new(0),
             resolved: AtomicU64::new(0),
@@ -108,18 +103,19 @@ impl Log {
 
     /// Like `resolver`, but it waits for another holder only if `is_urgent`.
     pub fn try_resolver(&self, is_urgent: bool) -> Option<MutexGuard<'_, Resolver>> {
-        if is_urgent {
-            Some(self.resolver())
-        } else {
-            Some(self.fill(self.resolver.try_lock().ok()?))
-        }
+        Some(if is_urgent { self.resolver() } else { self.fill(self.resolver.try_lock().ok()?) })
     }
 
     fn fill<'a>(&self, mut resolver: MutexGuard<'a, Resolver>) -> MutexGuard<'a, Resolver> {
         let mut tail = self.tail.lock();
-        resolver.take_in(&mut tail.entries);
+        let (known, backlog) = (resolver.backlog.len(), &mut resolver.backlog);
+        if known == 0 {
+            tail.entries = mem::replace(backlog, mem::take(&mut tail.entries).into()).into();
+        }
+        backlog.extend(tail.entries.drain(..));
         let stream = tail.stream.take();
         drop(tail);
+        resolver.count_pending(known);
         if resolver.stream.as_ref().is_none_or(|kept| !kept.is_owner()) {
             resolver.stream = stream.or(resolver.stream.take());
         }
@@ -128,7 +124,7 @@ impl Log {
 
     pub fn resolve(&self, resolver: &mut Resolver, most: usize) {
         if process::may_call_drivers() {
-            resolver.resolve(most, &self.occupancy, &self.info, self.queue.thread);
+            resolver.resolve(most, &self.source);
             self.resolved.store(resolver.first, Relaxed);
         }
     }

@@ -4,6 +4,7 @@
 //! *resolves* those into device times. It never waits for the device.
 
 use std::collections::VecDeque;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,12 +13,13 @@ use super::entry::{End, Entry, Kind, Period, Replay, Stamp, reason_for};
 use super::walk::{Outcome, Walk};
 use crate::backend::{DeviceEvent, Handle, Occupancy, Queue};
 use crate::engine::output::{Content, Execution, Placement, ProfilerInfo, timeline};
-use crate::summary::Reason;
+use crate::summary::{Reason, Sample};
 
 #[derive(Default)]
 pub struct Resolver {
     /// Keeps the stream alive while there is a backlog.
     pub stream: Option<Handle>,
+
     pub backlog: VecDeque<Entry>,
     /// The ID of the backlog's first entry.
     pub first: u64,
@@ -30,20 +32,19 @@ pub struct Resolver {
     walk: Walk,
 }
 
+/// Whose entries a log has.
+pub struct Source {
+    pub info: Arc<ProfilerInfo>,
+    pub occupancy: Arc<Occupancy>,
+    /// 0, unless the stream is another one on each thread.
+    pub thread: u64,
+}
+
 impl Resolver {
-    /// Empties `entries` into the backlog.
-    pub fn take_in(&mut self, entries: &mut Vec<Entry>) {
-        for entry in &*entries {
-            if let Some((period, times)) = entry.owes() {
-                self.batches.of(period).pending += times;
-            }
-        }
-        match self.backlog.is_empty() {
-            true => {
-                *entries =
-                    std::mem::replace(&mut self.backlog, std::mem::take(entries).into()).into()
-            }
-            false => self.backlog.extend(entries.drain(..)),
+    /// Counts the times that the backlog will give, but for its first `known` entries.
+    pub fn count_pending(&mut self, known: usize) {
+        for (period, times) in self.backlog.range(known..).filter_map(Entry::yields) {
+            self.batches.of(period).pending += times;
         }
     }
 
@@ -52,8 +53,7 @@ impl Resolver {
         let (before, mut low, mut high) = (self.reached, self.reached, self.backlog.len());
         let mut surely_reached = self.first;
         // A device that had not moved the last time is first asked whether it has now.
-        let mut guesses =
-            [low, high.saturating_sub(1)].into_iter().skip(usize::from(!self.is_stuck));
+        let mut guesses = self.is_stuck.then_some(low).into_iter().chain(high.checked_sub(1));
         while low < high {
             let at = guesses.next().unwrap_or(low.midpoint(high));
             let (entry, id) = (&mut self.backlog[at], self.first + at as u64);
@@ -82,38 +82,28 @@ impl Resolver {
     }
 
     /// Resolves up to `most` finished entries.
-    pub fn resolve(
-        &mut self,
-        most: usize,
-        occupancy: &Occupancy,
-        info: &Arc<ProfilerInfo>,
-        thread: u64,
-    ) {
+    pub fn resolve(&mut self, most: usize, source: &Source) {
         let Some(stream) = self.stream.take() else { return };
-        let (queue, began) = (&**stream.queue(), info.clock.now());
+        let (queue, began) = (&**stream.queue(), source.info.clock.now());
         let count = queue.batch(|| {
-            self.catch_up(queue, occupancy);
+            self.catch_up(queue, &source.occupancy);
             let mut count = self.reached.min(most);
             // A span's two entries take less work together.
             let last = self.backlog.get(count.wrapping_sub(1));
             count -= usize::from(last.is_some_and(|last| matches!(last.kind, Kind::Begin(_))));
-            self.walk_over(count, queue, info, thread);
+            self.walk_over(count, queue, source);
             count
         });
-        let used = &mut self.walk.used;
-        used.extend(
-            self.backlog.make_contiguous()[..count]
-                .iter_mut()
-                .filter_map(|it| it.stamp.event.take()),
-        );
+        let (used, resolved) = (&mut self.walk.used, &mut self.backlog.make_contiguous()[..count]);
+        used.extend(resolved.iter_mut().filter_map(|entry| entry.stamp.event.take()));
         self.backlog.drain(..count);
         queue.give_back(used.drain(..));
         (self.first, self.reached) = (self.first + count as u64, self.reached - count);
-        self.batches.spent += info.clock.since(began);
+        self.batches.spent += source.info.clock.since(began);
         self.stream = (!self.backlog.is_empty()).then_some(stream);
     }
 
-    fn walk_over(&mut self, count: usize, queue: &Queue, info: &Arc<ProfilerInfo>, thread: u64) {
+    fn walk_over(&mut self, count: usize, queue: &Queue, source: &Source) {
         let (after_all, Self { backlog, walk, batches, .. }) = (self.first + count as u64, self);
         let mut entries = &backlog.make_contiguous()[..count];
         while let [Entry { stamp, kind: Kind::Replay(replay) }, rest @ ..] = walk.over(
@@ -122,18 +112,18 @@ impl Resolver {
             queue,
             #[inline(always)]
             |end, outcome| {
-                batches.add(end, &outcome, queue, &info.clock);
+                batches.add(end, &outcome, queue, &source.info.clock);
                 if end.flow != 0 {
-                    draw(end, outcome, false, thread, info);
+                    draw(end, outcome, false, source);
                 }
             },
         ) {
             entries = rest;
             walk_graph(replay, stamp, queue, |end, outcome| {
-                draw(end, outcome, true, thread, info);
+                draw(end, outcome, true, source);
                 let covered = if walk.is_inside_a_span() { 0 } else { outcome.covered };
                 let outcome = Outcome { after_anchor: None, covered, ..outcome };
-                batches.add(end, &outcome, queue, &info.clock);
+                batches.add(end, &outcome, queue, &source.info.clock);
             });
             walk.used.push(replay.before.clone());
         }
@@ -141,9 +131,9 @@ impl Resolver {
 
     /// The events to wait for until the entries of `iteration`, or all, can be resolved.
     pub fn awaited(&self, iteration: Option<u64>) -> Vec<DeviceEvent> {
-        let is_meant =
-            |(period, _): (Period, u64)| iteration.is_none_or(|it| it == period.iteration);
-        let meant = self.backlog.iter().rposition(|entry| entry.owes().is_some_and(is_meant));
+        let is_meant = |period: Period| iteration.is_none_or(|it| it == period.iteration);
+        let meant =
+            self.backlog.iter().rposition(|it| it.yields().is_some_and(|it| is_meant(it.0)));
         let needed = self.backlog.range(..meant.map_or(0, |last| last + 1));
         let newest = needed.clone().rfind(|entry| entry.queued_event().is_some());
         let covered = newest.map_or(0, |entry| entry.stamp.follows.saturating_sub(self.first));
@@ -158,13 +148,12 @@ impl Resolver {
 
 /// An event that the device fails to answer for has no time, and nothing waits for it.
 fn is_reached(entry: &mut Entry, queue: &Queue) -> bool {
-    entry.queued_event().map_or(Ok(true), |event| queue.is_finished(event)).unwrap_or_else(
-        |error| {
-            reason_for(queue, &error);
-            entry.stamp.event = None;
-            true
-        },
-    )
+    let answer = entry.queued_event().map_or(Ok(true), |event| queue.is_finished(event));
+    if let Err(error) = &answer {
+        reason_for(queue, error);
+        entry.stamp.event = None;
+    }
+    answer.unwrap_or(true)
 }
 
 /// Reports the spans of a graph, in the replay that ended at `after`.
@@ -190,34 +179,29 @@ fn walk_graph(
         true => Err(Reason::Dropped),
         false => after.event.clone().ok_or(Reason::Failed).and_then(check),
     };
-    let stamp = Stamp { event: Some(before.clone()), follows: 0, number: 0 };
-    let mut entries = vec![Entry { stamp, kind: Kind::Anchor { tick: *launched } }];
+    let stamp = Stamp::uncounted(Some(before.clone()), 0);
+    let mut entries = vec![Entry { stamp, kind: Kind::Anchor(*launched) }];
     entries.extend(capture.entries.iter().cloned());
     for Entry { stamp, .. } in entries.iter_mut().filter(|_| is_read.is_err()) {
         stamp.event = None;
     }
     Walk::default().over(&entries, capture.first, queue, |end, outcome| {
-        let [entered, started, left] = [*launched; 3];
+        let ([entered, started, left], time) = ([*launched; 3], is_read.and(outcome.time));
         report(
             &End { period: *period, entered, started, left, ..*end },
-            Outcome { time: is_read.and(outcome.time), ..outcome },
+            Outcome { time, ..outcome },
         );
     });
 }
 
 #[cold]
-fn draw(end: &End, outcome: Outcome, is_in_graph: bool, thread: u64, info: &Arc<ProfilerInfo>) {
-    let (End { place, entered, started, left, flow, .. }, Ok(sample)) = (*end, outcome.time) else {
-        return;
+fn draw(end: &End, outcome: Outcome, is_in_graph: bool, &Source { ref info, thread, .. }: &Source) {
+    let Ok(Sample { length, .. }) = outcome.time else { return };
+    let placement = match (outcome.after_anchor, outcome.lags(end, &info.clock)) {
+        (Some(began), _) if is_in_graph => Placement::InGraph(began.nanos),
+        (_, lags) => lags.map_or(Placement::Unknown, |[lag, _]| Placement::Lag(lag)),
     };
-    let placement = match outcome.after_anchor {
-        Some(began) if is_in_graph => Placement::InGraph(began.nanos),
-        _ => outcome
-            .lags(end, &info.clock)
-            .map_or(Placement::Unknown, |[lag, _]| Placement::Lag(lag)),
-    };
-    let recorded = [entered, left];
-    let execution =
-        Execution { place, thread, started, recorded, flow, placement, length: sample.length };
+    let (End { place, started, flow, .. }, recorded) = (*end, [end.entered, end.left]);
+    let execution = Execution { place, thread, started, recorded, flow, placement, length };
     timeline::send(info, end.period.iteration, Content::Execution(execution));
 }

@@ -9,15 +9,15 @@ use super::entry::{Begin, Capture, End, Entry, IN_GRAPH, Kind, Stamp, reason_for
 use super::headroom::{Boundary, Headroom};
 use super::log::{Log, Logs};
 use crate::backend::{DeviceEvent, Handle, Queue, QueueId};
-use crate::engine::model::Clock;
+use crate::engine::model::{ByToken, Clock, Token};
 use crate::engine::output::ProfilerInfo;
 use crate::error::Error;
 use crate::site::Site;
 use crate::summary::Reason;
-use crate::sys::{QuickMap, push_in_place};
+use crate::sys::QuickMap;
 
 /// Events are fetched from the stream's pool, or made, up to this many at a time.
-const SUPPLY: u64 = 16;
+const MOST_REFILLED: u64 = 16;
 /// A lane looks whether its log has grown too long after this many spans.
 const LOOK_EVERY: u64 = 32;
 /// It also looks after this long, or a program with few spans that never reads would get no times.
@@ -36,8 +36,7 @@ pub struct Tracks {
     index: QuickMap<QueueId, usize>,
     /// The index of the track that was used last.
     latest: usize,
-    /// Those of the lane's frames, in the same order.
-    pub open: Vec<DeviceSpan>,
+    pub open: ByToken<DeviceSpan>,
     /// Present while a `GraphSpans` collects this thread's spans.
     pub capture: Option<Capture>,
 }
@@ -57,10 +56,12 @@ pub struct Track {
     looked_at: (u64, u64),
 }
 
+/// The stamp of a span's end, and the tick after the try to record it.
+type Ended = (Result<Stamp, Reason>, Option<u64>);
+
 /// A span that has tried to record its start.
 pub struct DeviceSpan {
-    /// The token and the cell of its frame, on the lane where it is open.
-    pub token: u64,
+    /// That of its frame, on the lane where it is open.
     pub cell: u32,
     pub stream: Handle,
     pub queue: QueueId,
@@ -74,92 +75,54 @@ pub struct DeviceSpan {
 
 impl Tracks {
     pub fn new(logs: Arc<Logs>, info: Arc<ProfilerInfo>) -> Self {
-        Self {
-            logs,
-            info,
-            all: Vec::new(),
-            index: QuickMap::default(),
-            latest: 0,
-            open: Vec::new(),
-            capture: None,
-        }
+        let (all, index, latest, capture) = Default::default();
+        Self { logs, info, all, index, latest, open: ByToken(Vec::new()), capture }
     }
 
     /// The open spans around a new one on `stream`. `is_alike` tells its label from a cell.
     #[inline(always)]
     pub fn around(&self, stream: &Handle, is_alike: Option<impl Fn(u32) -> bool>) -> Begin {
-        let queue = stream.queue().id();
-        let mut around =
-            self.open.iter().rev().filter(|span| span.queue == queue && span.id.is_ok());
-        let parent = around.clone().next().and_then(|span| span.id.ok());
-        Begin {
-            parent,
-            outer: is_alike.and_then(|is_alike| around.find(|span| is_alike(span.cell))?.id.ok()),
-        }
+        let open = self.open.0.iter().rev().filter(|(_, span)| span.queue == stream.queue().id());
+        let mut around = open.filter_map(|(_, span)| Some((span.id.ok()?, span.cell)));
+        let parent = around.clone().next().map(|(id, _)| id);
+        let outer = is_alike.and_then(|is_alike| around.find(|&(_, cell)| is_alike(cell)));
+        Begin { parent, outer: outer.map(|(id, _)| id) }
     }
 
-    /// Records the start of a span, which is then `open`.
+    /// Records the start of a span, which is then `open`. Its frame has this token and cell.
     #[inline(always)]
-    pub fn begin(
-        &mut self,
-        stream: Handle,
-        begin: Begin,
-        (token, cell): (u64, u32),
-        site: &'static Site,
-    ) {
-        let (queue, entered) = (stream.queue().id(), self.info.clock.now());
-        let id = self.of(stream.queue(), queue).begin(&stream, begin, entered);
-        let id = id.or_else(|reason| self.begin_failed(stream.queue(), begin, reason));
+    pub fn begin(&mut self, stream: Handle, begin: Begin, frame: (Token, u32, &'static Site)) {
+        let ((token, cell, site), queue) = (frame, stream.queue().id());
+        let (entered, misses_a_child) = (self.info.clock.now(), false);
+        let id = match self.of(stream.queue(), queue).begin(&stream, begin, entered) {
+            Err(Reason::Captured) => self.record_in_graph(stream.queue(), Kind::Begin(begin)),
+            Err(reason) => {
+                let is_parent = |it: &DeviceSpan| it.queue == queue && it.id.ok() == begin.parent;
+                let parent = self.open.0.iter_mut().rfind(|(_, span)| is_parent(span));
+                parent.into_iter().for_each(|(_, span)| span.misses_a_child = true);
+                Err(reason)
+            }
+            id => id,
+        };
         let site = NonZeroU16::MIN | (site.address() >> 2) as u16;
-        let span =
-            || DeviceSpan { token, cell, stream, queue, id, entered, site, misses_a_child: false };
-        push_in_place(&mut self.open, span);
+        let span = || DeviceSpan { cell, stream, queue, id, entered, site, misses_a_child };
+        self.open.push(token, span);
     }
 
-    #[cold]
-    fn begin_failed(
-        &mut self,
-        queue: &Arc<Queue>,
-        begin: Begin,
-        reason: Reason,
-    ) -> Result<u64, Reason> {
-        if reason == Reason::Captured {
-            return self.record_in_graph(queue, Kind::Begin(begin));
-        }
-        let is_parent =
-            |span: &&mut DeviceSpan| span.queue == queue.id() && span.id.ok() == begin.parent;
-        self.open.iter_mut().rfind(is_parent).into_iter().for_each(|it| it.misses_a_child = true);
-        Err(reason)
-    }
-
-    /// Takes the span of `token` out of those that are `open`.
+    /// Records the end of a span, and gives the tick after that. In a graph that is all.
     #[inline(always)]
-    pub fn take(&mut self, token: u64) -> Option<DeviceSpan> {
-        let at = self
-            .open
-            .iter()
-            .rposition(|span| span.token <= token)
-            .filter(|&at| self.open[at].token == token)?;
-        if at + 1 == self.open.len() { self.open.pop() } else { Some(self.open.remove(at)) }
-    }
-
-    /// Records the end of a span, and notes when that was done. In a graph that is all.
-    #[inline(always)]
-    pub fn end(
-        &mut self,
-        span: &DeviceSpan,
-        left: &mut u64,
-        end: impl FnOnce() -> End,
-    ) -> Result<Stamp, Reason> {
-        let (queue, id) = (span.stream.queue(), span.id?);
-        if id < IN_GRAPH {
-            return self.of(queue, span.queue).end(&span.stream, id, left);
-        }
-        let holds_it = |capture: &Capture| (capture.first..capture.next_id()).contains(&id);
-        if self.capture.as_ref().is_some_and(holds_it) && queue.refuse_capture().is_err() {
-            self.record_in_graph(queue, Kind::End(end()))?;
-        }
-        Err(Reason::Captured)
+    pub fn end(&mut self, span: &DeviceSpan, end: impl FnOnce() -> End) -> Ended {
+        let queue = span.stream.queue();
+        let holds = |capture: &Capture, id| (capture.first..capture.next_id()).contains(&id);
+        let failure = match span.id {
+            Ok(id @ ..IN_GRAPH) => return self.of(queue, span.queue).end(&span.stream, id),
+            Ok(id) if self.capture.as_ref().is_some_and(|it| holds(it, id)) => {
+                let is_capturing = queue.refuse_capture().is_err();
+                is_capturing.then(|| self.record_in_graph(queue, Kind::End(end())).err()).flatten()
+            }
+            id => id.err(),
+        };
+        (Err(failure.unwrap_or(Reason::Captured)), None)
     }
 
     /// Appends the end that was just recorded, calls `then`, and sees to a log that nobody reads.
@@ -170,9 +133,8 @@ impl Tracks {
         then();
         track.ends += 1;
         // Inside another span, the delay would count as that one's device time.
-        if self.open.is_empty()
-            && !track.clock.is_within(LOOK_AFTER_NANOS, track.looked_at.0, end.left)
-        {
+        let is_due = !track.clock.is_within(LOOK_AFTER_NANOS, track.looked_at.0, end.left);
+        if is_due && self.open.0.is_empty() {
             let (_, epoch) = std::mem::replace(&mut track.looked_at, (end.left, end.period.epoch));
             track.log.resolve_if_unread(epoch == end.period.epoch);
         } else if track.ends.is_multiple_of(LOOK_EVERY) {
@@ -182,15 +144,11 @@ impl Tracks {
 
     #[cold]
     fn record_in_graph(&mut self, queue: &Arc<Queue>, kind: Kind) -> Result<u64, Reason> {
-        let capture =
-            self.capture.as_mut().filter(|it| it.queue == queue.id()).ok_or(Reason::Captured)?;
-        let event =
-            queue.take(&mut Vec::new(), 1).and_then(|it| queue.record_in_graph(&it).map(|()| it));
-        let (event, follows) =
-            (event.map_err(|error| reason_for(queue, &error))?, capture.next_id());
-        capture
-            .entries
-            .push(Entry { stamp: Stamp { event: Some(event), follows, number: 0 }, kind });
+        let capture = self.capture.as_mut().filter(|capture| capture.queue == queue.id());
+        let (capture, failed) = (capture.ok_or(Reason::Captured)?, |it| reason_for(queue, &it));
+        let (event, follows) = (queue.take().map_err(failed)?, capture.next_id());
+        queue.record_in_graph(&event).map_err(failed)?;
+        capture.entries.push(Entry { stamp: Stamp::uncounted(Some(event), follows), kind });
         Ok(follows)
     }
 
@@ -207,9 +165,7 @@ impl Tracks {
         ANY_TRACK.store(true, Relaxed);
         if self.all.len() == self.all.capacity() {
             // A per-thread stream's track is left over from an earlier thread, or from an ended span.
-            let is_in_use =
-                |it: &Track| it.queue.upgrade().is_some_and(|queue| queue.id() == it.id);
-            self.all.retain(is_in_use);
+            self.all.retain(|it| it.queue.upgrade().is_some_and(|queue| queue.id() == it.id));
             self.all.reserve(self.all.len());
             self.index = self.all.iter().map(|track| track.id).zip(0..).collect();
         }
@@ -236,10 +192,10 @@ impl Track {
         if let Some((Stamp { event, .. }, _)) = self.last_end.take() {
             self.spare.extend(event.filter(DeviceEvent::is_unique));
         }
-        self.headroom.check(&self.log, queue, boundary, &self.clock)?;
+        self.headroom.check(&self.log, queue, boundary)?;
         let follows = self.log.len();
-        let event = Some(queue.record(&mut self.spare, SUPPLY.min(self.ends + 1) as usize)?);
-        let count = |_| self.log.occupancy.recorded.fetch_add(1, Relaxed) + 1;
+        let event = Some(queue.record(&mut self.spare, MOST_REFILLED.min(self.ends + 1) as usize)?);
+        let count = |_| self.log.source.occupancy.recorded.fetch_add(1, Relaxed) + 1;
         Ok(Stamp { event, follows, number: queue.quirks.launch_slots.map_or(0, count) })
     }
 
@@ -253,13 +209,11 @@ impl Track {
         if self.anchoring.is_due(&self.clock, now) {
             self.renew_anchor(stream);
         }
-        let stamp = match self
-            .last_end
-            .take_if(|(_, left)| self.clock.is_within(queue.launch_nanos, *left, now))
-        {
+        let is_near = |(_, left): &mut _| self.clock.is_within(queue.launch_nanos, *left, now);
+        let stamp = match self.last_end.take_if(is_near) {
             None => self.record(queue, Boundary::Start),
             Some((end, _)) => {
-                let has_room = self.headroom.check(&self.log, queue, Boundary::Start, &self.clock);
+                let has_room = self.headroom.check(&self.log, queue, Boundary::Start);
                 has_room.and_then(|()| queue.refuse_capture()).map(|()| end)
             }
         };
@@ -268,36 +222,35 @@ impl Track {
     }
 
     #[inline(always)]
-    fn end(&mut self, stream: &Handle, span: u64, left: &mut u64) -> Result<Stamp, Reason> {
+    fn end(&mut self, stream: &Handle, span: u64) -> Ended {
         let queue = stream.queue();
         let stamp = match queue.expect_id(self.id) {
             Ok(()) => self.record(queue, Boundary::End),
             Err(error) => Err(error),
         };
-        *left = self.clock.now();
-        let stamp = stamp.map_err(|error| self.abandon(stream, span, &error))?;
-        if queue.launch_nanos > 0 {
-            self.last_end = Some((Stamp { number: 0, ..stamp.clone() }, *left));
+        let left = self.clock.now();
+        match &stamp {
+            Ok(Stamp { event, follows, .. }) if queue.launch_nanos > 0 => {
+                self.last_end = Some((Stamp::uncounted(event.clone(), *follows), left));
+            }
+            Ok(_) => {}
+            Err(_) => self.append_aside(stream, None, Kind::Abandon(span)),
         }
-        Ok(stamp)
+        (stamp.map_err(|error| reason_for(queue, &error)), Some(left))
     }
 
     #[cold]
     fn renew_anchor(&mut self, stream: &Handle) {
         // A try takes time, so the latest end is no longer near.
         self.last_end.iter_mut().for_each(|(_, left)| *left = u64::MAX);
-        if let Some((event, tick)) =
-            self.anchoring.renew(stream.queue(), &mut self.spare, &self.clock)
-        {
-            let stamp = Stamp { event: Some(event), follows: self.log.len(), number: 0 };
-            self.log.append(stream, stamp, || Kind::Anchor { tick });
+        if let Some((event, tick)) = self.anchoring.renew(stream.queue(), &self.clock) {
+            self.append_aside(stream, Some(event), Kind::Anchor(tick));
         }
     }
 
+    /// Appends an entry that has no event on the stream.
     #[cold]
-    fn abandon(&self, stream: &Handle, span: u64, error: &Error) -> Reason {
-        let stamp = Stamp { event: None, follows: self.log.len(), number: 0 };
-        self.log.append(stream, stamp, || Kind::Abandon { span });
-        reason_for(stream.queue(), error)
+    fn append_aside(&self, stream: &Handle, event: Option<DeviceEvent>, kind: Kind) {
+        self.log.append(stream, Stamp::uncounted(event, self.log.len()), || kind);
     }
 }

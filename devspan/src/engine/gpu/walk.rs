@@ -1,10 +1,11 @@
 //! Turns the finished entries of one log into times, with one call of the device for each event.
 //!
-//! A span's length is the time between its own two events. Its *position* is where it begins on the
-//! device's clock, in nanoseconds from any origin. Positions only settle which moments overlapping
-//! spans share: their errors cancel out wherever spans nest.
+//! A span's length is the time between its own two events. Its *offset* is where it begins on the
+//! device's clock, in nanoseconds from any origin. Offsets only settle which moments overlapping
+//! spans share: their errors cancel out wherever spans nest. A moment is *covered* if a span is open.
 
 use std::collections::VecDeque;
+use std::num::Wrapping;
 
 use super::entry::{Begin, End, Entry, Kind, Stamp, reason_for};
 use crate::backend::{DeviceEvent, Queue};
@@ -14,13 +15,15 @@ use crate::summary::{Reason, Sample};
 /// An anchor that could not be renewed for this long gives no lag.
 const ANCHOR_EXPIRES_NANOS: u64 = 500_000_000;
 
+type Offset = Wrapping<u64>;
+
 #[derive(Default)]
 pub struct Walk {
     anchor: Option<Anchor>,
     /// In order of ID, each with its start.
     open: VecDeque<(OpenSpan, Stamp)>,
-    /// The position up to which the stream's time has been given out as `covered`, but for the `gaps`.
-    covered_until: u64,
+    /// The offset up to which the stream's time has been given out as `covered`, but for the `gaps`.
+    covered_until: Offset,
     /// The time before the starts of inner spans, which the spans around them give out at their ends.
     gaps: u64,
     /// The events that it kept for later entries, and is done with.
@@ -31,23 +34,23 @@ struct Anchor {
     id: u64,
     event: DeviceEvent,
     tick: u64,
-    position: Option<u64>,
+    offset: Option<Offset>,
 }
 
 #[derive(Default)]
 struct OpenSpan {
     id: u64,
     begin: Begin,
-    position: u64,
+    offset: Offset,
     gaps_before: u64,
     after_anchor: Option<AfterAnchor>,
     /// The open span of the same label that has taken over from it. `begin.outer` points back.
     inner: Option<u64>,
     open_children: u32,
     /// The nanoseconds in which a child, or an `inner` span, was open. While one is, its starting
-    /// position has been subtracted and its last not yet added.
-    children: u64,
-    repeats: u64,
+    /// offset has been subtracted and its last not yet added.
+    children: Offset,
+    repeats: Offset,
     misses_a_child: bool,
 }
 
@@ -115,10 +118,10 @@ impl Walk {
                     continue;
                 }
             };
-            let until =
-                |length: u64| span.position.wrapping_add(length).wrapping_sub(self.covered_until);
-            let covered = length.map_or(0, |length| at_least_0(until(length)));
-            self.covered_until = self.covered_until.wrapping_add(covered);
+            let uncovered =
+                |length| at_least_0(span.offset + Wrapping(length) - self.covered_until);
+            let covered = length.map_or(0, uncovered);
+            self.covered_until += covered;
             let covered = covered.saturating_add(self.gaps.saturating_sub(span.gaps_before));
             self.gaps = self.gaps.min(span.gaps_before);
             let OpenSpan { after_anchor, misses_a_child, .. } = span;
@@ -140,15 +143,14 @@ impl Walk {
                 let span = self.begin(id, stamp, begin, queue);
                 self.open.push_back((span, stamp.clone()));
             }
-            Kind::Abandon { span } => {
+            Kind::Abandon(span) => {
                 if let Some((span, start)) = self.remove(span) {
                     self.used.extend(start.event);
                     let _ = self.close(span, Err(Reason::Failed));
                 }
             }
-            Kind::Anchor { tick } => {
-                let new =
-                    stamp.event.clone().map(|event| Anchor { id, event, tick, position: None });
+            Kind::Anchor(tick) => {
+                let new = stamp.event.clone().map(|event| Anchor { id, event, tick, offset: None });
                 self.used.extend(std::mem::replace(&mut self.anchor, new).map(|old| old.event));
             }
             Kind::End(_) | Kind::Replay(_) => {}
@@ -157,60 +159,45 @@ impl Walk {
 
     #[inline(always)]
     fn begin(&mut self, id: u64, stamp: &Stamp, mut begin: Begin, queue: &Queue) -> OpenSpan {
-        let (position, after_anchor) = self.locate(stamp, queue);
-        let gap = at_least_0(position.wrapping_sub(self.covered_until));
+        let (offset, after_anchor) = self.locate(stamp, queue);
+        let gap = at_least_0(offset - self.covered_until);
         (self.covered_until, self.gaps) = match self.open.is_empty() {
-            true => (position, 0),
-            false => (self.covered_until.wrapping_add(gap), self.gaps.saturating_add(gap)),
+            true => (offset, 0),
+            false => (self.covered_until + Wrapping(gap), self.gaps.saturating_add(gap)),
         };
         if let Some(parent) = self.find(begin.parent) {
-            parent.children =
-                parent.children.wrapping_sub(if parent.open_children == 0 { position } else { 0 });
+            parent.children -= if parent.open_children == 0 { offset.0 } else { 0 };
             parent.open_children += 1;
         }
         // Joined futures can have the same outer span. The later one then takes over from the other.
         while let Some(outer) = self.find(begin.outer) {
             if outer.inner.is_none() {
-                (outer.inner, outer.repeats) = (Some(id), outer.repeats.wrapping_sub(position));
+                (outer.inner, outer.repeats) = (Some(id), outer.repeats - offset);
                 break;
             }
             begin.outer = outer.inner;
         }
-        OpenSpan {
-            id,
-            begin,
-            position,
-            gaps_before: self.gaps,
-            after_anchor,
-            ..OpenSpan::default()
-        }
+        OpenSpan { id, begin, offset, gaps_before: self.gaps, after_anchor, ..Default::default() }
     }
 
-    /// The position of an event, measured from the anchor or else from the newest open span.
+    /// The offset of an event, measured from the anchor or else from the newest open span.
     #[inline(always)]
-    fn locate(&mut self, stamp: &Stamp, queue: &Queue) -> (u64, Option<AfterAnchor>) {
+    fn locate(&mut self, stamp: &Stamp, queue: &Queue) -> (Offset, Option<AfterAnchor>) {
         let Some(event) = &stamp.event else { return (self.covered_until, None) };
-        let without_anchor = || {
-            let known = self.open.iter().rfind(|(span, _)| span.id < stamp.follows).and_then(
-                |(span, start)| {
-                    Some(
-                        span.position
-                            .wrapping_add(queue.elapsed(start.event.as_ref()?, event).ok()?),
-                    )
-                },
-            );
-            known.unwrap_or(self.covered_until)
+        let from_an_open_span = || {
+            let (span, start) = self.open.iter().rfind(|(span, _)| span.id < stamp.follows)?;
+            Some(span.offset + Wrapping(queue.elapsed(start.event.as_ref()?, event).ok()?))
         };
+        let without_anchor = || from_an_open_span().unwrap_or(self.covered_until);
         let Some(anchor) = &mut self.anchor else { return (without_anchor(), None) };
         if anchor.id < stamp.follows
             && let Ok(nanos) = queue.elapsed(&anchor.event, event)
         {
-            let origin =
-                anchor.position.get_or_insert_with(|| without_anchor().wrapping_sub(nanos));
-            return (origin.wrapping_add(nanos), Some(AfterAnchor { tick: anchor.tick, nanos }));
+            let origin = anchor.offset.get_or_insert_with(|| without_anchor() - Wrapping(nanos));
+            return (*origin + Wrapping(nanos), Some(AfterAnchor { tick: anchor.tick, nanos }));
         }
-        // This position may be a guess, and later ones must agree with it.
-        anchor.position = None;
+        // This offset may be a guess, and later ones must agree with it.
+        anchor.offset = None;
         (without_anchor(), None)
     }
 
@@ -219,34 +206,29 @@ impl Walk {
     fn close(&mut self, mut span: OpenSpan, length: Result<u64, Reason>) -> Result<Sample, Reason> {
         let Begin { parent, outer, .. } = span.begin;
         // Of a span that failed, the children that were measured still count.
-        let measured = if span.open_children == 0 { span.children } else { 0 };
-        let ended = span.position.wrapping_add(length.unwrap_or(measured));
+        let measured = if span.open_children == 0 { span.children.0 } else { 0 };
+        let ended = span.offset + Wrapping(length.unwrap_or(measured));
         if span.open_children > 0 {
-            span.children = span.children.wrapping_add(ended);
-            for (child, _) in
-                self.open.iter_mut().filter(|(it, _)| it.begin.parent == Some(span.id))
-            {
-                child.begin.parent = parent;
-            }
+            span.children += ended;
+            let children = self.open.iter_mut().filter(|(it, _)| it.begin.parent == Some(span.id));
+            children.for_each(|(child, _)| child.begin.parent = parent);
         }
         if let Some(inner) = self.find(span.inner) {
-            (inner.begin.outer, span.repeats) = (outer, span.repeats.wrapping_add(ended));
+            (inner.begin.outer, span.repeats) = (outer, span.repeats + ended);
         }
         if let Some(outer) = self.find(outer) {
             outer.inner = span.inner;
-            outer.repeats =
-                outer.repeats.wrapping_add(if span.inner.is_none() { ended } else { 0 });
+            outer.repeats += if span.inner.is_none() { ended.0 } else { 0 };
         }
         if let Some(parent) = self.find(parent) {
             parent.open_children = parent.open_children + span.open_children - 1;
-            parent.children =
-                parent.children.wrapping_add(if parent.open_children == 0 { ended } else { 0 });
+            parent.children += if parent.open_children == 0 { ended.0 } else { 0 };
             parent.misses_a_child |= length.is_err();
         }
         let length = length?;
-        let [total, own] =
-            [span.repeats, span.children].map(|it| length.saturating_sub(at_least_0(it)));
-        Ok(Sample { length, total, self_time: own.min(total) })
+        let [repeats, children] =
+            [span.repeats, span.children].map(|it| at_least_0(it).min(length));
+        Ok(Sample { length, total: length - repeats, self_time: length - children.max(repeats) })
     }
 
     #[inline(always)]
@@ -260,10 +242,8 @@ impl Walk {
     }
 
     fn index_of(&self, id: u64) -> Option<usize> {
-        match self.open.back()?.0.id == id {
-            true => Some(self.open.len() - 1),
-            false => self.open.binary_search_by_key(&id, |(span, _)| span.id).ok(),
-        }
+        let newest = (self.open.back()?.0.id == id).then(|| self.open.len() - 1);
+        newest.or_else(|| self.open.binary_search_by_key(&id, |(span, _)| span.id).ok())
     }
 }
 
@@ -273,8 +253,8 @@ fn length(start: &Stamp, end: &Stamp, queue: &Queue) -> Result<u64, Reason> {
     queue.elapsed(start, end).map_err(|error| reason_for(queue, &error))
 }
 
-/// For a difference of positions.
+/// For a difference of offsets.
 #[inline(always)]
-fn at_least_0(nanos: u64) -> u64 {
-    (nanos as i64).max(0) as u64
+fn at_least_0(nanos: Offset) -> u64 {
+    (nanos.0 as i64).max(0) as u64
 }

@@ -11,7 +11,7 @@ use super::spin::{AtomicPtr, Ordering, back_off};
 
 /// Holds a `Box<T>`, except while the writer has taken it out.
 ///
-/// The reader replaces the box in one step and never holds the place, so the writer always finds a
+/// The reader replaces the box in one step and never holds the place, so a lone writer always finds a
 /// box there. Each write lands wholly in the old box or wholly in the new one.
 pub struct Exchange<T> {
     place: AtomicPtr<T>,

@@ -6,6 +6,7 @@ pub mod nvtx;
 mod spin;
 pub mod switches;
 mod tally;
+mod token;
 mod tree;
 
-pub use self::{clock::*, exchange::*, nvtx::*, switches::*, tally::*, tree::*};
+pub use self::{clock::*, exchange::*, nvtx::*, switches::*, tally::*, token::*, tree::*};

@@ -45,10 +45,10 @@ pub struct CellKey {
 #[derive(Default)]
 pub struct Extras {
     pub calls_without_time: u64,
+    pub overhead: u64,
     pub weight: Weight,
     pub cancelled: u64,
     pub lost: [u64; Reason::ALL.len()],
-    pub overhead: u64,
     pub work: [u128; 3],
     pub earlier: Earlier,
     /// The nanoseconds that overlapping calls of one label have in the cell a second time.

@@ -1,7 +1,7 @@
 //! The times of a lane's calls. A *cell* has those of one place.
 //!
 //! It lists the histogram buckets of its first few calls. After that it counts them in *pages*, one for
-//! each octave, which its *directory* finds. All cells draw on one stock of pages, so none allocates.
+//! each octave, which its *directory* finds. All cells draw on one pool of pages, so none allocates.
 
 use crate::summary::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, RawStats, Stats, bucket_of};
 
@@ -117,7 +117,7 @@ impl Cells {
         let bucket = bucket_of(length);
         match &mut cell.buckets {
             Buckets::Paged(directory) => {
-                let (octave, at) = octave_and_place(bucket);
+                let (octave, at) = octave_and_index(bucket);
                 let directory = self.directories.get(*directory as usize)?;
                 self.pages.get_mut(directory[octave % directory.len()] as usize)?[at] += 1;
                 // After this many calls a new extreme is rare, and branches are cheaper.
@@ -175,7 +175,7 @@ impl Cells {
 
     /// It makes the bucket's page if need be.
     fn count_of(&mut self, directory: usize, bucket: usize) -> &mut u64 {
-        let (octave, at) = octave_and_place(bucket);
+        let (octave, at) = octave_and_index(bucket);
         let page = &mut self.directories[directory][octave];
         if *page == NONE {
             *page = self.pages.len() as u32;
@@ -209,23 +209,13 @@ impl Cells {
             Buckets::Paged(directory) => self.histogram(&cell, directory),
         };
         let (sum, self_time) = (cell.sum.into(), (cell.sum - cell.children).into());
-        let (min, max, is_estimate, self_is_estimate) = (cell.min, cell.max, false, false);
-        Stats(RawStats {
-            count,
-            sum,
-            total: sum,
-            self_time,
-            min,
-            max,
-            histogram,
-            is_estimate,
-            self_is_estimate,
-        })
+        let (total, Cell { min, max, .. }) = (sum, cell);
+        Stats(RawStats { count, sum, total, self_time, min, max, histogram, ..Default::default() })
     }
 
     /// The count and the histogram of a cell that has pages.
     fn histogram(&self, cell: &Cell, directory: u32) -> (u64, Histogram) {
-        let [first, last] = [cell.min, cell.max].map(|end| octave_and_place(bucket_of(end)).0);
+        let [first, last] = [cell.min, cell.max].map(|end| octave_and_index(bucket_of(end)).0);
         let pages = self.directories[directory as usize][first..=last].iter();
         let pages = pages.map(|&page| self.pages.get(page as usize).copied().unwrap_or_default());
         let counts = pages.collect::<Vec<Page>>().into_flattened();
@@ -234,7 +224,7 @@ impl Cells {
 }
 
 #[inline(always)]
-fn octave_and_place(bucket: usize) -> (usize, usize) {
+fn octave_and_index(bucket: usize) -> (usize, usize) {
     (bucket / BUCKETS_PER_OCTAVE, bucket % BUCKETS_PER_OCTAVE)
 }
 

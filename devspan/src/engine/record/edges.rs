@@ -47,7 +47,7 @@ impl Position {
 
 #[derive(Clone, Copy)]
 pub struct EdgeKey {
-    /// Never 0, which marks a free bucket.
+    /// Never 0, which marks a free slot.
     site: usize,
     /// The caller's position, and above it the name, inverted so that `NONE` costs nothing.
     rest: u64,
@@ -90,7 +90,7 @@ pub enum Rule {
 pub struct Edges {
     /// Its length is a power of two.
     table: Box<[Edge]>,
-    /// The offset in bytes of its last bucket. As a mask, it makes any number the offset of one.
+    /// The offset in bytes of its last slot. As a mask, it makes any number the offset of one.
     last: usize,
     len: usize,
 }
@@ -139,14 +139,14 @@ impl Edges {
         Self { table: vec![free; size].into(), last: (size - 1) * size_of::<Edge>(), len: 0 }
     }
 
-    /// The edge of `key`, or else the free bucket where it belongs.
+    /// The edge of `key`, or else the free slot where it belongs.
     #[inline(always)]
     pub fn find(&mut self, key: EdgeKey) -> Result<&mut Edge, &mut Edge> {
         const { assert!(size_of::<Edge>().is_power_of_two()) };
         let mut at = key.hash();
         loop {
             at &= self.last;
-            // SAFETY: the mask leaves the offset of a bucket.
+            // SAFETY: the mask leaves the offset of a slot.
             let edge = unsafe { &mut *self.table.as_mut_ptr().byte_add(at) };
             if edge.key.site == key.site && edge.key.rest == key.rest {
                 return Ok(edge);
@@ -168,8 +168,8 @@ impl Edges {
             }
         }
         self.len += 1;
-        let (Ok(bucket) | Err(bucket)) = self.find(edge.key);
-        *bucket = edge;
+        let (Ok(slot) | Err(slot)) = self.find(edge.key);
+        *slot = edge;
         edge
     }
 }

@@ -9,15 +9,15 @@ use super::call::{Call, Detached};
 use super::cells::Timing;
 use super::edges::{EdgeKey, Edges, Position, Rule, Target};
 use super::recording::Recording;
-use super::router::{Pick, Route, Router};
+use super::router::{Pick, Request, Route, Router};
 use super::sampler::Sampler;
-use super::stack::{Frame, Kind, Stack};
-use super::token::Token;
+use super::stack::{Closed, Role, Stack};
 use crate::backend::{Choice, Scope, ambient, current};
-use crate::engine::gpu::{Begin, DeviceSpan, End, Period, Tracks};
-use crate::engine::model::{Clock, NameId, NodeId, Place, Switches, Title, nvtx, switches};
+use crate::engine::gpu::{DeviceSpan, End, Period, Tracks};
+use crate::engine::model::{ByToken, Clock, NameId, NodeId, Place, Switches, Title, Token};
+use crate::engine::model::{nvtx, switches};
 use crate::engine::output::{Author, Shape, Slice, TIMELINE, timeline};
-use crate::site::{Mute, Options, Site};
+use crate::site::Site;
 use crate::summary::{Reason, Sample};
 use crate::sys::process;
 
@@ -41,20 +41,20 @@ pub struct Lane {
     /// The switches and the filter that it has caught up with.
     switches: Switches,
     filter_version: u64,
-    /// For the frames that have any, in the same order.
-    options: Vec<OpenOptions>,
+    options: ByToken<OpenOptions>,
     pub tracks: Tracks,
     /// The timed futures that began during the innermost poll, less those that ended.
     pub futures_begun: i64,
 }
 
+/// The cell of a future's polls, and their time.
+type Busy = (u32, Sample);
+
 /// What the options of an open span need at its end.
 struct OpenOptions {
-    token: Token,
     pick: Pick,
     work: [u64; 3],
-    _stream: Option<Scope>,
-    _range: Option<nvtx::Pushed>,
+    _held: (Option<Scope>, Option<nvtx::Pushed>),
 }
 
 impl Lane {
@@ -70,7 +70,7 @@ impl Lane {
             home,
             switches: Switches::NEVER,
             filter_version: 0,
-            options: Vec::new(),
+            options: ByToken(Vec::new()),
             futures_begun: 0,
         }
     }
@@ -98,8 +98,8 @@ impl Lane {
         let edge = self.router.edges.find(key).ok().filter(|edge| edge.rule == Rule::All)?;
         let (frame, push) = self.stack.next()?;
         let token = Token::next();
-        (frame.token, frame.kind, frame.target, frame.children) =
-            (token, Kind::Plain, edge.target, 0);
+        (frame.token, frame.target) = (token, edge.target);
+        (frame.role, frame.children) = (Role::Plain, 0);
         push();
         frame.start = self.clock.counter();
         Some(token)
@@ -122,11 +122,12 @@ impl Lane {
     #[inline(always)]
     pub fn try_exit<const TRACED: bool>(&mut self, token: Token) -> Option<()> {
         let ([parent, frame], pop) = self.stack.parent_and_top()?;
-        match frame.kind {
+        match frame.role {
             _ if frame.token != token => return None,
-            Kind::Plain => {}
-            Kind::PassedOver => {
+            Role::Plain => {}
+            Role::PassedOver => {
                 self.router.samplers.get(frame.target.index as usize)?.counter.add_one();
+                parent.children = parent.children.wrapping_add(frame.children);
                 pop();
                 return Some(());
             }
@@ -150,119 +151,98 @@ impl Lane {
         Some(())
     }
 
-    /// Opens any span. False if there is nothing to close.
+    /// Opens any span. Absent if there is nothing to close.
     #[inline(always)]
-    pub fn enter(
-        &mut self,
-        site: &'static Site,
-        mute: &'static Mute,
-        options: &Options<'_>,
-        token: Token,
-    ) -> bool {
+    pub fn enter(&mut self, request: Request<'_>) -> Option<Token> {
+        let (site, options, from) = (request.site, request.options, self.position());
+        let token = Token::next();
         let scope = options.stream.map(|stream| Scope::enter(Choice::of(stream.cloned())));
-        let from = self.position();
-        let Some(route) = self.route(site, mute, from, options, token) else {
+        let Some(route) = self.route(request, from, token) else {
             // The children of a span that is filtered out still belong on its stream.
-            let is_needed = scope.is_some();
-            if is_needed {
-                self.visit(token, from);
-                self.options.push(OpenOptions {
-                    token,
-                    pick: Pick::Timed,
-                    work: [0; 3],
-                    _stream: scope,
-                    _range: None,
-                });
-            }
-            return is_needed;
+            let _held = (Some(scope?), None);
+            self.options.push(token, || OpenOptions { pick: Pick::Timed, work: [0; 3], _held });
+            self.visit(token, from);
+            return Some(token);
         };
         let (Route { cell, children, pick, is_recursive }, work) = (route, options.work);
         let is_on_stream = self.router.cells[cell as usize].place.stream.is_some();
         let has_options = scope.is_some() || work != [0; 3] || nvtx::is_attached();
         if has_options || (is_on_stream && pick != Pick::Timed) {
-            let _range = Title(site.label, options.key).push();
-            self.options.push(OpenOptions { token, pick, work, _stream: scope, _range });
+            let _held = (scope, Title(site.label, options.key).push());
+            self.options.push(token, || OpenOptions { pick, work, _held });
         }
-        let (kind, index) = match (pick, route.may_overlap()) {
-            (Pick::PassedOver { sampler, .. }, _) if !has_options && !is_on_stream => {
-                (Kind::PassedOver, sampler)
-            }
-            (_, false) if !has_options && !is_on_stream => (Kind::Plain, cell),
-            (_, is_watched) => (Kind::General { is_watched, is_recursive }, cell),
+        let (role, index) = match (pick, route.may_overlap(), has_options || is_on_stream) {
+            (Pick::PassedOver { sampler, .. }, _, false) => (Role::PassedOver, sampler),
+            (_, false, false) => (Role::Plain, cell),
+            (_, is_watched, _) => (Role::General { is_watched, is_recursive }, cell),
         };
-        self.push(token, kind, Target { index, children });
-        true
+        self.push(token, role, Target { index, children });
+        Some(token)
     }
 
     /// Closes a span of any kind, wherever it is on the stack. False if it is not on this lane.
+    #[inline(always)]
     pub fn exit(&mut self, token: Token) -> bool {
         let end = self.clock.now();
-        // A span that has only a stream is compiled apart, which halves its instructions.
-        if self.options.last().is_none_or(|options| options.token < token)
-            && matches!(self.stack.top().kind, Kind::General { .. })
+        // A span that has no more than a stream is compiled apart, with what is known of it.
+        if !self.options.may_have(token)
+            && matches!(self.stack.top().role, Role::General { .. })
             && let Some((frame, call)) = self.stack.close_innermost(token, end, &self.clock)
         {
-            let device = self.tracks.take(token.get());
-            self.count(frame.target.index, &call, None, device.as_ref());
+            let device = self.tracks.open.take(token);
+            self.count(frame.target.index, call, None, device);
             return true;
         }
-        self.exit_any(token, end).is_some()
+        self.exit_any(token, end)
     }
 
     #[inline(never)]
-    fn exit_any(&mut self, token: Token, end: u64) -> Option<()> {
-        let (frame, mut call) = self.pop(token, end)?;
-        if let Some(at) = self.options.iter().rposition(|options| options.token <= token)
-            && self.options[at].token == token
-        {
-            OpenOptions { pick: call.pick, work: call.work, .. } = self.options.remove(at);
+    fn exit_any(&mut self, token: Token, end: u64) -> bool {
+        let Some((frame, mut call)) = self.pop(token, end) else { return false };
+        if let Some(options) = self.options.take(token) {
+            (call.pick, call.work) = (options.pick, options.work);
         }
-        match frame.kind {
-            Kind::PassedOver => self.router.samplers[frame.target.index as usize].counter.add_one(),
-            Kind::Visit => {}
-            _ => {
-                let device = self.tracks.take(token.get());
-                self.count(frame.target.index, &call, None, device.as_ref());
-            }
+        let (index, device) = (frame.target.index, self.tracks.open.take(token));
+        match frame.role {
+            Role::PassedOver => self.router.samplers[index as usize].counter.add_one(),
+            Role::Visit => {}
+            _ => self.count(index, call, None, device),
         }
-        Some(())
+        true
     }
 
     /// Makes `position` the parent of the spans that follow, until `token` exits.
     pub fn visit(&mut self, token: Token, position: Position) {
         let children = self.carry_here(position.node(), position);
-        self.stack.push(token, Kind::Visit, Target { index: 0, children }, &mut self.router.claims);
+        self.stack.push(token, Role::Visit, Target { index: 0, children });
     }
 
     /// Opens a frame, and returns its start. The clock is read last, so set-up is not in the span.
     #[inline(always)]
-    pub fn push(&mut self, token: Token, kind: Kind, target: Target) -> u64 {
-        let frame = self.stack.push(token, kind, target, &mut self.router.claims);
-        if !matches!(kind, Kind::PassedOver) {
+    pub fn push(&mut self, token: Token, role: Role, target: Target) -> u64 {
+        self.stack.push(token, role, target);
+        if matches!(role, Role::General { is_watched: true, .. }) {
+            self.stack.watch_open_spans(&mut self.router.claims);
+        }
+        let frame = self.stack.top();
+        if !matches!(role, Role::PassedOver) {
             frame.start = self.clock.now();
         }
         frame.start
     }
 
     #[inline(always)]
-    fn pop(&mut self, token: Token, end: u64) -> Option<(Frame, Call)> {
+    fn pop(&mut self, token: Token, end: u64) -> Option<Closed> {
         let innermost = self.stack.close_innermost(token, end, &self.clock);
-        innermost.or_else(|| self.stack.close(token, end, &self.clock, &mut self.router.claims))
+        innermost.or_else(|| self.stack.close(token, end, &mut self.router.claims))
     }
 
     /// Begins a future or an interval.
-    pub fn begin(
-        &mut self,
-        site: &'static Site,
-        mute: &'static Mute,
-        from: Position,
-        options: &Options<'_>,
-        token: Token,
-    ) -> Option<Detached> {
-        let route = self.route(site, mute, from, options, token)?;
-        let (place, device) =
-            (self.router.cells[route.cell as usize].place, self.tracks.take(token.get()));
-        Some(Detached { place, parent: from.node(), route, work: options.work, device })
+    pub fn begin(&mut self, request: Request<'_>, from: Position) -> Option<Detached> {
+        let token = Token::next();
+        let (route, device) = (self.route(request, from, token)?, self.tracks.open.take(token));
+        let (place, work) = (self.router.cells[route.cell as usize].place, request.options.work);
+        Some(Detached { place, parent: from.node(), route, work, device })
     }
 
     /// Puts a poll of `future` on the stack, and returns the tick of its start.
@@ -270,20 +250,17 @@ impl Lane {
         let route = &mut future.route;
         route.cell = self.router.cell(Place::host(future.place.node), false);
         route.children = self.carry_here(future.parent, route.children);
-        let span = future.device.take().map(|span| DeviceSpan {
-            token: token.get(),
-            cell: route.cell,
-            ..span
-        });
-        self.tracks.open.extend(span);
-        let kind = Kind::General { is_watched: route.may_overlap(), is_recursive: false };
-        self.push(token, kind, Target { index: route.cell, children: route.children })
+        if let Some(span) = future.device.take() {
+            self.tracks.open.push(token, || DeviceSpan { cell: route.cell, ..span });
+        }
+        let role = Role::General { is_watched: route.may_overlap(), is_recursive: false };
+        self.push(token, role, Target { index: route.cell, children: route.children })
     }
 
     /// Takes a poll of `future` off the stack.
     pub fn suspend(&mut self, token: Token, future: &mut Detached) -> Option<Call> {
         let (_, poll) = self.pop(token, self.clock.now())?;
-        future.device = self.tracks.take(token.get());
+        future.device = self.tracks.open.take(token);
         if future.route.pick == Pick::Timed
             && let Some(author) = self.author().cloned()
         {
@@ -295,16 +272,11 @@ impl Lane {
     }
 
     /// Ends a future or an interval, which may have begun on another lane.
-    pub fn finish(
-        &mut self,
-        Detached { place, route, work, device, .. }: &Detached,
-        call: Call,
-        busy: Option<Sample>,
-    ) {
-        let call = Call { pick: route.pick, is_recursive: route.is_recursive, work: *work, ..call };
-        let busy = busy.map(|busy| (self.router.cell(*place, true), busy));
-        let cell = self.router.cell(*place, false);
-        self.count(cell, &call, busy, device.as_ref());
+    pub fn finish(&mut self, detached: &mut Detached, call: Call, busy: Option<Sample>) {
+        let Detached { place, route: Route { pick, is_recursive, .. }, work, .. } = *detached;
+        let busy = busy.map(|busy| (self.router.cell(place, true), busy));
+        let (cell, device) = (self.router.cell(place, false), detached.device.take());
+        self.count(cell, Call { pick, is_recursive, work, ..call }, busy, device);
     }
 
     /// `position`, which was reached from `parent` on some thread, as this lane is to go on with it.
@@ -315,18 +287,9 @@ impl Lane {
 
     /// Routes a call, and records its start on its stream. Absent if the call is to be left alone.
     #[inline(always)]
-    fn route(
-        &mut self,
-        site: &'static Site,
-        mute: &'static Mute,
-        from: Position,
-        options: &Options<'_>,
-        token: Token,
-    ) -> Option<Route> {
-        if !self.refresh() {
-            return None;
-        }
-        let mut route = self.router.route(site, mute, from, options.key)?;
+    fn route(&mut self, request: Request<'_>, from: Position, token: Token) -> Option<Route> {
+        let Request { site, options, .. } = self.refresh().then_some(request)?;
+        let mut route = self.router.route(request, from)?;
         if self.stack.is_full() {
             let cell = self.router.cell(Place::host(NodeId::OVERFLOW), false);
             self.router.buffer.current.write(|buffer| buffer.extras(cell).calls_without_time += 1);
@@ -336,59 +299,52 @@ impl Lane {
             route.cell = self.router.cell_on(&stream, route.cell);
             if route.pick == Pick::Timed {
                 let is_alike = |other| self.router.claims.share_a_label(other, route.cell);
-                let begin = match from.node() {
-                    NodeId::INTERVALS => Begin::default(),
-                    _ => self.tracks.around(&stream, route.may_overlap().then_some(is_alike)),
-                };
-                self.tracks.begin(stream, begin, (token.get(), route.cell), site);
+                let around =
+                    || self.tracks.around(&stream, route.may_overlap().then_some(is_alike));
+                let begin = (from.node() != NodeId::INTERVALS).then(around).unwrap_or_default();
+                self.tracks.begin(stream, begin, (token, route.cell, site));
             }
         }
         Some(route)
     }
 
-    /// Records the end of a call on its stream, and counts it. `busy` is the cell and time of its polls.
+    /// Records the end of a call on its stream, and counts it.
     #[inline(always)]
-    fn count(
-        &mut self,
-        cell: u32,
-        call: &Call,
-        busy: Option<(u32, Sample)>,
-        device: Option<&DeviceSpan>,
-    ) {
+    fn count(&mut self, cell: u32, call: Call, busy: Option<Busy>, device: Option<DeviceSpan>) {
         let (place, is_timed) = (self.router.cells[cell as usize].place, call.pick == Pick::Timed);
         let is_traced = is_timed && self.author().is_some();
-        let [started, mut left] = call.ticks;
-        let ended = match device {
-            Some(span) => {
-                Some((span, self.tracks.end(span, &mut left, || call.end_of(span, place))))
-            }
-            None => None,
+        let (stamp, left) = match &device {
+            Some(span) => self.tracks.end(span, || call.end_of(span, place)),
+            None => (Err(Reason::Skipped), None),
         };
         let Some(mut buffer) = self.router.buffer.current.hold() else { return };
         if is_timed {
             buffer.add(cell, call.host);
+            busy.into_iter().for_each(|(cell, busy)| buffer.add(cell, busy));
         }
         if !call.is_plain(&buffer) {
-            call.count_extras(&mut buffer, cell, self.router.claims.of(cell), &self.clock);
-            busy.into_iter().filter(|_| is_timed).for_each(|(cell, busy)| buffer.add(cell, busy));
-            buffer.extras(cell).lost[Reason::Skipped as usize] +=
-                u64::from(!is_timed && place.stream.is_some());
+            let earlier = is_timed.then(|| self.router.claims.earlier(cell, call, &buffer.epoch));
+            call.count_extras(buffer.extras(cell), earlier.unwrap_or_default(), self.clock.floor);
         }
-        let mut flow = 0;
+        let flow = if is_traced && stamp.is_ok() { timeline::new_id() } else { 0 };
         if let Some(author) = self.author.as_ref().filter(|_| is_traced) {
-            flow = if let Some((_, Ok(_))) = ended { timeline::new_id() } else { 0 };
             let slice = Slice { ticks: call.ticks, node: place.node, shape: call.shape, flow };
             buffer.slices.add(author, slice);
         }
-        let Some((span, stamp)) = ended else { return };
-        let (period, extras) = (Period::of(&buffer.epoch), buffer.extras(cell));
-        let recording = started.saturating_sub(span.entered) + left.saturating_sub(call.ticks[1]);
-        extras.overhead += self.clock.between(0, recording);
-        let end = End { period, left, flow, ..call.end_of(span, place) };
-        match stamp {
-            // The buffer is held until then, so that the collector finds both or neither.
-            Ok(stamp) => self.tracks.append(span, stamp, end, || drop(buffer)),
-            Err(reason) => extras.lost[reason as usize] += 1,
+        if place.stream.is_none() {
+            return;
+        }
+        let ([started, ended], period) = (call.ticks, Period::of(&buffer.epoch));
+        let before = device.as_ref().map_or(0, |span| started.saturating_sub(span.entered));
+        let (extras, left) = (buffer.extras(cell), left.unwrap_or(ended));
+        extras.overhead += self.clock.between(ended, left.saturating_add(before));
+        match (stamp, &device) {
+            (Ok(stamp), Some(span)) => {
+                let end = End { period, left, flow, ..call.end_of(span, place) };
+                // The buffer is held until then, so that the collector finds both or neither.
+                self.tracks.append(span, stamp, end, || drop(buffer));
+            }
+            (stamp, _) => extras.lost[stamp.err().unwrap_or(Reason::Skipped) as usize] += 1,
         }
     }
 
@@ -426,8 +382,8 @@ impl Lane {
 
         let needs_more = nvtx::is_attached() || ambient::is_set() || process::thread_is_ending();
         let is_fast = is_on && self.clock.is_counter() && !needs_more;
-        (self.switches, self.fast_under) =
-            (switches, if is_fast { switches } else { Switches::NEVER });
+        self.switches = switches;
+        self.fast_under = if is_fast { switches } else { Switches::NEVER };
     }
 
     /// Sends the next span down the general path, which catches up with the settings.

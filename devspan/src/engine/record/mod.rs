@@ -15,8 +15,7 @@ mod recording;
 mod router;
 mod sampler;
 mod stack;
-mod token;
 
 pub use self::{
-    buffer::*, call::*, edges::*, lane::*, recording::*, router::*, sampler::*, stack::*, token::*,
+    buffer::*, call::*, edges::*, lane::*, recording::*, router::*, sampler::*, stack::*,
 };

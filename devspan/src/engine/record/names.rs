@@ -68,20 +68,15 @@ impl Names {
         if self.streams.len() >= MOST_CACHED_STREAMS {
             self.streams.clear();
         }
-        let id =
-            *self.streams.entry(Arc::clone(name)).or_insert_with(|| lock(tree).stream_id(name));
-        self.latest_stream = Some((Arc::clone(name), id));
-        id
+        let id = self.streams.entry(Arc::clone(name)).or_insert_with(|| lock(tree).stream_id(name));
+        self.latest_stream.insert((Arc::clone(name), *id)).1
     }
 }
 
 impl Keys {
     fn of(&mut self, tree: &Mutex<Tree>, site: &Site, key: &str) -> NameId {
-        self.known
-            .get(key)
-            .copied()
-            .or(self.others)
-            .unwrap_or_else(|| self.learn(tree, site.label, key))
+        let known = self.known.get(key).copied().or(self.others);
+        known.unwrap_or_else(|| self.learn(tree, site.label, key))
     }
 
     #[cold]

@@ -8,16 +8,16 @@ use super::buffer::{CellKey, DoubleBuffer};
 use super::claims::Claims;
 use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
 use super::names::Names;
-use super::sampler::Sampler;
+use super::sampler::{CounterReader, Sampler};
 use crate::backend::Handle;
 use crate::engine::model::{NameId, Place, StreamId, switches};
 use crate::engine::output::ProfilerInfo;
-use crate::site::{Key, Mute, Site};
+use crate::site::{Mute, Options, Site};
 use crate::sys::{QuickMap, lock};
 
 /// What a timed span costs, and what a key or a stream adds, in tenths of the clock's floor.
-const SPAN_COST: u64 = 15;
-const KEY_COST: u64 = 15;
+pub const SPAN_COST: u64 = 15;
+const KEY_COST: u64 = 12;
 const STREAM_COST: u64 = 20;
 
 #[repr(C)] // What every span touches comes first.
@@ -44,6 +44,14 @@ pub struct CellState {
     pub waiting: i64,
 }
 
+/// A call that is about to begin.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub site: &'static Site,
+    pub mute: &'static Mute,
+    pub options: &'a Options<'a>,
+}
+
 #[derive(Clone, Copy)]
 pub struct Route {
     pub cell: u32,
@@ -53,14 +61,11 @@ pub struct Route {
     pub is_recursive: bool,
 }
 
+/// A call is passed over by its own `every`, or by that of a span above it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pick {
     Timed,
-    /// By its own `every`, or by that of a span above it.
-    PassedOver {
-        sampler: u32,
-        is_own_choice: bool,
-    },
+    PassedOver { sampler: u32, is_own_choice: bool },
 }
 
 impl Route {
@@ -73,19 +78,15 @@ impl Route {
 
 impl Router {
     pub fn new(info: Arc<ProfilerInfo>, buffer: Arc<DoubleBuffer>) -> Self {
-        let (samplers, cells, claims, cell_of, names) = Default::default();
+        let ((samplers, cells, cell_of, names), claims) =
+            (Default::default(), Claims::new(info.clock));
         Self { edges: Edges::new(), buffer, samplers, cells, claims, cell_of, names, info }
     }
 
     /// Absent if the filter leaves the site out.
     #[inline(always)]
-    pub fn route(
-        &mut self,
-        site: &'static Site,
-        mute: &'static Mute,
-        from: Position,
-        key: Option<Key<'_>>,
-    ) -> Option<Route> {
+    pub fn route(&mut self, request: Request<'_>, from: Position) -> Option<Route> {
+        let Request { site, mute, options: &Options { key, .. } } = request;
         let name = key.map_or(NameId::NONE, |key| self.names.key(&self.info.tree, site, key));
         let key = EdgeKey::new(site, from, name);
         let Edge { target: Target { index, children }, rule, .. } = match self.edges.find(key) {
@@ -124,8 +125,8 @@ impl Router {
         drop(tree);
 
         let cell = self.cell(Place::host(step.node), false);
-        let children =
-            if step.is_recursive { from } else { Position::at(step.node).away(from.is_away()) };
+        let below = Position::at(step.node).away(from.is_away());
+        let children = if step.is_recursive { from } else { below };
         let rule = match stride {
             _ if from.is_passed_over() => Rule::None,
             _ if step.is_recursive => Rule::Recursive,
@@ -146,7 +147,8 @@ impl Router {
     fn sampler(&mut self, cell: u32, stride: u32, is_own_choice: bool) -> u32 {
         let CellState { place, samplers, .. } = &mut self.cells[cell as usize];
         *samplers[usize::from(is_own_choice)].get_or_insert_with(|| {
-            let (sampler, reader) = Sampler::new(cell, *place, stride, is_own_choice);
+            let sampler = Sampler::new(cell, stride);
+            let reader = CounterReader::new(&sampler, *place, is_own_choice, self.info.clock.floor);
             self.buffer.current.write(|buffer| buffer.new_counters.push(reader));
             self.samplers.push(sampler);
             self.samplers.len() as u32 - 1
@@ -182,12 +184,8 @@ impl Router {
         let cost = self.info.clock.floor * tenths / 10;
 
         let cell = self.cells.len() as u32;
-        self.cells.push(CellState {
-            place: key.place,
-            samplers: [None; 2],
-            on_stream: None,
-            waiting: 0,
-        });
+        let (samplers, on_stream, waiting) = Default::default();
+        self.cells.push(CellState { place: key.place, samplers, on_stream, waiting });
         self.cell_of.insert(key, cell);
         self.claims.add_cell(name);
         self.buffer.cells.store(self.cells.len(), Relaxed);

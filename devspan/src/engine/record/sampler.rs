@@ -33,14 +33,14 @@ pub struct CounterReader {
     place: Place,
     /// Whether the calls' own `every` passed over them, and not that of a span above them.
     is_own_choice: bool,
+    /// The clock's. A call that is passed over costs a tenth of it.
+    floor: u64,
 }
 
 impl Sampler {
-    pub fn new(cell: u32, place: Place, stride: u32, is_own_choice: bool) -> (Self, CounterReader) {
-        let counter = Arc::<Counter>::default();
-        let reader = CounterReader { counter: Arc::clone(&counter), read: 0, place, is_own_choice };
-        let to_pass_over = PASSED_OVER_AT_FIRST;
-        (Self { counter, cell, to_pass_over, stride, random: cell.into() }, reader)
+    pub fn new(cell: u32, stride: u32) -> Self {
+        let (counter, to_pass_over) = (Arc::default(), PASSED_OVER_AT_FIRST);
+        Self { counter, cell, to_pass_over, stride, random: cell.into() }
     }
 
     /// Whether to time the next call. The gap after it is anything from 1 to twice the stride less 1,
@@ -67,6 +67,10 @@ impl Counter {
 }
 
 impl CounterReader {
+    pub fn new(sampler: &Sampler, place: Place, is_own_choice: bool, floor: u64) -> Self {
+        Self { counter: Arc::clone(&sampler.counter), read: 0, place, is_own_choice, floor }
+    }
+
     /// Adds the calls since the last time.
     pub fn read_into(&mut self, tally: &mut Tally) {
         let calls = self.counter.0.load(Relaxed) - self.read;
@@ -74,6 +78,7 @@ impl CounterReader {
             self.read += calls;
             let measures = tally.at(self.place);
             measures.calls += calls;
+            measures.overhead += calls * self.floor / 10;
             if self.is_own_choice {
                 measures.details.weight.passed_over += calls;
             }

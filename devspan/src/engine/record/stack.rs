@@ -1,14 +1,13 @@
 //! The spans that are open on one lane, each in a *frame*.
 //!
-//! Each moment is self time of the newest frame that is open. A frame is *buried* if it ends before
-//! a newer one, and *watched* if another call of its label may overlap it.
+//! Each moment is self time of the newest frame that is open. A frame is *watched* if another call
+//! of its label may overlap it.
 #![allow(unsafe_code)]
 
 use super::call::Call;
 use super::claims::Claims;
 use super::edges::Target;
-use super::token::Token;
-use crate::engine::model::Clock;
+use crate::engine::model::{Clock, Token};
 use crate::engine::output::Shape;
 use crate::summary::Sample;
 
@@ -27,6 +26,9 @@ pub struct Stack {
     last: usize,
 }
 
+/// A frame that has been taken out, and its call.
+pub type Closed = (Frame, Call);
+
 const FRAME: usize = size_of::<Frame>();
 
 #[derive(Clone, Copy)]
@@ -36,14 +38,14 @@ pub struct Frame {
     /// The nanoseconds of its children that have ended.
     pub children: u64,
     pub target: Target,
-    pub kind: Kind,
+    pub role: Role,
     /// If it is watched: its label's claims, as they were at its start.
     claimed_before: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)] // A tag of its own is quicker to read.
-pub enum Kind {
+pub enum Role {
     /// A timed span that the fast path can close.
     Plain,
     /// A plain span that sampling passed over, itself or with a span above it.
@@ -96,37 +98,25 @@ impl Stack {
     }
 
     #[inline(always)]
-    pub fn push(
-        &mut self,
-        token: Token,
-        kind: Kind,
-        target: Target,
-        claims: &mut Claims,
-    ) -> &mut Frame {
+    pub fn push(&mut self, token: Token, role: Role, target: Target) {
         if self.top == self.last {
             self.grow();
         }
         self.top += FRAME;
-        *self.top() = Frame { token, kind, target, ..Frame::ROOT };
-        if matches!(kind, Kind::General { is_watched: true, .. }) {
-            self.watch_open_spans(claims);
-        }
-        self.top()
+        *self.top() = Frame { token, role, target, ..Frame::ROOT };
     }
 
     /// The older frames could not know that a call of their label would follow. Below a watched
     /// frame all are watched, so each is visited once.
     #[inline(never)]
-    fn watch_open_spans(&mut self, claims: &mut Claims) {
+    pub fn watch_open_spans(&mut self, claims: &mut Claims) {
         let timed = self.frames[..=self.top / FRAME].iter_mut().rev().filter(|it| it.is_timed());
         for (depth, frame) in timed.enumerate() {
-            frame.kind = match frame.kind {
-                _ if depth > 0 && frame.is_watched() => break,
-                Kind::General { is_recursive, .. } => {
-                    Kind::General { is_watched: true, is_recursive }
-                }
-                _ => Kind::General { is_watched: true, is_recursive: false },
-            };
+            if depth > 0 && frame.is_watched() {
+                break;
+            }
+            let is_recursive = matches!(frame.role, Role::General { is_recursive: true, .. });
+            frame.role = Role::General { is_watched: true, is_recursive };
             frame.claimed_before = claims.of(frame.target.index).claimed;
         }
     }
@@ -141,56 +131,41 @@ impl Stack {
 
     /// `close`, for the innermost frame if it is not watched.
     #[inline(always)]
-    pub fn close_innermost(
-        &mut self,
-        token: Token,
-        end: u64,
-        clock: &Clock,
-    ) -> Option<(Frame, Call)> {
+    pub fn close_innermost(&mut self, token: Token, end: u64, clock: &Clock) -> Option<Closed> {
         let frame = Some(*self.top()).filter(|it| it.token == token && !it.is_watched())?;
         let ([parent, _], pop) = self.parent_and_top()?;
         let length = frame.time_until(end, clock);
         parent.children = parent.children.wrapping_add(length);
         pop();
         let host =
-            Sample { length, total: length, self_time: length.saturating_sub(frame.children) };
+            Sample { self_time: length.saturating_sub(frame.children), ..Sample::whole(length) };
         Some((frame, Call::plain([frame.start, end], host, Shape::Span)))
     }
 
     /// Takes out a frame at tick `end`, and splits its time with the frames around and inside it.
-    pub fn close(
-        &mut self,
-        token: Token,
-        end: u64,
-        clock: &Clock,
-        claims: &mut Claims,
-    ) -> Option<(Frame, Call)> {
+    pub fn close(&mut self, token: Token, end: u64, claims: &mut Claims) -> Option<Closed> {
+        let clock = &{ claims.clock };
         let open = &mut self.frames[..=self.top / FRAME];
         let at = open.iter().rposition(|frame| frame.token == token)?;
         let [parent, frame, newer @ ..] = &mut open[at.checked_sub(1)?..] else { return None };
         let (frame, length) = (*frame, frame.time_until(end, clock));
 
         // The newer frames up to the first timed one will give their time to the parent themselves.
-        let until_timed =
-            newer.split_inclusive(Frame::is_timed).next().filter(|_| frame.is_timed());
-        let taken: u64 =
-            until_timed.iter().flat_map(|it| it.iter()).map(|it| it.time_until(end, clock)).sum();
-        let own = length.saturating_sub(taken);
+        let until_timed = newer.split_inclusive(Frame::is_timed).next().unwrap_or_default();
+        let taken = until_timed.iter().map(|it| it.time_until(end, clock)).sum();
+        let own = length.saturating_sub(if frame.is_timed() { taken } else { 0 });
         parent.children = parent.children.wrapping_add(own);
 
-        let claimed = frame.is_watched().then(|| frame.claim(newer, end, clock, claims));
+        let claimed = frame.is_watched().then(|| frame.claim(newer, end, claims));
         let total = claimed.map_or(length, |(total, _)| total.min(length));
-        let host =
-            Sample { length, total, self_time: own.saturating_sub(frame.children).min(total) };
+        let self_time = own.saturating_sub(frame.children).min(total);
         let shape = if newer.is_empty() { Shape::Span } else { Shape::Overlapping };
         open[at..].rotate_left(1);
         self.top -= FRAME;
-        let is_recursive = matches!(frame.kind, Kind::General { is_recursive: true, .. });
+        let is_recursive = matches!(frame.role, Role::General { is_recursive: true, .. });
         let own_until = claimed.map(|(_, until)| until);
-        Some((
-            frame,
-            Call { is_recursive, own_until, ..Call::plain([frame.start, end], host, shape) },
-        ))
+        let call = Call::plain([frame.start, end], Sample { length, total, self_time }, shape);
+        Some((frame, Call { is_recursive, own_until, ..call }))
     }
 }
 
@@ -200,18 +175,18 @@ impl Frame {
         start: 0,
         children: 0,
         target: Target::ROOT,
-        kind: Kind::Visit,
+        role: Role::Visit,
         claimed_before: 0,
     };
 
     #[inline(always)]
     pub fn is_timed(&self) -> bool {
-        self.kind != Kind::Visit && !self.target.children.is_passed_over()
+        self.role != Role::Visit && !self.target.children.is_passed_over()
     }
 
     #[inline(always)]
     fn is_watched(&self) -> bool {
-        matches!(self.kind, Kind::General { is_watched: true, .. })
+        matches!(self.role, Role::General { is_watched: true, .. })
     }
 
     /// One that is not timed only passes on the time of its children.
@@ -221,22 +196,15 @@ impl Frame {
     }
 
     /// Claims its part of the label's total, and gives that with the tick at which that part ends.
-    fn claim(
-        &self,
-        newer: &mut [Frame],
-        end: u64,
-        clock: &Clock,
-        claims: &mut Claims,
-    ) -> (u64, u64) {
+    fn claim(&self, newer: &mut [Frame], end: u64, claims: &mut Claims) -> (u64, u64) {
         let cell = self.target.index;
         let claimed = claims.of(cell).claimed;
-        let is_alike =
-            |it: &&mut Frame| it.is_timed() && claims.share_a_label(it.target.index, cell);
-        let mut alike = newer.iter_mut().filter(is_alike).peekable();
-        let (until, claimed_until) =
-            alike.peek().map_or((end, claimed), |it| (it.start, it.claimed_before));
-        let taken = claimed_until.wrapping_sub(self.claimed_before);
-        let total = clock.between(self.start, until).saturating_sub(taken);
+        let timed = newer.iter_mut().filter(|it| it.is_timed());
+        let mut alike = timed.filter(|it| claims.share_a_label(it.target.index, cell)).peekable();
+        let until = alike.peek().map_or(end, |it| it.start);
+        let taken =
+            alike.peek().map_or(claimed, |it| it.claimed_before).wrapping_sub(self.claimed_before);
+        let total = claims.clock.between(self.start, until).saturating_sub(taken);
         // This time is from before they began, so they must not take it for their own inner calls'.
         for open in alike {
             open.claimed_before = open.claimed_before.wrapping_add(total);

@@ -1,0 +1,49 @@
+//! A *token* is what a guard knows of its span.
+
+use std::num::NonZeroU64;
+
+use crate::sys::{local, push_in_place};
+
+/// Identifies an open span on its thread. Later ones are larger. It is odd and at least 3, which
+/// `entry::access` relies on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Token(NonZeroU64);
+
+/// What some of a lane's open spans need at their ends, oldest first.
+pub struct ByToken<T>(pub Vec<(Token, T)>);
+
+impl Token {
+    /// That of a stack's root, which no guard has.
+    pub const ROOT: Self = Self(NonZeroU64::new(3).unwrap());
+
+    #[inline(always)]
+    pub fn next() -> Self {
+        let token = NonZeroU64::MIN | local(|it| it.latest_token.get() + 2);
+        local(|it| it.latest_token.set(token.get()));
+        Self(token)
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> u64 {
+        self.0.get()
+    }
+}
+
+impl<T> ByToken<T> {
+    #[inline(always)]
+    pub fn push(&mut self, token: Token, make: impl FnOnce() -> T) {
+        push_in_place(&mut self.0, || (token, make()));
+    }
+
+    #[inline(always)]
+    pub fn may_have(&self, token: Token) -> bool {
+        self.0.last().is_some_and(|(latest, _)| *latest >= token)
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, token: Token) -> Option<T> {
+        let latest = self.0.pop_if(|(latest, _)| *latest == token);
+        let older = || Some(self.0.remove(self.0.binary_search_by_key(&token, |it| it.0).ok()?));
+        Some(latest.or_else(older)?.1)
+    }
+}
