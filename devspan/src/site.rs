@@ -125,9 +125,8 @@ pub enum Key<'a> {
 impl core::fmt::Display for Key<'_> {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         match *self {
-            Self::Integer { negative, magnitude } => {
-                write!(f, "{}{magnitude}", if negative { "-" } else { "" })
-            }
+            Self::Integer { negative: true, magnitude } => write!(f, "-{magnitude}"),
+            Self::Integer { negative: false, magnitude } => write!(f, "{magnitude}"),
             Self::Text(text) => f.write_str(text),
         }
     }

@@ -50,10 +50,7 @@ impl Object<'_> {
 
     /// Leaves out a value that is absent.
     pub fn optional(&mut self, name: Field, value: Option<impl Value>) -> &mut Self {
-        match value {
-            Some(value) => self.field(name, value),
-            None => self,
-        }
+        if let Some(value) = value { self.field(name, value) } else { self }
     }
 
     /// Leaves out 0 and `false`.
@@ -142,10 +139,10 @@ impl Value for usize {
 /// Past 64 bits a string, because most parsers would round such a number or refuse it.
 impl Value for u128 {
     fn write(&self, out: &mut String) {
-        let _ = match u64::try_from(*self) {
-            Ok(small) => write!(out, "{small}"),
-            Err(_) => write!(out, "\"{self}\""),
-        };
+        match u64::try_from(*self) {
+            Ok(small) => small.write(out),
+            Err(_) => _ = write!(out, "\"{self}\""),
+        }
     }
 }
 

@@ -11,9 +11,8 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::json::{self, Object};
-use crate::summary::{
-    Measures, Path, RawEvent, RawLag, RawScalars, RawSummary, Reason, Scalars, Stats, estimated,
-};
+use crate::summary::{Measures, Path, RawEvent, RawLag, RawScalars, RawSummary, Reason};
+use crate::summary::{Scalars, Stats, estimated, narrow};
 
 pub const FORMAT: &str = "devspan-run";
 pub const VERSION: u64 = 1;
@@ -194,10 +193,6 @@ fn device_work(object: &mut Object<'_>, [bytes, flops, items]: [u128; 3]) {
 /// Sums that do not fit into their fields are repeated in full under `wide`.
 fn wide(object: &mut Object<'_>, sums: &[u128]) {
     object.optional("wide", sums.iter().any(|&sum| sum > u64::MAX.into()).then_some(sums));
-}
-
-fn narrow(sum: u128) -> u64 {
-    sum.try_into().unwrap_or(u64::MAX)
 }
 
 fn stats(object: &mut Object<'_>, Stats(raw): &Stats) {

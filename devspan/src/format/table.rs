@@ -33,9 +33,8 @@ const OVERHEAD_INSIDE: &str =
 /// The aligned table of the call tree. Columns that would be empty are left out.
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", title(self))?;
         if self.is_empty() {
-            return write!(f, ", no spans");
+            return write!(f, "{}, no spans", title(self));
         }
         let (spans, intervals) = (self.tree(), self.trees(true));
         let mut lines = Vec::new();
@@ -44,7 +43,7 @@ impl fmt::Display for Summary {
             let label = format!("{} (interval)", text::name(&row.name));
             lines.push(Line { label, row, holds_overhead: false });
         }
-        f.write_str(&below_title(self, &lines, false))
+        f.write_str(&table(self, &lines, false))
     }
 }
 
@@ -56,7 +55,7 @@ pub fn flat_table(summary: &Summary, rows: &[&Row], is_sorted_by_max: bool) -> S
         row,
         holds_overhead: marked.contains(&row.name),
     }));
-    title(summary) + &below_title(summary, &lines, is_sorted_by_max)
+    table(summary, &lines, is_sorted_by_max)
 }
 
 /// The rows that are marked `overhead inside` at any of their places in the tree.
@@ -66,8 +65,8 @@ pub fn names_holding_overhead(summary: &Summary) -> BTreeSet<Name> {
     lines.iter().filter(|line| line.holds_overhead).map(|line| line.row.name.clone()).collect()
 }
 
-fn below_title(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> String {
-    let mut text = String::new();
+fn table(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> String {
+    let mut text = title(summary);
     if !lines.is_empty() {
         text += &format!("\n{}", grid(summary, lines, shows_max));
     }
@@ -91,8 +90,7 @@ fn title(summary: &Summary) -> String {
         Some(1) => "Totals of 1 iteration".into(),
         Some(iterations) => format!("Totals of {iterations} iterations"),
     };
-    let profiler =
-        summary.heading.profiler.as_ref().map(|name| format!(" ({})", text::printable(name)));
+    let profiler = summary.profiler().map(|name| format!(" ({})", text::printable(name)));
     format!("{period}{}: {}", profiler.unwrap_or_default(), units::time(summary.wall()))
 }
 

@@ -7,9 +7,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::measures::{Measures, Weight};
-use super::raw::{Path, RawSummary};
-use super::stats::Stats;
+use super::{Measures, Path, RawSummary, Stats, Weight};
 
 const HOST: usize = 0;
 const DEVICE: usize = 2;
@@ -89,8 +87,8 @@ pub fn scale_up(
         if parts.iter_mut().all(|(_, measures)| clock(measures).is_none()) {
             continue;
         }
-        let mut sums: Vec<_> =
-            sampling.iter().map(|it| Sums { odds: it.odds, ..Sums::default() }).collect();
+        let empty = |it: &Sampling| Sums { odds: it.odds, ..Sums::default() };
+        let mut sums: Vec<_> = sampling.iter().map(empty).collect();
         for (path, measures) in parts.iter_mut() {
             sums[*path].may_overlap |= paths[*path].is_interval || measures.details.busy.is_some();
             Stats::merge(&mut sums[*path].times, &clock(measures).cloned());
@@ -134,8 +132,8 @@ fn cut_to_fit(sums: &mut [Sums], paths: &[Path], thread_time: Option<Duration>) 
     }
     // Only the wall time bounds a path whose ancestors, if it has any, are all still open.
     let is_bounded = |&at: &usize| {
-        let mut above = core::iter::successors(paths[at].parent, |&above| paths[above].parent);
-        sums[at].odds > 0.0 && !sums[at].may_overlap && above.all(|it| sums[it].times.is_none())
+        let is_open = |above: usize| sums[above].times.is_none();
+        sums[at].odds > 0.0 && !sums[at].may_overlap && ancestors(paths, at).all(is_open)
     };
     let roots: Vec<_> = (0..paths.len()).filter(is_bounded).collect();
     let room = thread_time.map(|time| time.as_nanos() as f64 - total_of(sums, &roots));
@@ -179,8 +177,9 @@ fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
             inside[parent] += inside[at];
         }
     }
-    let from_below: Vec<f64> =
-        (0..paths.len()).map(|at| time_of_calls_from_below(sums, at)).collect();
+    // The part of a path's self time that is in the total of its children too, through recursion.
+    let recursive = |own: &Sums| own.self_time() + total_of(sums, &own.children) - own.total();
+    let from_below: Vec<f64> = sums.iter().map(recursive).collect();
     for (at, path) in paths.iter().enumerate() {
         let inherited = path.parent.map_or(1.0, |parent| sums[parent].factor);
         sums[at].factor = inherited * (1.0 + sums[at].odds);
@@ -191,8 +190,7 @@ fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
         // What is not inside its subtree was spent in recursive calls, which count further up.
         let returned = (sums[at].total() - inside[at]) * sums[at].odds * inherited;
         if returned > 0.0 {
-            let above = core::iter::successors(path.parent, |&above| paths[above].parent)
-                .filter(|&above| from_below[above] > 0.0);
+            let above = ancestors(paths, at).filter(|&above| from_below[above] > 0.0);
             let all: f64 = above.clone().map(|above| from_below[above]).sum();
             for above in above {
                 sums[above].estimated_self += returned * from_below[above] / all;
@@ -201,10 +199,8 @@ fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
     }
 }
 
-/// The part of a path's self time that is in the total of its children too, through recursion.
-fn time_of_calls_from_below(sums: &[Sums], at: usize) -> f64 {
-    let own = &sums[at];
-    own.self_time() + total_of(sums, &own.children) - own.total()
+fn ancestors(paths: &[Path], at: usize) -> impl Iterator<Item = usize> + Clone {
+    core::iter::successors(paths[at].parent, |&above| paths[above].parent)
 }
 
 fn total_of(sums: &[Sums], paths: &[usize]) -> f64 {

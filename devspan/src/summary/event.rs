@@ -5,7 +5,7 @@ use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
 use core::time::Duration;
 
-use super::stats::{Sample, Stats};
+use super::{Sample, Stats, narrow};
 use crate::text::{OVERFLOW, debug_by_methods};
 
 const MOST_NAMES: usize = 1_024;
@@ -106,12 +106,10 @@ impl Events {
             match record {
                 Record::Event => {}
                 Record::Duration(duration) => {
-                    let length = duration.as_nanos().try_into().unwrap_or(u64::MAX);
-                    Stats::add(&mut event.durations, Sample::whole(length));
+                    Stats::add(&mut event.durations, Sample::whole(narrow(duration.as_nanos())));
                 }
-                Record::Scalar(value) => {
-                    let one =
-                        RawScalars { count: 1, sum: value, min: value, max: value, last: value };
+                Record::Scalar(last) => {
+                    let one = RawScalars { count: 1, sum: last, min: last, max: last, last };
                     Scalars::merge(&mut event.scalars, one);
                 }
             }

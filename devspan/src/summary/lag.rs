@@ -7,6 +7,7 @@ use core::fmt;
 use core::time::Duration;
 
 use super::stats::duration;
+use crate::text::debug_by_methods;
 
 /// A lag below this is launch latency and jitter, not a backlog.
 pub const NOISE_NANOS: u64 = 50_000;
@@ -121,14 +122,7 @@ impl Verdict {
     }
 }
 
-impl fmt::Debug for Lag {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Lag")
-            .field("at_start", &self.at_start())
-            .field("at_end", &self.at_end())
-            .finish()
-    }
-}
+debug_by_methods! { Lag { at_start, at_end } }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -6,9 +6,7 @@
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::measures::Measures;
-use super::raw::{Part, Path};
-use super::row::Row;
+use super::{Measures, Part, Path, Row, narrow};
 use crate::text::Name;
 
 /// All of a summary's rows and tree but the figures. A loop calls the same labels each time round,
@@ -82,8 +80,8 @@ impl Layout {
 
     /// Takes the figures out of `parts`, which are in the order of the indices.
     pub fn rows(&self, parts: &mut [impl AsMut<Measures>]) -> Rows {
-        let shares: Vec<_> =
-            self.sharers.iter().map(|&part| parts[part].as_mut().clone()).collect();
+        let copy = |&part: &usize| parts[part].as_mut().clone();
+        let shares: Vec<_> = self.sharers.iter().map(copy).collect();
         for (&part, share) in self.sharers.iter().zip(&shares) {
             let (_, first) = self.names[self.indices[part].rank];
             if first != part {
@@ -92,11 +90,8 @@ impl Layout {
         }
 
         // Rows are large, so their order is found first and each is built in its place.
-        let totals = self
-            .names
-            .iter()
-            .map(|&(_, part)| parts[part].as_mut().larger_total().try_into().unwrap_or(u64::MAX));
-        let order = largest_first(totals.collect());
+        let totals = self.names.iter().map(|&(_, part)| parts[part].as_mut().larger_total());
+        let order = largest_first(totals.map(narrow).collect());
         let mut by_rank = alloc::vec![0; order.len()];
         let row = |(at, rank): (usize, u64)| {
             by_rank[rank as usize] = at as u32;

@@ -5,9 +5,7 @@ use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 
-use super::event::{Event, Events};
-use super::row::Row;
-use super::stats::Stats;
+use super::{Event, Events, Row, Stats};
 use crate::text::{self, units};
 
 /// What a line starts with, unless the user gives a prefix.
@@ -16,10 +14,7 @@ pub const DEFAULT_PREFIX: &str = "[PROFILE]";
 const MOST_KEYS_PER_LABEL: usize = 64;
 
 pub fn write(prefix: &str, rows: &[Row], events: &Events, iteration: u64) -> String {
-    let mut line = String::from(prefix);
-    if !line.is_empty() {
-        line.push(' ');
-    }
+    let mut line = if prefix.is_empty() { String::new() } else { format!("{prefix} ") };
     let mut keys = BTreeMap::<&str, usize>::new();
     for row in rows {
         if row.key().is_some() {
@@ -43,15 +38,12 @@ pub fn write(prefix: &str, rows: &[Row], events: &Events, iteration: u64) -> Str
 }
 
 fn device(row: &Row) -> String {
-    let commonest_reason = row.untimed().reasons().max_by_key(|&(_, count)| count);
-    match (row.device(), commonest_reason) {
-        (Some(device), _) => {
-            let relation = if row.device_is_partial() { ">=" } else { "=" };
-            format!("(gpu{relation}{})", total(device))
-        }
-        (None, Some((reason, _))) => format!("(gpu={})", reason.name()),
-        (None, None) => String::new(),
+    if let Some(device) = row.device() {
+        let relation = if row.device_is_partial() { ">=" } else { "=" };
+        return format!("(gpu{relation}{})", total(device));
     }
+    let commonest = row.untimed().reasons().max_by_key(|&(_, count)| count);
+    commonest.map(|(reason, _)| format!("(gpu={})", reason.name())).unwrap_or_default()
 }
 
 /// The latest scalar, else the total duration, else the count.

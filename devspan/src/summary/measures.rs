@@ -3,10 +3,7 @@
 use alloc::boxed::Box;
 use core::ops::{Deref, DerefMut};
 
-use super::histogram::add_each;
-use super::lag::{RawLag, Verdict};
-use super::stats::Stats;
-use super::untimed::{Reason, Untimed};
+use super::{RawLag, Reason, Stats, Untimed, Verdict, add_each};
 
 /// The figures of a set of calls. Two sets merge without loss.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -96,8 +93,8 @@ impl Measures {
 
     pub fn untimed(&self) -> Untimed {
         let mut untimed = Untimed(self.details.lost);
-        let settled =
-            untimed.total().saturating_add(self.details.device.as_ref().map_or(0, Stats::count));
+        let timed = self.details.device.as_ref().map_or(0, Stats::count);
+        let settled = untimed.total().saturating_add(timed);
         untimed.0[Reason::Pending as usize] = self.details.asked.saturating_sub(settled);
         untimed
     }
@@ -105,10 +102,8 @@ impl Measures {
     /// Whether the host total leaves out some of the calls, none of which was sampled.
     pub fn host_is_partial(&self) -> bool {
         // A replay of a graph is a call that takes no host time.
-        let timed_on_device = self.details.device.as_ref().map_or(0, Stats::count);
-        self.host.as_ref().is_some_and(|host| {
-            !host.is_estimate() && (timed_on_device..self.calls).contains(&host.count())
-        })
+        let partial = self.details.device.as_ref().map_or(0, Stats::count)..self.calls;
+        self.host.as_ref().is_some_and(|it| !it.is_estimate() && partial.contains(&it.count()))
     }
 
     /// Whether the device total leaves out some of the calls.
@@ -138,7 +133,8 @@ impl Measures {
     /// What rows are sorted by: the larger of the host and the device total.
     pub fn larger_total(&self) -> u128 {
         let total = |stats: &Option<Stats>| stats.as_ref().map_or(0, |stats| stats.0.total);
-        total(&self.host).max(total(&self.details.device))
+        let host = total(&self.host);
+        self.details.0.as_ref().map_or(host, |details| host.max(total(&details.device)))
     }
 }
 

@@ -25,6 +25,7 @@ use core::{fmt, mem};
 
 pub use self::{estimate::*, event::*, histogram::*, lag::*, layout::*, line::*};
 pub use self::{measures::*, raw::*, row::*, stats::*, tree::*, untimed::*, work::Work};
+use crate::text::debug_by_methods;
 
 /// The spans of one iteration, or of the whole run.
 ///
@@ -156,12 +157,4 @@ impl Summary {
     }
 }
 
-impl fmt::Debug for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Summary")
-            .field("iteration", &self.iteration())
-            .field("wall", &self.wall())
-            .field("rows", &self.rows())
-            .finish_non_exhaustive()
-    }
-}
+debug_by_methods! { Summary { iteration, wall, rows, .. } }

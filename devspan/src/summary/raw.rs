@@ -6,8 +6,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::event::Events;
-use super::measures::Measures;
+use super::{Events, Measures};
 use crate::text::Name;
 
 /// What a [`Summary`](crate::Summary) is made of. Rows and the tree are derived from it.

@@ -1,14 +1,9 @@
 //! One label's line of a summary.
 
-use core::fmt;
 use core::time::Duration;
 
-use super::lag::{Lag, Verdict};
-use super::measures::Measures;
-use super::stats::{Stats, duration};
-use super::untimed::Untimed;
-use super::work::Work;
-use crate::text::Name;
+use super::{Lag, Measures, Stats, Untimed, Verdict, Work, duration};
+use crate::text::{Name, debug_by_methods};
 
 /// The calls of one label, or of one key of a label.
 #[derive(Clone, PartialEq, Eq)]
@@ -119,23 +114,6 @@ impl Row {
     pub fn verdict(&self) -> Option<Verdict> {
         self.measures.verdict()
     }
-
-    /// Orders rows by the larger of their host and device total, largest first.
-    pub(crate) fn by_total(&self, other: &Self) -> core::cmp::Ordering {
-        let by_name = || self.name.cmp(&other.name);
-        other.measures.larger_total().cmp(&self.measures.larger_total()).then_with(by_name)
-    }
 }
 
-impl fmt::Debug for Row {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Row")
-            .field("label", &self.label())
-            .field("key", &self.key())
-            .field("count", &self.count())
-            .field("host", &self.host())
-            .field("device", &self.device())
-            .field("untimed", &self.untimed())
-            .finish_non_exhaustive()
-    }
-}
+debug_by_methods! { Row { label, key, count, host, device, untimed, .. } }

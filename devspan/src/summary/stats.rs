@@ -1,9 +1,9 @@
 //! The distribution of one label's times on one clock.
 
-use core::fmt;
 use core::time::Duration;
 
 use super::histogram::Histogram;
+use crate::text::debug_by_methods;
 
 /// The times of one or more calls. Where there are none, there is no `Stats`.
 #[derive(Clone, PartialEq, Eq)]
@@ -43,9 +43,13 @@ impl Sample {
     }
 }
 
+/// `sum`, or the most that 64 bits hold.
+pub fn narrow(sum: u128) -> u64 {
+    sum.try_into().unwrap_or(u64::MAX)
+}
+
 pub fn duration(nanos: u128) -> Duration {
-    let seconds = (nanos / 1_000_000_000).try_into().unwrap_or(u64::MAX);
-    Duration::new(seconds, (nanos % 1_000_000_000) as u32)
+    Duration::new(narrow(nanos / 1_000_000_000), (nanos % 1_000_000_000) as u32)
 }
 
 impl Stats {
@@ -148,16 +152,4 @@ impl Stats {
     }
 }
 
-impl fmt::Debug for Stats {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Stats")
-            .field("count", &self.count())
-            .field("total", &self.total())
-            .field("is_estimate", &self.is_estimate())
-            .field("self_time", &self.self_time())
-            .field("min", &self.min())
-            .field("mean", &self.mean())
-            .field("max", &self.max())
-            .finish_non_exhaustive()
-    }
-}
+debug_by_methods! { Stats { count, total, is_estimate, self_time, min, mean, max, .. } }

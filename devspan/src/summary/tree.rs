@@ -4,9 +4,7 @@ use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::measures::Measures;
-use super::raw::Path;
-use super::row::Row;
+use super::{Measures, Path, Row};
 
 /// The calls of one label under one chain of parents.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +71,7 @@ pub(super) fn build<'a>(
 }
 
 fn sorted(mut nodes: Vec<Node>) -> Vec<Node> {
-    nodes.sort_by(|a, b| a.row.by_total(&b.row));
+    let total = |node: &Node| node.row.measures.larger_total();
+    nodes.sort_by(|a, b| total(b).cmp(&total(a)).then_with(|| a.row.name.cmp(&b.row.name)));
     nodes
 }
