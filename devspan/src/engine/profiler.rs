@@ -5,13 +5,9 @@ use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, Once, Weak};
 
-use super::collect::collector::Collector;
-use super::collect::delivery::Recipient;
+use super::collect::{Collector, Recipient};
 use super::model::switches;
-use super::output::ProfilerInfo;
-use super::output::files::{self, Switch};
-use super::output::run_file::RUN_FILE;
-use super::output::timeline::TIMELINE;
+use super::output::{ProfilerInfo, RUN_FILE, Switch, TIMELINE, files};
 use super::record::{IdleLanes, Lane, Recording};
 use crate::backend::cuda;
 use crate::error::Error;
@@ -84,17 +80,12 @@ impl Profiler {
     }
 
     pub fn end_iteration(&self) -> Vec<Summary> {
-        self.read(Some(Recipient::Caller), |collector| {
-            collector.publish(false);
-            mem::take(&mut collector.delivery.to_caller)
-        })
+        self.read(Some(Recipient::Caller), |it| mem::take(&mut it.publish(false).to_caller))
     }
 
     pub fn log_summary(&self, prefix: &str) {
-        print_lines(self.read(Some(Recipient::Log(prefix.into())), |collector| {
-            collector.publish(false);
-            mem::take(&mut collector.delivery.to_log)
-        }));
+        let recipient = Some(Recipient::Log(prefix.into()));
+        print_lines(self.read(recipient, |it| mem::take(&mut it.publish(false).to_log)));
     }
 
     pub fn take_summary(&self) -> Summary {
@@ -103,16 +94,11 @@ impl Profiler {
             let (number, is_pending) = (ended.number, ended.is_pending);
             Some((number, if is_pending { None } else { collector.take(number) }))
         });
-        let waited = ended.and_then(|(number, summary)| {
-            summary.or_else(|| {
-                self.wait(Some(number));
-                self.with_collector(|collector| {
-                    collector.collect_after_wait(number);
-                    collector.take(number)
-                })
-            })
-        });
-        waited.unwrap_or_default()
+        let Some((number, summary)) = ended else { return Summary::default() };
+        summary.unwrap_or_else(|| {
+            self.wait(Some(number));
+            self.with_collector(|collector| collector.take_after_wait(number).unwrap_or_default())
+        })
     }
 
     pub fn totals(&self) -> Summary {
@@ -214,9 +200,7 @@ fn switch_file(switch: Switch) {
         let mut collectors: Vec<_> = open.map(|profiler| lock(&profiler.collector)).collect();
         for collector in &mut collectors {
             match &switch {
-                Switch::RunFile(next) if RUN_FILE.is_open() => {
-                    collector.cut_run_file(next.is_some())
-                }
+                Switch::RunFile(to) if RUN_FILE.is_open() => collector.cut_run_file(to.is_some()),
                 Switch::Timeline(..) if TIMELINE.is_open() => collector.write_all(),
                 _ => {}
             }

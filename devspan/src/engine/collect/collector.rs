@@ -2,23 +2,22 @@
 
 use std::mem;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::delivery::{Delivery, Recipient};
 use super::hints;
-use super::iterations::{Iteration, Iterations, Stretch};
-use super::summaries::Layouts;
+use super::iterations::{Iteration, Iterations};
+use super::reporter::Reporter;
 use crate::engine::model::nvtx;
-use crate::engine::output::{Content, Line, RUN_FILE, Stage, timeline};
+use crate::engine::output::Stage;
 use crate::engine::record::{BufferReader, Recording};
-use crate::summary::{Earlier, RawSummary, Summary};
+use crate::summary::{Earlier, Summary};
 use crate::sys::lock;
 
 pub struct Collector {
     recording: Arc<Recording>,
     lanes: Vec<BufferReader>,
     pub iterations: Iterations,
-    layouts: Layouts,
+    reporter: Reporter,
     pub delivery: Delivery,
     /// How many calls have given the program a summary.
     reads: u64,
@@ -28,8 +27,9 @@ impl Collector {
     pub fn new(recording: Arc<Recording>) -> Self {
         let iterations = Iterations::new(recording.info.clock.now());
         recording.begin_epoch(iterations.epoch);
-        let (lanes, layouts, delivery, reads) = Default::default();
-        Self { recording, lanes, iterations, layouts, delivery, reads }
+        let reporter = Reporter { info: Arc::clone(&recording.info), threads: 1, latest: None };
+        let (lanes, delivery, reads) = Default::default();
+        Self { recording, lanes, iterations, reporter, delivery, reads }
     }
 
     /// Takes what the sources have. With a recipient, it ends the iteration too.
@@ -39,39 +39,38 @@ impl Collector {
         self.drain_lanes();
         if let Some(recipient) = recipient {
             if self.recording.is_on() {
-                nvtx::mark_iteration(
-                    self.iterations.open.number,
-                    self.recording.info.name.as_deref(),
-                );
+                let name = self.recording.info.name.as_deref();
+                nvtx::mark_iteration(self.iterations.open.number, name);
             }
             self.iterations.end(recipient);
         }
         self.drain_logs();
     }
 
-    /// Like `collect`, after a wait for iteration `number`, whose wall time that wait is part of.
-    pub fn collect_after_wait(&mut self, number: u64) {
+    /// Like `collect` and `take`, after a wait that is part of the iteration's wall time.
+    pub fn take_after_wait(&mut self, number: u64) -> Option<Summary> {
         let clock = self.recording.info.clock;
         let now = clock.now();
         let is_handed_back = self.iterations.hand_back_wait(number, now, &clock);
         self.iterations.next_epoch(now, false, &clock);
         self.drain_lanes();
         // What other threads ended meanwhile stays in the open iteration, whose start it precedes.
-        for figures in self.iterations.open.rest.tally.figures.iter_mut().filter(|_| is_handed_back)
-        {
+        let Iterations { open, epoch, .. } = &mut self.iterations;
+        for figures in open.rest.tally.figures.iter_mut().filter(|_| is_handed_back) {
             let Some(host) = &figures.measures.host else { continue };
             let (time, calls) = (host.0.total, host.count());
             let earlier = &mut figures.measures.details.earlier;
-            let in_warmup =
-                if self.iterations.epoch.warmup_ended == now { time } else { earlier.in_warmup };
+            let in_warmup = if epoch.warmup_ended == now { time } else { earlier.in_warmup };
             *earlier = Earlier { time, calls, in_warmup };
         }
         self.drain_logs();
+        self.take(number)
     }
 
     fn drain_lanes(&mut self) {
         let Self { recording, iterations, lanes, .. } = self;
         lanes.extend(recording.begin_epoch(iterations.epoch).into_iter().map(BufferReader::new));
+        self.reporter.threads = lanes.len().max(1) as u32;
         let tally = &mut iterations.open.rest.tally;
         for lane in lanes {
             lane.drain_into(tally, iterations.epoch);
@@ -97,33 +96,31 @@ impl Collector {
         }
     }
 
-    /// Publishes the iterations that are complete, in order.
-    pub fn publish(&mut self, even_if_pending: bool) {
-        while let Some(next) = self.iterations.take_next(even_if_pending) {
-            self.publish_one(next);
+    /// Publishes the iterations that are complete, in order. Gives all that awaits delivery.
+    pub fn publish(&mut self, even_if_pending: bool) -> &mut Delivery {
+        while let Some((iteration, recipient)) = self.iterations.take_next(even_if_pending) {
+            self.publish_one(iteration, recipient);
         }
+        &mut self.delivery
     }
 
     /// Publishes iteration `number` for the caller who has waited for it.
     pub fn take(&mut self, number: u64) -> Option<Summary> {
         self.publish(false);
-        self.iterations.take(number).and_then(|waited| self.publish_one(waited))
+        let (waited, recipient) = self.iterations.take(number)?;
+        self.publish_one(waited, recipient)
     }
 
     /// Every iteration passes through here once, when its figures are final.
-    fn publish_one(
-        &mut self,
-        (mut iteration, recipient): (Iteration, Recipient),
-    ) -> Option<Summary> {
+    fn publish_one(&mut self, mut iteration: Iteration, recipient: Recipient) -> Option<Summary> {
         if self.recording.is_on() || !iteration.rest.tally.is_empty() {
-            self.write(&iteration, Stage::Finished);
+            self.reporter.write(&iteration, Stage::Finished);
         }
         let mut whole = iteration.take_whole();
         if !iteration.is_warmup {
-            self.iterations.add_to_totals(&whole);
+            self.iterations.done.merge(&whole);
         }
-        let heading = self.heading(iteration.number, &whole);
-        let summary = self.layouts.summary(heading, &mut whole.tally, &self.recording.info.tree);
+        let summary = self.reporter.summary(iteration.number, &mut whole);
         whole.tally.figures.clear();
         self.iterations.room = whole.tally.figures;
         self.delivery.add(summary, recipient)
@@ -131,24 +128,17 @@ impl Collector {
 
     pub fn totals(&self) -> Summary {
         let (mut totals, count) = self.iterations.totals();
-        let heading = RawSummary {
-            totals_of: Some(count),
-            ..self.heading(self.iterations.open.number, &totals)
-        };
-        Layouts::default().summary(heading, &mut totals.tally, &self.recording.info.tree)
+        // On a copy, so that the iterations keep their layout.
+        let mut summary = self.reporter.clone().summary(self.iterations.open.number, &mut totals);
+        summary.heading.totals_of = Some(count);
+        summary
     }
 
     /// Collects, and tells the files of all that is complete and of the open iteration.
     pub fn write_all(&mut self) {
         self.collect(None);
         self.publish(false);
-        self.write_open(Stage::Open);
-    }
-
-    fn write_open(&mut self, stage: Stage) {
-        let open = mem::take(&mut self.iterations.open);
-        self.write(&open, stage);
-        self.iterations.open = open;
+        self.reporter.write(&self.iterations.open, Stage::Open);
     }
 
     /// Gives the run file what there is of the open iteration, so that the next file has only the
@@ -160,42 +150,11 @@ impl Collector {
         self.drain_lanes();
         self.drain_logs();
         self.publish(false);
-        let (mut ended, mut open) =
-            (mem::take(&mut self.iterations.ended), mem::take(&mut self.iterations.open));
+        let Iterations { ended, open, .. } = &mut self.iterations;
         let waiting = ended.iter_mut().map(|(ended, _)| ended).filter(|_| !has_next);
-        for iteration in waiting.chain([&mut open]) {
-            self.write_line(iteration, Stage::Open);
+        for iteration in waiting.chain([open]) {
+            self.reporter.write_line(iteration, Stage::Open);
             iteration.filed = Some(Box::new(iteration.take_whole()));
-        }
-        (self.iterations.ended, self.iterations.open) = (ended, open);
-    }
-
-    fn write(&mut self, iteration: &Iteration, stage: Stage) {
-        self.write_line(iteration, stage);
-        if stage == Stage::Finished || iteration.filed.is_some() || !iteration.rest.tally.is_empty()
-        {
-            let content = Content::Iteration(iteration.info(stage));
-            timeline::send(&self.recording.info, iteration.number, content);
-        }
-    }
-
-    fn write_line(&mut self, iteration: &Iteration, stage: Stage) {
-        if RUN_FILE.is_open() {
-            let (heading, info) =
-                (self.heading(iteration.number, &iteration.rest), &self.recording.info);
-            let summary = self.layouts.raw(heading, &iteration.rest.tally, &info.tree);
-            RUN_FILE.send(Line { profiler_id: info.id, iteration: iteration.info(stage), summary });
-        }
-    }
-
-    fn heading(&self, iteration: u64, stretch: &Stretch) -> RawSummary {
-        RawSummary {
-            profiler: self.recording.info.name.clone(),
-            iteration,
-            wall: Duration::from_nanos(stretch.wall),
-            stream_time: Duration::from_nanos(stretch.stream_time),
-            threads: self.lanes.len().max(1) as u32,
-            ..RawSummary::default()
         }
     }
 
@@ -211,7 +170,7 @@ impl Collector {
         self.recording.logs.close();
         self.publish(true);
         hints::about_settings(&self.recording.info, &self.iterations);
-        self.write_open(Stage::Last);
+        self.reporter.write(&self.iterations.open, Stage::Last);
         hints::about_streams(&self.recording.info, None);
         (self.reads == 0).then(|| self.totals())
     }

@@ -16,7 +16,7 @@ pub struct Iterations {
     /// Oldest first, each with its recipient.
     pub ended: VecDeque<(Iteration, Recipient)>,
     /// All that are done, after the warm-up.
-    done: Stretch,
+    pub done: Stretch,
     /// How many iterations have ended after the warm-up.
     counted: u64,
     pub warmup: u64,
@@ -50,8 +50,8 @@ pub struct Stretch {
 
 impl Iterations {
     pub fn new(now: u64) -> Self {
-        let (warmup, epoch) =
-            (*settings::WARMUP, Epoch { iteration_began: now, ..Epoch::default() });
+        let warmup = *settings::WARMUP;
+        let epoch = Epoch { iteration_began: now, ..Epoch::default() };
         let open = Iteration { ticks: [now; 2], is_warmup: warmup > 0, ..Iteration::default() };
         let (ended, done, counted, room) = Default::default();
         Self { open, ended, done, counted, warmup, epoch, room }
@@ -72,8 +72,8 @@ impl Iterations {
     /// To be called when the lanes have moved on to the next iteration's epoch.
     pub fn end(&mut self, recipient: Recipient) {
         let (number, ticks) = (self.open.number + 1, [self.open.ticks[1]; 2]);
-        let next =
-            Iteration { number, ticks, is_warmup: number < self.warmup, ..Iteration::default() };
+        let is_warmup = number < self.warmup;
+        let next = Iteration { number, ticks, is_warmup, ..Iteration::default() };
         let mut ended = std::mem::replace(&mut self.open, next);
         let tally = ended.rest.tally.close(std::mem::take(&mut self.room));
         self.open.rest.tally = std::mem::replace(&mut ended.rest.tally, tally);
@@ -115,10 +115,6 @@ impl Iterations {
         self.ended.remove(self.ended.iter().rposition(|(ended, _)| ended.number == number)?)
     }
 
-    pub fn add_to_totals(&mut self, done: &Stretch) {
-        self.done.merge(done);
-    }
-
     /// Everything after the warm-up, and the number of ended iterations in it.
     pub fn totals(&self) -> (Stretch, u64) {
         let mut totals = self.done.clone();
@@ -128,8 +124,8 @@ impl Iterations {
                 totals.merge(stretch);
             }
         }
-        for details in totals.tally.figures.iter_mut().filter_map(|it| it.measures.details.if_any())
-        {
+        let figures = totals.tally.figures.iter_mut();
+        for details in figures.filter_map(|it| it.measures.details.if_any()) {
             details.earlier.time = details.earlier.in_warmup;
         }
         (totals, self.counted)
@@ -153,7 +149,7 @@ impl Iteration {
 }
 
 impl Stretch {
-    fn merge(&mut self, later: &Self) {
+    pub fn merge(&mut self, later: &Self) {
         self.tally.merge(&later.tally);
         self.wall = self.wall.saturating_add(later.wall);
         self.stream_time = self.stream_time.saturating_add(later.stream_time);

@@ -4,8 +4,10 @@
 //! `Collector` takes what the sources have into its `Iterations`. An iteration is *complete* when it
 //! has ended and every source has passed its end. Its summary then goes to each *recipient*.
 
-pub mod collector;
-pub mod delivery;
+mod collector;
+mod delivery;
 mod hints;
 mod iterations;
-mod summaries;
+mod reporter;
+
+pub use self::{collector::Collector, delivery::Recipient};

@@ -43,10 +43,7 @@ impl OutFile {
         }
         let records = self.text.len() as u64;
         self.text.push_str(ending);
-        if let Err(error) = self.put(&self.text) {
-            self.undo();
-            return Err(error);
-        }
+        self.put(&self.text).inspect_err(|_| self.undo())?;
         self.len += records;
         self.text.clear();
         ending.clone_into(&mut self.ending);

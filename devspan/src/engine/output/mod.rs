@@ -15,4 +15,5 @@ mod sink;
 mod time_axis;
 pub mod timeline;
 
-pub use self::{info::*, run_file::*, timeline::*};
+use self::{destination::*, file::*, outlet::*, sink::*, time_axis::*};
+pub use self::{files::Switch, info::*, run_file::*, timeline::*};

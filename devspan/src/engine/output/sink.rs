@@ -7,9 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
-use super::destination::Destination;
-use super::file::OutFile;
-use super::os;
+use super::{Destination, OutFile, os};
 use crate::sys::{inside, lock, stderr};
 
 /// The bytes that may wait for the writer. As many again may be in its hands.
@@ -105,10 +103,7 @@ impl<T: Payload> Sink<T> {
         let bytes = size_of::<T>() + item.bytes();
         let room = if item.is_vital() { 2 * MOST_BACKLOG } else { MOST_BACKLOG };
         let mut backlog = lock(&self.backlog);
-        if backlog.has_ended {
-            return;
-        }
-        if backlog.bytes >= room {
+        if backlog.has_ended || backlog.bytes >= room {
             backlog.dropped += item.records();
             return;
         }
@@ -136,10 +131,8 @@ impl<T: Payload> Sink<T> {
             } else if since.elapsed() >= PATIENCE && backlog.flushes_done < own {
                 backlog.stuck_at = Some(writes);
                 drop(backlog);
-                let title = &self.title;
-                return stderr::warn_once(format!(
-                    "{title} has taken nothing for {PATIENCE:?}, so it may be left incomplete."
-                ));
+                let lapse = format!("{} has taken nothing for {PATIENCE:?}", self.title);
+                return stderr::warn_once(format!("{lapse}, so it may be left incomplete."));
             }
         }
     }
@@ -162,21 +155,17 @@ impl<T: Payload> Sink<T> {
             drop(backlog);
 
             if dropped > 0 {
-                let title = &self.title;
-                stderr::warn_once(format!(
-                    "{title} cannot keep up, so some records are left out. The file counts them."
-                ));
+                let lapse = "cannot keep up, so some records are left out. The file counts them.";
+                stderr::warn_once(format!("{} {lapse}", self.title));
             }
             items.drain(..).try_for_each(|item| writer.write(item, &mut file))?;
             writer.pause(why, dropped, &mut file)?;
             match why {
+                Pause::CaughtUp => continue,
+                Pause::Flush => lock(&self.backlog).flushes_done = flushes,
                 Pause::Close => return Ok(()),
-                Pause::Flush => {
-                    lock(&self.backlog).flushes_done = flushes;
-                    self.done.notify_all();
-                }
-                Pause::CaughtUp => {}
             }
+            self.done.notify_all();
         }
     }
 

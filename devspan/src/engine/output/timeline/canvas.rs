@@ -7,10 +7,9 @@ use super::chrome::{self, Quoted, Time};
 use super::item::{Author, Content, Execution, Item, Note, Placement, Shape, Slice, new_id};
 use super::rows::{Block, Rows};
 use crate::engine::model::{NodeId, StreamId};
-use crate::engine::output::file::OutFile;
-use crate::engine::output::info::{IterationInfo, ProfilerInfo, Stage};
-use crate::engine::output::sink::{Pause, Payload, Writer};
-use crate::engine::output::time_axis::Mapping;
+use crate::engine::output::{
+    IterationInfo, Mapping, OutFile, Pause, Payload, ProfilerInfo, Stage, Writer,
+};
 use crate::format::json::Object;
 use crate::summary::Record;
 use crate::sys::{QuickMap, lock, settings, stderr};
@@ -127,23 +126,19 @@ impl Canvas {
 
     fn execution(&mut self, out: &mut String, execution: &Execution, item: &Item) {
         let Item { profiler, mapping, .. } = item;
-        let Execution { place, thread, started, recorded, flow, placement, length } = execution;
-        let launched = mapping.time_of(*started);
-        let (start, into_graph) = match *placement {
+        let Execution { place, thread, started, recorded, flow, placement, length } = *execution;
+        let launched = mapping.time_of(started);
+        let end_of = |start: u64| start.saturating_add(length);
+        let (start, into_graph) = match placement {
             Placement::Lag(lag) => (launched.saturating_add_signed(lag), [0, 0]),
-            Placement::InGraph(at) => {
-                (launched.saturating_add(at), [at, at.saturating_add(*length)])
-            }
+            Placement::InGraph(at) => (launched.saturating_add(at), [at, end_of(at)]),
             Placement::Unknown => (launched, [0, 0]),
         };
-        let block = Block {
-            order: [0, 1].map(|end| (mapping.time_of(recorded[end]), into_graph[end])),
-            time: [start, start.saturating_add(*length)],
-        };
+        let order = [0, 1].map(|end| (mapping.time_of(recorded[end]), into_graph[end]));
+        let block = Block { order, time: [start, end_of(start)] };
 
         let is_aligned = matches!(placement, Placement::Lag(_));
-        let key =
-            StreamKey { profiler: profiler.id, thread: *thread, stream: place.stream, is_aligned };
+        let key = StreamKey { profiler: profiler.id, thread, stream: place.stream, is_aligned };
         if !self.streams.contains_key(&key) {
             make_room(&mut self.streams, MOST_STREAMS);
         }
@@ -165,8 +160,8 @@ impl Canvas {
         self.latest = self.latest.max(time[1]);
         let event = &mut chrome::event(out, "X", tracks[row], self.labels.of(profiler, place.node));
         stretch(event, "device", time);
-        arrow(event, "flow_in", *flow);
-        if time[1] - time[0] != *length {
+        arrow(event, "flow_in", flow);
+        if time[1] - time[0] != length {
             event.object("args").field("measured_ns", length);
         }
     }

@@ -8,9 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::canvas::Canvas;
 use super::item::{Content, Item};
-use crate::engine::output::file::OutFile;
-use crate::engine::output::info::Stage;
-use crate::engine::output::sink::{Pause, Payload, Writer};
+use crate::engine::output::{OutFile, Pause, Payload, Stage, Writer};
 
 /// Past this, the unfinished iteration that holds most loses its oldest items.
 const MOST_UNDECIDED_BYTES: usize = 32 << 20;
@@ -62,9 +60,8 @@ impl FlightRecorder {
         held.bytes += bytes;
         self.undecided_bytes += bytes;
         while self.undecided_bytes > MOST_UNDECIDED_BYTES {
-            let Some(held) = self.undecided.values_mut().max_by_key(|held| held.bytes) else {
-                break;
-            };
+            let largest = self.undecided.values_mut().max_by_key(|held| held.bytes);
+            let Some(held) = largest else { break };
             // An eighth at a time, so that the search is rare.
             for oldest in held.items.drain(..held.items.len().div_ceil(8)) {
                 held.dropped += oldest.records();

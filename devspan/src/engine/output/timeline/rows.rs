@@ -44,9 +44,8 @@ impl Rows {
             let is_near = |time: &[u64; 2]| {
                 row.is_empty() || (0..2).all(|end| time[end].abs_diff(slice.time[end]) <= leeway)
             };
-            let Some(time) = fit(row, first, end, slice, earliest).filter(is_near) else {
-                continue;
-            };
+            let fitted = fit(row, first, end, slice, earliest);
+            let Some(time) = fitted.filter(is_near) else { continue };
             row.drain(first..end);
             row.insert(first, Block { time, ..slice });
             self.blocks = self.blocks + 1 - (end - first);
