@@ -70,9 +70,7 @@ pub fn after_fork(handler: extern "C" fn()) {
 /// A number for this thread that no other thread has had. It works in destructors too.
 pub fn thread_number() -> u64 {
     static THREADS: AtomicU64 = AtomicU64::new(0);
-    thread_local! {
-        static NUMBER: Cell<u64> = const { Cell::new(0) };
-    }
+    thread_local!(static NUMBER: Cell<u64> = const { Cell::new(0) });
     if NUMBER.get() == 0 {
         NUMBER.set(THREADS.fetch_add(1, Relaxed) + 1);
     }

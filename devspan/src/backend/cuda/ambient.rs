@@ -4,10 +4,7 @@
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Once, PoisonError, RwLock};
 
-use super::context::Entered;
-use super::driver::{Driver, Raw};
-use super::open;
-use super::owner::Retained;
+use super::{Driver, Entered, Raw, Retained, primary};
 use crate::backend::Handle;
 use crate::default_stream::DefaultStream;
 use crate::sys::{process, settings, stderr};
@@ -72,10 +69,10 @@ fn add(driver: &'static Driver, id: u64) -> Option<Handle> {
     // SAFETY: it takes no handle.
     unsafe { driver.cuCtxGetDevice(&mut ordinal) }.ok()?;
     let is_primary = driver.has_primary_context(ordinal)
-        && Retained::new(driver, ordinal).is_ok_and(|primary| primary.context == address);
+        && Retained::new(driver, ordinal).is_ok_and(|it| it.context == address);
     let is_legacy = KIND.load(Relaxed) == DefaultStream::Legacy as u8 + 1;
     let raw = if is_legacy { Raw::LEGACY_STREAM } else { Raw::PER_THREAD_STREAM };
-    let stream = is_primary.then(|| open::primary(driver, ordinal, raw))?.ok()?;
+    let stream = is_primary.then(|| primary(driver, ordinal, raw))?.ok()?;
     // A context that was reset is at its old address, with a new ID.
     let _replaced: Vec<_> = change_known(|known| {
         let replaced = known.extract_if(.., |known| known.address == address).collect();

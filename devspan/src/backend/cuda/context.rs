@@ -9,8 +9,7 @@ use std::ffi::{c_int, c_uint};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 
-use super::driver::{Driver, Raw};
-use super::status::{self, Failure};
+use super::{Driver, Failure, Raw, status};
 use crate::backend::queue::Queue;
 use crate::sys::{QuickMap, process, with_lock};
 

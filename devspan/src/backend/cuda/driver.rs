@@ -189,10 +189,8 @@ fn already_loaded() -> Option<Library> {
 
 fn load() -> Result<Library, Error> {
     // SAFETY: the driver's initialisers have no conditions.
-    LIBRARY_NAMES.iter().find_map(|&name| unsafe { Library::new(name) }.ok()).ok_or_else(|| {
-        let name = LIBRARY_NAMES[0];
-        let message =
-            format!("no CUDA driver: {name} could not be loaded. Install NVIDIA's driver");
-        Error::new(ErrorKind::NoAccelerator, message)
-    })
+    let loaded = LIBRARY_NAMES.iter().find_map(|&name| unsafe { Library::new(name) }.ok());
+    let name = LIBRARY_NAMES[0];
+    let message = || format!("no CUDA driver: {name} could not be loaded. Install NVIDIA's driver");
+    loaded.ok_or_else(|| Error::new(ErrorKind::NoAccelerator, message()))
 }

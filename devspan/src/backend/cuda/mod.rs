@@ -9,7 +9,4 @@ mod owner;
 mod status;
 mod stream;
 
-pub use context::Entered;
-pub use driver::is_loaded;
-pub use open::{device_count, from_owned, from_raw, open};
-pub use owner::drop_orphans;
+pub use self::{context::*, driver::*, open::*, owner::*, status::Failure, stream::queue_of};

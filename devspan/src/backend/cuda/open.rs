@@ -4,10 +4,7 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use super::context::Context;
-use super::driver::{Driver, Raw};
-use super::owner::{Owner, Retained};
-use super::stream::queue_of;
+use super::{Context, Driver, Owner, Raw, Retained, queue_of};
 use crate::backend::Handle;
 use crate::error::{Error, ErrorKind};
 

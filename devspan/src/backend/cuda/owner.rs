@@ -7,8 +7,7 @@ use std::any::Any;
 use std::ffi::c_int;
 use std::sync::Mutex;
 
-use super::driver::{Driver, Raw};
-use super::status::Failure;
+use super::{Driver, Failure, Raw};
 use crate::sys::{process, with_lock};
 
 static ORPHANS: Mutex<Vec<Owner>> = Mutex::new(Vec::new());

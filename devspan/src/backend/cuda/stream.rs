@@ -4,11 +4,9 @@ use std::ffi::{c_uint, c_void};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use super::context::{Context, Streams};
-use super::driver::{Driver, Raw};
-use super::status::{self, Failure};
+use super::{Context, Driver, Failure, Raw, Streams, status};
+use crate::backend::Queue;
 use crate::backend::device::{Device, Quirks};
-use crate::backend::queue::Queue;
 use crate::error::{Error, ErrorKind};
 use crate::sys::{process, settings, with_lock};
 
@@ -185,9 +183,9 @@ impl Device for CudaStream {
         self.call_relaxed(|driver| unsafe {
             driver.cuEventElapsedTime(&mut millis, start.raw, end.raw)
         })?;
-        Duration::try_from_secs_f64(f64::from(millis) / 1e3).map_err(|_| {
-            Error::new(ErrorKind::Device, format!("the driver gave an elapsed time of {millis} ms"))
-        })
+        let message = || format!("the driver gave an elapsed time of {millis} ms");
+        let elapsed = Duration::try_from_secs_f64(f64::from(millis) / 1e3);
+        elapsed.map_err(|_| Error::new(ErrorKind::Device, message()))
     }
 
     fn hold(&self, gate: Gate) -> Result<(), Error> {

@@ -30,12 +30,8 @@ struct Launched {
 
 impl GraphSpans {
     pub fn new(stream: &Handle) -> Self {
-        Self {
-            stream: stream.clone(),
-            captured: None,
-            events: ManuallyDrop::default(),
-            previous: None,
-        }
+        let events = ManuallyDrop::default();
+        Self { stream: stream.clone(), captured: None, events, previous: None }
     }
 
     pub fn capture<R>(&mut self, capture: impl FnOnce() -> R) -> R {
@@ -44,21 +40,18 @@ impl GraphSpans {
         impl Drop for Collecting<'_> {
             fn drop(&mut self) {
                 let Self(spans, profiler, outer) = self;
-                let restore =
-                    |lane: &mut Lane| mem::replace(&mut lane.tracks.capture, outer.take());
-                spans.captured = on_lane(profiler, restore).flatten().map(|capture| {
-                    spans
-                        .events
-                        .extend(capture.entries.iter().filter_map(Entry::queued_event).cloned());
+                let stop = |lane: &mut Lane| mem::replace(&mut lane.tracks.capture, outer.take());
+                spans.captured = on_lane(profiler, stop).flatten().map(|capture| {
+                    let events = capture.entries.iter().filter_map(Entry::queued_event);
+                    spans.events.extend(events.cloned());
                     (profiler.clone(), Arc::new(capture))
                 });
             }
         }
         self.close_previous();
         let Some(profiler) = current_profiler() else { return capture() };
-        let collect =
-            |lane: &mut Lane| lane.tracks.capture.replace(Capture::new(self.stream.queue().id()));
-        let outer = on_lane(&profiler, collect).flatten();
+        let empty = || Capture::new(self.stream.queue().id());
+        let outer = on_lane(&profiler, |lane| lane.tracks.capture.replace(empty())).flatten();
         let _collecting = Collecting(self, profiler, outer);
         capture()
     }
@@ -75,13 +68,11 @@ impl GraphSpans {
         let Some((profiler, capture)) = &self.captured else { return launch() };
         let is_recorded = profiler.recording.is_on() && capture.ends().next().is_some();
         let start = |lane: &mut Lane| (self.record(lane, Boundary::Start), lane.clock.now());
-        let Some((before, launched)) = is_recorded.then(|| on_lane(profiler, start)).flatten()
-        else {
-            return launch();
-        };
+        let started = is_recorded.then(|| on_lane(profiler, start)).flatten();
+        let Some((before, launched)) = started else { return launch() };
         let result = launch();
-        self.previous =
-            on_lane(profiler, |lane| self.count(lane, capture, before, launched)).flatten();
+        let count = |lane: &mut Lane| self.count(lane, capture, before, launched);
+        self.previous = on_lane(profiler, count).flatten();
         result
     }
 
@@ -121,13 +112,10 @@ impl GraphSpans {
         let (capture, is_overtaken) = (Arc::clone(capture), false.into());
         let replay = Arc::new(Replay { capture, before, launched, period, is_overtaken });
         let queue = self.stream.queue();
-        let (log, after) =
-            (Arc::clone(&lane.tracks.of(queue, queue.id()).log), stamp.event.clone()?);
-        Some(Launched {
-            entry: log.append(&self.stream, stamp, || Kind::Replay(replay)),
-            log,
-            after,
-        })
+        let log = Arc::clone(&lane.tracks.of(queue, queue.id()).log);
+        let after = stamp.event.clone()?;
+        let entry = log.append(&self.stream, stamp, || Kind::Replay(replay));
+        Some(Launched { log, entry, after })
     }
 
     fn close_previous(&mut self) {

@@ -27,7 +27,7 @@ pub struct Task {
 }
 
 enum OwnedKey {
-    Integer(Key<'static>),
+    Integer { negative: bool, magnitude: u128 },
     Text(Box<str>),
 }
 
@@ -66,9 +66,7 @@ struct Polling<'a> {
 impl Task {
     pub fn new(site: &'static Site, mute: &'static Mute, options: Options<'_>) -> Self {
         let key = options.key.map(|key| match key {
-            Key::Integer { negative, magnitude } => {
-                OwnedKey::Integer(Key::Integer { negative, magnitude })
-            }
+            Key::Integer { negative, magnitude } => OwnedKey::Integer { negative, magnitude },
             Key::Text(text) => OwnedKey::Text(text.into()),
         });
         let stream = options.stream.map(Option::<&Handle>::cloned);
@@ -89,7 +87,7 @@ impl Task {
 
     fn resume(&mut self) -> Option<Polling<'_>> {
         let key = self.key.as_ref().map(|key| match key {
-            OwnedKey::Integer(key) => *key,
+            &OwnedKey::Integer { negative, magnitude } => Key::Integer { negative, magnitude },
             OwnedKey::Text(text) => Key::Text(text),
         });
         if let State::Unpolled { work } = self.state {
@@ -119,10 +117,7 @@ impl Task {
         if let State::Running(running) = &mut self.state
             && running.polls > 0
         {
-            access::with_locks(|thread| {
-                let lane = thread.lane_of(&running.profiler);
-                running.finish(lane, shape);
-            });
+            access::with_locks(|thread| running.finish(thread.lane_of(&running.profiler), shape));
         }
         self.state = State::Over;
     }
@@ -194,20 +189,18 @@ impl Drop for Polling<'_> {
             let lane = thread.lane_of(&running.profiler);
             let begun = mem::replace(&mut lane.futures_begun, *outer_begun);
             running.children = running.children.saturating_add_signed(begun);
-            if let Some(Call { host: poll, ticks, .. }) =
-                lane.suspend(self.token, &mut running.call)
-            {
-                (running.polls, running.ticks[1]) = (running.polls + 1, ticks[1]);
-                running.busy.length += poll.length;
-                running.busy.total += poll.total;
-                running.busy.self_time += poll.self_time;
+            if let Some(poll) = lane.suspend(self.token, &mut running.call) {
+                (running.polls, running.ticks[1]) = (running.polls + 1, poll.ticks[1]);
+                running.busy.length += poll.host.length;
+                running.busy.total += poll.host.total;
+                running.busy.self_time += poll.host.self_time;
             }
             let waiting = &mut lane.router.cells[running.call.route.cell as usize].waiting;
             if running.call.route.is_recursive {
                 *waiting += *outer_waiting + running.counts_as_waiting();
             } else {
-                running.waiting =
-                    running.waiting.saturating_add_signed(mem::replace(waiting, *outer_waiting));
+                let inner = mem::replace(waiting, *outer_waiting);
+                running.waiting = running.waiting.saturating_add_signed(inner);
             }
             self.entered.and_then(|token| thread.leave_profiler(token));
         });
@@ -230,13 +223,12 @@ impl Interval {
 
 impl Drop for Interval {
     fn drop(&mut self) {
-        let Some((Running { profiler, call, ticks: [start, _], .. }, range)) = &mut self.0 else {
-            return;
-        };
+        let Some((Running { profiler, call, ticks, .. }, range)) = &mut self.0 else { return };
         let clock = &profiler.recording.info.clock;
-        let (ticks, _) = ([*start, clock.now()], range.take());
-        let ended =
-            Call::plain(ticks, Sample::whole(clock.between(*start, ticks[1])), Shape::Interval);
+        let (start, end) = (ticks[0], clock.now());
+        *range = None;
+        let host = Sample::whole(clock.between(start, end));
+        let ended = Call::plain([start, end], host, Shape::Interval);
         access::with_locks(|thread| thread.lane_of(profiler).finish(call, ended, None));
     }
 }

@@ -110,21 +110,15 @@ impl Thread {
     }
 
     fn switch_lanes(&mut self) {
-        if self
-            .lane
-            .as_ref()
-            .is_some_and(|lane| !Arc::ptr_eq(&lane.recording, &self.profiler().recording))
-        {
+        let current = &self.profiler().recording;
+        if self.lane.as_ref().is_some_and(|lane| !Arc::ptr_eq(&lane.recording, current)) {
             self.other_lanes.extend(self.lane.take());
         }
     }
 
     fn fetch(&mut self, profiler: &ProfilerRef) -> Box<Lane> {
-        if let Some(at) = self
-            .other_lanes
-            .iter()
-            .position(|lane| Arc::ptr_eq(&lane.recording, &profiler.recording))
-        {
+        let is_its_own = |lane: &Lane| Arc::ptr_eq(&lane.recording, &profiler.recording);
+        if let Some(at) = self.other_lanes.iter().position(|lane| is_its_own(lane)) {
             return self.other_lanes.swap_remove(at);
         }
         self.other_lanes.retain(|lane| lane.home.strong_count() > 0 || !lane.is_idle());

@@ -142,8 +142,8 @@ mod counter {
     pub fn is_steady() -> bool {
         let lists_it = |file: &str| {
             let path = format!("/sys/devices/system/clocksource/clocksource0/{file}_clocksource");
-            std::fs::read_to_string(path)
-                .map(|names| names.split_whitespace().any(|name| name == "tsc"))
+            let names = std::fs::read_to_string(path);
+            names.map(|names| names.split_whitespace().any(|name| name == "tsc"))
         };
         lists_it("current").unwrap_or(false)
             || (lists_it("available").unwrap_or(true) && is_invariant())

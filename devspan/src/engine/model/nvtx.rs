@@ -55,9 +55,7 @@ pub fn mark_iteration(number: u64, profiler: Option<&str>) {
 
 /// Gives the tool this thread's Rust name, once. The system keeps only its first 15 bytes.
 fn name_thread() {
-    thread_local! {
-        static IS_NAMED: Cell<bool> = const { Cell::new(false) };
-    }
+    thread_local!(static IS_NAMED: Cell<bool> = const { Cell::new(false) });
     if !IS_NAMED.replace(true)
         && !process::thread_is_ending()
         && let Some(name) = std::thread::current().name()

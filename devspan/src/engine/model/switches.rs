@@ -103,8 +103,8 @@ pub fn set_filter(patterns: &str) -> Result<(), Error> {
 }
 
 fn replace_filter(patterns: &str) -> Result<(), Error> {
-    let bad =
-        || Error::new(ErrorKind::InvalidInput, format!("a filter takes {}", Filter::ACCEPTED));
+    let message = || format!("a filter takes {}", Filter::ACCEPTED);
+    let bad = || Error::new(ErrorKind::InvalidInput, message());
     let filter = Filter::parse(patterns).ok_or_else(bad)?;
     let mut filtering = lock(&FILTERING);
     filtering.filter = filter;

@@ -4,7 +4,7 @@
 //! from one collection to the next, so an iteration has one or more.
 
 use super::tree::Place;
-use crate::summary::{Events, LazyDetails, Measures, Reason};
+use crate::summary::{Events, Measures, Reason};
 use crate::sys::{QuickMap, push_in_place};
 
 #[derive(Clone, Copy, Default)]
@@ -68,15 +68,7 @@ impl Tally {
             Some(noted) if place.stream.is_none() => *noted = at as u32,
             _ => self.note(place, at as u32),
         }
-        push_in_place(&mut self.figures, || Figures {
-            place,
-            measures: Measures {
-                calls: 0,
-                host: None,
-                overhead: 0,
-                details: LazyDetails::default(),
-            },
-        });
+        push_in_place(&mut self.figures, || Figures { place, measures: Measures::default() });
         at
     }
 
@@ -97,9 +89,8 @@ impl Tally {
 
     /// Counts the calls that are still waiting for a device time as dropped.
     pub fn drop_pending(&mut self) {
-        for Figures { measures, .. } in
-            self.figures.iter_mut().filter(|it| it.place.stream.is_some())
-        {
+        let on_streams = self.figures.iter_mut().filter(|it| it.place.stream.is_some());
+        for Figures { measures, .. } in on_streams {
             measures.details.lost[Reason::Dropped as usize] += measures.untimed().pending();
         }
     }
