@@ -207,3 +207,32 @@ fn recursion_through_a_sampled_span_keeps_its_self_time() {
     assert_eq!(sums(&summary, "step"), (4_200, 420_000, 420_000));
     assert_eq!(sums(&summary, "branches").2, 0);
 }
+
+#[test]
+fn calls_passed_over_on_another_thread_take_nothing_from_their_parent() {
+    let summary = summary_of(|| {
+        span!("parent");
+        let context = devspan::context();
+        let jobs =
+            move || context.run(|| (0..200).for_each(|_| span!("job", every = 16, { work(5) })));
+        std::thread::spawn(jobs).join().unwrap();
+        work(2_000);
+    });
+    assert_eq!(sums(&summary, "job"), (200, 1_000, 1_000));
+    assert_eq!(sums(&summary, "parent"), (1, 2_000, 2_000));
+}
+
+/// Only the real clock has a fast path. The bound holds at any speed.
+#[test]
+fn a_job_inside_a_call_that_is_passed_over_is_taken_from_the_span_around_both() {
+    let _entered = Profiler::new("real").enter();
+    let root = devspan::context();
+    for _ in 0..20 {
+        span!("outer");
+        span!("wait", every = 1_000_000);
+        root.run(|| span!("job", { std::thread::sleep(std::time::Duration::from_millis(1)) }));
+    }
+    let summary = devspan::take_summary();
+    let ((_, total, own), (_, jobs, _)) = (sums(&summary, "outer"), sums(&summary, "job"));
+    assert!(own + jobs <= total, "{summary}");
+}

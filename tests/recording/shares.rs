@@ -67,3 +67,25 @@ fn futures_intervals_and_recursive_calls_that_began_earlier_are_cut_too() {
         assert!(table.has_note(label, "300ms earlier"), "{label} in\n{}", table.0);
     }
 }
+
+#[test]
+fn a_reader_that_is_held_up_does_not_raise_the_shares_of_other_threads() {
+    use std::cell::RefCell;
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    static NOW: AtomicU64 = AtomicU64::new(0);
+    thread_local!(static HOLD_UP: RefCell<Option<devspan::Context>> = const { RefCell::new(None) });
+    // Right after the reader has read the clock, another thread runs a whole span.
+    let clock = || {
+        let now = NOW.load(Relaxed);
+        if let Some(context) = HOLD_UP.take() {
+            let busy = move || context.run(|| span!("busy", { NOW.fetch_add(4 * MS, Relaxed) }));
+            std::thread::spawn(busy).join().unwrap();
+        }
+        now
+    };
+    let _entered = devspan::Profiler::with_clock("test", clock).enter();
+    NOW.fetch_add(MS, Relaxed);
+    HOLD_UP.set(Some(devspan::context()));
+    assert_eq!(Table::of(devspan::take_summary()).column("share"), [("busy", "80.0%")]);
+}

@@ -100,3 +100,23 @@ fn sums_past_64_bits_come_through_a_file() {
     assert_eq!(found, [format!("200 {total} {total} {mean}")]);
     assert!(folder.stdout("report run --format json").contains(&total.to_string()));
 }
+
+#[test]
+fn a_switch_of_files_before_any_span_has_ended_loses_no_wall_time() {
+    thread_local!(static NOW: Cell<u64> = const { Cell::new(0) });
+    if !can_record() {
+        return;
+    }
+    let profiler = || Profiler::with_clock("test", || NOW.get());
+    let (_, folder) = record(profiler, |rotate| {
+        span!("step", {
+            NOW.set(100_000_000);
+            rotate();
+            NOW.set(110_000_000);
+        });
+        devspan::end_iteration();
+    });
+    let table = folder.stdout("report run");
+    assert!(table.contains("100.0%") && !table.contains("earlier"), "{table}");
+    assert!(table.lines().any(|line| line.ends_with(": 110ms")), "{table}");
+}

@@ -20,7 +20,7 @@ use crate::summary::line::DEFAULT_PREFIX;
 /// ```
 ///
 /// Clones share one profiler. When the last is dropped, it prints what the global one prints at
-/// exit: the lines still owed, or the totals if it was never read.
+/// exit: the lines not yet printed, or the totals if it was never read.
 #[derive(Clone)]
 pub struct Profiler(Option<ProfilerRef>);
 

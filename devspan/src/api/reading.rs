@@ -35,7 +35,7 @@ pub fn log_summary_with(prefix: &str) {
 
 /// Ends the iteration, **waits** for the device to reach the end of its spans, and returns it.
 ///
-/// Earlier iterations that have not been delivered stay owed.
+/// Earlier iterations that have not been delivered are kept.
 #[inline]
 pub fn take_summary() -> Summary {
     Profiler::current().take_summary()
@@ -47,7 +47,7 @@ pub fn totals() -> Summary {
     Profiler::current().totals()
 }
 
-/// **Waits** for the device times of all spans that have ended, and prints the lines still owed.
+/// **Waits** for the device times of all spans that have ended, and prints the lines not yet printed.
 ///
 /// It does not end the iteration. Iterations ended by [`end_iteration`] are kept for its next call.
 #[inline]

@@ -75,7 +75,7 @@ pub trait Device: Send + Sync + 'static {
     }
 
     /// Runs `calls` once. It makes many calls of this device in a row, on this thread, so set-up that
-    /// each of them needs can be done once around it.
+    /// each of them needs can be done once around it. Like `is_finished`, it runs under devspan's locks.
     fn batch(&self, calls: &mut dyn FnMut()) {
         calls();
     }
@@ -103,8 +103,8 @@ pub struct Quirks {
     pub per_thread: bool,
     /// Recording makes the host wait for the device.
     pub synchronises: bool,
-    /// Recording makes the host wait while this many calls are queued. Spans then count as dropped
-    /// before their own events would fill the queue.
+    /// Recording makes the host wait while this many calls are queued. Where their own events would
+    /// fill the queue, spans are thinned out, and the others count as dropped.
     pub launch_slots: Option<u32>,
     /// Submitting work takes the host longer than this. A span that starts within that time of
     /// another's end then takes the other's event as its own start.

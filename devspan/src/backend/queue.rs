@@ -100,7 +100,7 @@ impl Queue {
 
     /// An idle event.
     pub fn take(&self) -> Result<DeviceEvent, Error> {
-        self.refill(&mut Vec::new(), 1)
+        with_lock(&self.idle, Vec::pop).map_or_else(|| self.create(), Ok)
     }
 
     #[cold]

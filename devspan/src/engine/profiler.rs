@@ -15,7 +15,7 @@ use crate::listeners::{self, Message, Topic};
 use crate::summary::{DEFAULT_PREFIX, Summary};
 use crate::sys::{inside, lock, process, settings, stderr};
 
-/// Keeps a profiler open. When the last one goes, what it still owes is printed.
+/// Keeps a profiler open. When the last one goes, what it has not delivered is printed.
 pub type ProfilerRef = Arc<Profiler>;
 
 pub struct Profiler {
@@ -28,24 +28,26 @@ pub struct Profiler {
 static ALL: Mutex<Vec<Weak<Profiler>>> = Mutex::new(Vec::new());
 
 pub static GLOBAL: LazyLock<ProfilerRef> = LazyLock::new(|| {
-    let profiler = Profiler::open(ProfilerInfo::new(None, None));
+    let profiler = Profiler::open(None, None);
     // Until now it was counted as on, so that the first span would get here.
     switches::count_profiler(false);
     profiler
 });
 
 pub fn new_profiler(name: &str, clock: Option<fn() -> u64>) -> Option<ProfilerRef> {
-    inside::run(|| Profiler::open(ProfilerInfo::new(Some(name), clock)))
+    inside::run(|| Profiler::open(Some(name), clock))
 }
 
 impl Profiler {
-    fn open(info: ProfilerInfo) -> ProfilerRef {
+    fn open(name: Option<&str>, clock: Option<fn() -> u64>) -> ProfilerRef {
         static HOOKS: Once = Once::new();
         HOOKS.call_once(|| {
             process::watch();
             process::after_fork(switches::switch_all_off);
             process::at_exit(close_all);
         });
+        // After the hooks, since a fork may come while the clock is calibrated.
+        let info = ProfilerInfo::new(name, clock);
         if *settings::STARTS_ON {
             files::start();
         }
@@ -150,7 +152,7 @@ impl Profiler {
         result
     }
 
-    /// Prints the lines still owed, or the totals if nothing was ever read.
+    /// Prints the lines not yet delivered, or the totals if nothing was ever read.
     fn close(&self) {
         if self.is_closed.swap(true, Relaxed) {
             return;

@@ -7,7 +7,9 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::{Measures, Path, RawSummary, Stats, Weight};
+use super::measures::{Measures, Weight};
+use super::raw::{Path, RawSummary};
+use super::stats::Stats;
 
 const HOST: usize = 0;
 const DEVICE: usize = 2;
@@ -99,7 +101,7 @@ pub fn scale_up(
             }
         }
         cut_to_fit(&mut sums, paths, thread_time.filter(|_| at == HOST));
-        find_factors_and_self_times(&mut sums, paths);
+        find_factors_and_self_times(&mut sums, paths, thread_time.is_some());
 
         for (path, measures) in parts.iter_mut() {
             let own = &sums[*path];
@@ -169,7 +171,8 @@ fn fit(sums: &mut [Sums], mut siblings: Vec<usize>, room: f64) {
     }
 }
 
-fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
+/// Files without weights are scaled as if all children ran on their parent's thread.
+fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path], has_weights: bool) {
     // The self time of each subtree.
     let mut inside: Vec<f64> = sums.iter().map(Sums::self_time).collect();
     for (at, path) in paths.iter().enumerate().rev() {
@@ -183,9 +186,13 @@ fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path]) {
     for (at, path) in paths.iter().enumerate() {
         let inherited = path.parent.map_or(1.0, |parent| sums[parent].factor);
         sums[at].factor = inherited * (1.0 + sums[at].odds);
-        // The calls that its children passed over were measured as its own time.
-        let hidden: f64 = sums[at].children.iter().map(|&child| sums[child].passed_over()).sum();
-        sums[at].estimated_self = (sums[at].self_time() - hidden) * sums[at].factor;
+        // The calls that its children passed over were measured as its own time, if on its thread.
+        let (own, children) = (&sums[at], sums[at].children.iter());
+        let hidden: f64 = children.clone().map(|&child| sums[child].passed_over()).sum();
+        let below: f64 = children.map(|&child| inside[child].min(sums[child].total())).sum();
+        let measured = (own.total() - own.self_time()) / below;
+        let on_its_thread = if has_weights && measured < 1.0 { measured } else { 1.0 };
+        sums[at].estimated_self = (own.self_time() - hidden * on_its_thread) * own.factor;
 
         // What is not inside its subtree was spent in recursive calls, which count further up.
         let returned = (sums[at].total() - inside[at]) * sums[at].odds * inherited;

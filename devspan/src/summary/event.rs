@@ -5,7 +5,7 @@ use alloc::collections::BTreeMap;
 use alloc::sync::Arc;
 use core::time::Duration;
 
-use super::{Sample, Stats, narrow};
+use super::stats::{Sample, Stats, narrow};
 use crate::text::{OVERFLOW, debug_by_methods};
 
 const MOST_NAMES: usize = 1_024;

@@ -6,7 +6,10 @@
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::{Measures, Part, Path, Row, narrow};
+use super::measures::Measures;
+use super::raw::{Part, Path};
+use super::row::Row;
+use super::stats::narrow;
 use crate::text::Name;
 
 /// All of a summary's rows and tree but the figures. A loop calls the same labels each time round,

@@ -5,7 +5,9 @@ use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::string::String;
 
-use super::{Event, Events, Row, Stats};
+use super::event::{Event, Events};
+use super::row::Row;
+use super::stats::Stats;
 use crate::text::{self, units};
 
 /// What a line starts with, unless the user gives a prefix.

@@ -3,7 +3,10 @@
 use alloc::boxed::Box;
 use core::ops::{Deref, DerefMut};
 
-use super::{RawLag, Reason, Stats, Untimed, Verdict, add_each};
+use super::histogram::add_each;
+use super::lag::{RawLag, Verdict};
+use super::stats::Stats;
+use super::untimed::{Reason, Untimed};
 
 /// The figures of a set of calls. Two sets merge without loss.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -94,8 +97,8 @@ impl Measures {
     pub fn untimed(&self) -> Untimed {
         let mut untimed = Untimed(self.details.lost);
         let timed = self.details.device.as_ref().map_or(0, Stats::count);
-        let settled = untimed.total().saturating_add(timed);
-        untimed.0[Reason::Pending as usize] = self.details.asked.saturating_sub(settled);
+        let resolved = untimed.total().saturating_add(timed);
+        untimed.0[Reason::Pending as usize] = self.details.asked.saturating_sub(resolved);
         untimed
     }
 

@@ -6,7 +6,8 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::time::Duration;
 
-use super::{Events, Measures};
+use super::event::Events;
+use super::measures::Measures;
 use crate::text::Name;
 
 /// What a [`Summary`](crate::Summary) is made of. Rows and the tree are derived from it.

@@ -2,7 +2,11 @@
 
 use core::time::Duration;
 
-use super::{Lag, Measures, Stats, Untimed, Verdict, Work, duration};
+use super::lag::{Lag, Verdict};
+use super::measures::Measures;
+use super::stats::{Stats, duration};
+use super::untimed::Untimed;
+use super::work::Work;
 use crate::text::{Name, debug_by_methods};
 
 /// The calls of one label, or of one key of a label.
@@ -89,10 +93,10 @@ impl Row {
     /// Whether devspan's cost is over 5% of the time of the timed calls. An estimate from those is
     /// as far off as they are.
     pub(crate) fn is_distorted(&self) -> bool {
-        let is_settled = self.host().is_some() && self.untimed().pending() == 0;
+        let is_complete = self.host().is_some() && self.untimed().pending() == 0;
         let measured = |Stats(raw): &Stats| if raw.is_estimate { raw.sum } else { raw.total };
         let longer = [self.host(), self.device()].into_iter().flatten().map(measured).max();
-        is_settled && u128::from(self.measures.overhead) > longer.unwrap_or(0) / 20
+        is_complete && u128::from(self.measures.overhead) > longer.unwrap_or(0) / 20
     }
 
     /// The part of the host total that lies before the summary's start, if that is over 1% of it.

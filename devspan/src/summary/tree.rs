@@ -4,7 +4,9 @@ use alloc::collections::BTreeMap;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::{Measures, Path, Row};
+use super::measures::Measures;
+use super::raw::Path;
+use super::row::Row;
 
 /// The calls of one label under one chain of parents.
 #[derive(Clone, Debug, PartialEq, Eq)]

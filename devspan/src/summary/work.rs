@@ -1,7 +1,8 @@
 //! *Work* is the bytes, operations or items that calls say they handled. Its *rate* is per second
 //! of the time that those calls took.
 
-use super::{Measures, NOISE_NANOS, Verdict};
+use super::lag::{NOISE_NANOS, Verdict};
+use super::measures::Measures;
 
 /// Two events with nothing between them are about this far apart.
 const EMPTY_SPAN_NANOS: u128 = 3_000;

@@ -12,13 +12,14 @@ use crate::sys::{process, settings, stderr};
 /// 0 for none, or 1 more than a `DefaultStream`.
 static KIND: AtomicU8 = AtomicU8::new(0);
 
-/// The primary contexts met so far. Spans only read it, so they do not wait for each other.
+/// The contexts met so far. Spans only read it, so they do not wait for each other.
 static KNOWN: RwLock<Vec<Known>> = RwLock::new(Vec::new());
 
 struct Known {
     id: u64,
     address: Raw,
-    stream: Handle,
+    /// Absent if the context is not a primary one.
+    stream: Option<Handle>,
 }
 
 pub fn set(kind: Option<DefaultStream>) {
@@ -53,7 +54,7 @@ pub fn stream() -> Option<(Handle, Entered)> {
     let known = KNOWN.read().unwrap_or_else(PoisonError::into_inner);
     let stream = known.iter().find(|known| known.id == id).map(|known| known.stream.clone());
     drop(known);
-    Some((stream.or_else(|| add(driver, id))?, Entered::new(id, false)))
+    Some((stream.unwrap_or_else(|| add(driver, id))?, Entered::new(id, false)))
 }
 
 /// Lets go of the contexts, so that the program's own last release frees them.
@@ -72,14 +73,14 @@ fn add(driver: &'static Driver, id: u64) -> Option<Handle> {
         && Retained::new(driver, ordinal).is_ok_and(|it| it.context == address);
     let is_legacy = KIND.load(Relaxed) == DefaultStream::Legacy as u8 + 1;
     let raw = if is_legacy { Raw::LEGACY_STREAM } else { Raw::PER_THREAD_STREAM };
-    let stream = is_primary.then(|| primary(driver, ordinal, raw))?.ok()?;
+    let stream = is_primary.then(|| primary(driver, ordinal, raw)).transpose().ok()?;
     // A context that was reset is at its old address, with a new ID.
     let _replaced: Vec<_> = change_known(|known| {
         let replaced = known.extract_if(.., |known| known.address == address).collect();
         known.push(Known { id, address, stream: stream.clone() });
         replaced
     });
-    Some(stream)
+    stream
 }
 
 fn change_known<T>(change: impl FnOnce(&mut Vec<Known>) -> T) -> T {

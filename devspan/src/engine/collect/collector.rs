@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use super::delivery::{Delivery, Recipient};
 use super::hints;
-use super::iterations::{Iteration, Iterations};
+use super::iterations::{Iteration, Iterations, Stretch};
 use super::reporter::Reporter;
 use crate::engine::model::nvtx;
 use crate::engine::output::Stage;
 use crate::engine::record::{BufferReader, Recording};
 use crate::summary::{Earlier, Summary};
 use crate::sys::lock;
+
+/// Swapping one lane's buffer takes less than this.
+const SWAP_NANOS: u64 = 1_000;
 
 pub struct Collector {
     recording: Arc<Recording>,
@@ -71,10 +74,12 @@ impl Collector {
         let Self { recording, iterations, lanes, .. } = self;
         lanes.extend(recording.begin_epoch(iterations.epoch).into_iter().map(BufferReader::new));
         self.reporter.threads = lanes.len().max(1) as u32;
-        let tally = &mut iterations.open.rest.tally;
-        for lane in lanes {
-            lane.drain_into(tally, iterations.epoch);
-        }
+        lanes.iter_mut().for_each(|lane| lane.swap(iterations.epoch));
+        // A collector that was held up has taken spans that ended after its tick.
+        let delay = recording.info.clock.since(iterations.open.ticks[1]);
+        let Stretch { tally, wall, .. } = &mut iterations.open.rest;
+        *wall += if delay > SWAP_NANOS * (10 + lanes.len() as u64) { delay } else { 0 };
+        lanes.iter_mut().for_each(|lane| lane.drain_into(tally));
         tally.events.merge(&mem::take(&mut *lock(&recording.events)));
     }
 
@@ -144,15 +149,21 @@ impl Collector {
     /// Gives the run file what there is of the open iteration, so that the next file has only the
     /// rest. If there is no next file, it gets the iterations that wait for a device too.
     pub fn cut_run_file(&mut self, has_next: bool) {
-        let clock = &self.recording.info.clock;
-        self.iterations.next_epoch(clock.now(), false, clock);
-        self.iterations.epoch.iteration_began = self.iterations.open.ticks[1];
-        self.drain_lanes();
-        self.drain_logs();
+        self.collect(None);
+        // An empty part gets no line, so its wall time is left to the next file.
+        let is_cut = !self.iterations.open.rest.tally.is_empty();
+        if is_cut {
+            let clock = &self.recording.info.clock;
+            self.iterations.next_epoch(clock.now(), false, clock);
+            self.iterations.epoch.iteration_began = self.iterations.open.ticks[1];
+            self.drain_lanes();
+            self.drain_logs();
+        }
         self.publish(false);
         let Iterations { ended, open, .. } = &mut self.iterations;
+
         let waiting = ended.iter_mut().map(|(ended, _)| ended).filter(|_| !has_next);
-        for iteration in waiting.chain([open]) {
+        for iteration in waiting.chain(is_cut.then_some(open)) {
             self.reporter.write_line(iteration, Stage::Open);
             iteration.filed = Some(Box::new(iteration.take_whole()));
         }

@@ -116,8 +116,11 @@ pub fn open_passed_over(site: &'static Site) -> Option<Token> {
 /// Opens a span that is passed over, if the latest thing that this thread did was to close one of `site`.
 #[inline(always)]
 pub fn repeat_passed_over(site: &'static Site, switches: Switches) -> Option<Token> {
+    if needs_a_stream(site) {
+        return None;
+    }
     let mut shortcut = shortcut();
-    if needs_a_stream(site) || flag() != site.address() as u64 || shortcut.switches != switches {
+    if flag() != site.address() as u64 || shortcut.switches != switches {
         return None;
     }
     // SAFETY: the flag is the shortcut's, so nothing has touched the state since it borrowed this.

@@ -23,8 +23,7 @@ impl Entered {
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        let _recorder =
-            self.0.map(|token| access::with_locks(|thread| thread.leave_profiler(token)));
+        drop(self.0.map(|token| access::with_locks(|thread| thread.leave_profiler(token))));
     }
 }
 

@@ -29,10 +29,10 @@ impl Span {
     #[inline(always)]
     pub fn enter_sampled(site: &'static Site, mute: &'static Mute) -> Self {
         let switches = Switches::glimpse();
-        let mut token = access::repeat_passed_over(site, switches);
-        if token.is_none() && !switches.rule_out(site, mute) {
-            token = enter_passed_over_or_slowly(site, mute);
-        }
+        let token = match access::repeat_passed_over(site, switches) {
+            None if !switches.rule_out(site, mute) => enter_passed_over_or_slowly(site, mute),
+            token => token,
+        };
         Self { token, is_sampled: true, _this_thread_only: PhantomData }
     }
 

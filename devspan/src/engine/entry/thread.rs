@@ -96,6 +96,7 @@ impl Thread {
 
     pub fn enter_profiler(&mut self, profiler: ProfilerRef) -> Token {
         let token = Token::next();
+        (self.watch_for_end)();
         self.entered.push((token, profiler));
         self.switch_lanes();
         token

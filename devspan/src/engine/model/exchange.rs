@@ -46,29 +46,31 @@ impl<T> Exchange<T> {
     /// Like [`hold`](Self::hold), but it waits for another holder.
     #[inline(always)]
     pub fn lock(&self) -> Held<'_, T> {
-        retry(|| self.hold())
+        let mut tries = 0u32;
+        loop {
+            match self.hold() {
+                Some(held) => return held,
+                None => back_off(tries),
+            }
+            tries = tries.saturating_add(1);
+        }
     }
 
     /// Puts `fresh` in and returns the old value. It waits for a write that is under way.
     pub fn replace(&self, fresh: Box<T>) -> Box<T> {
         let fresh = Box::into_raw(fresh);
         let unless_taken = |old: *mut T| (!old.is_null()).then_some(fresh);
-        let swap = || self.place.fetch_update(Ordering::AcqRel, Ordering::Relaxed, unless_taken);
-        let old = retry(|| swap().ok());
-        // SAFETY: it came from a box, and whoever takes it out has the only pointer.
-        unsafe { Box::from_raw(old) }
-    }
-}
-
-#[inline(always)]
-fn retry<R>(attempt: impl Fn() -> Option<R>) -> R {
-    let mut tries = 0u32;
-    loop {
-        match attempt() {
-            Some(done) => return done,
-            None => back_off(tries),
+        let mut tries = 0u32;
+        loop {
+            if let Ok(old) =
+                self.place.fetch_update(Ordering::AcqRel, Ordering::Relaxed, unless_taken)
+            {
+                // SAFETY: it came from a box, and whoever takes it out has the only pointer.
+                return unsafe { Box::from_raw(old) };
+            }
+            back_off(tries);
+            tries = tries.saturating_add(1);
         }
-        tries = tries.saturating_add(1);
     }
 }
 

@@ -4,7 +4,7 @@
 //! from one collection to the next, so an iteration has one or more.
 
 use super::tree::Place;
-use crate::summary::{Events, Measures, Reason};
+use crate::summary::{Events, LazyDetails, Measures, Reason};
 use crate::sys::{QuickMap, push_in_place};
 
 #[derive(Clone, Copy, Default)]
@@ -68,7 +68,15 @@ impl Tally {
             Some(noted) if place.stream.is_none() => *noted = at as u32,
             _ => self.note(place, at as u32),
         }
-        push_in_place(&mut self.figures, || Figures { place, measures: Measures::default() });
+        push_in_place(&mut self.figures, || Figures {
+            place,
+            measures: Measures {
+                calls: 0,
+                host: None,
+                overhead: 0,
+                details: LazyDetails::default(),
+            },
+        });
         at
     }
 

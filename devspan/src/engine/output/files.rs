@@ -3,7 +3,9 @@
 
 use std::sync::Once;
 
-use super::{Canvas, Destination, FlightRecorder, RUN_FILE, RunFile, TIMELINE};
+use super::destination::Destination;
+use super::run_file::{RUN_FILE, RunFile};
+use super::timeline::{Canvas, FlightRecorder, TIMELINE};
 use crate::error::{Error, ErrorKind};
 use crate::sys::{MOST_SLOWEST, settings};
 

@@ -15,5 +15,4 @@ mod sink;
 mod time_axis;
 pub mod timeline;
 
-use self::{destination::*, file::*, outlet::*, sink::*, time_axis::*};
 pub use self::{files::Switch, info::*, run_file::*, timeline::*};

@@ -4,7 +4,8 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::{Destination, Payload, Sink, Writer};
+use super::destination::Destination;
+use super::sink::{Payload, Sink, Writer};
 use crate::engine::model::switches;
 use crate::sys::{lock, process};
 

@@ -5,7 +5,11 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
-use super::{IterationInfo, OutFile, Outlet, Pause, Payload, Stage, Writer, os};
+use super::file::OutFile;
+use super::info::{IterationInfo, Stage};
+use super::os;
+use super::outlet::Outlet;
+use super::sink::{Pause, Payload, Writer};
 use crate::backend::names;
 use crate::format::run_file::{self, Header, Loss, Standing};
 use crate::summary::{Part, Path, RawSummary, Stats};

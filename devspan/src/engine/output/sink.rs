@@ -7,7 +7,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, mem, thread};
 
-use super::{Destination, OutFile, os};
+use super::destination::Destination;
+use super::file::OutFile;
+use super::os;
 use crate::sys::{inside, lock, stderr};
 
 /// The bytes that may wait for the writer. As many again may be in its hands.

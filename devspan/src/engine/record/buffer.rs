@@ -116,11 +116,16 @@ impl BufferReader {
         Self { double, spare: None, cells: Vec::new(), counters: Vec::new() }
     }
 
-    /// Moves what the lane has recorded into `tally`. Later spans belong to the `next` epoch.
-    pub fn drain_into(&mut self, tally: &mut Tally, next: Epoch) {
+    /// Takes the lane's buffer. Later spans belong to the `next` epoch.
+    pub fn swap(&mut self, next: Epoch) {
         let mut fresh = self.spare.take().unwrap_or_default();
         fresh.begin(next, self.double.cells.load(Relaxed));
-        let full = self.spare.insert(self.double.current.replace(fresh));
+        self.spare = Some(self.double.current.replace(fresh));
+    }
+
+    /// Moves what is in the buffer that it took into `tally`.
+    pub fn drain_into(&mut self, tally: &mut Tally) {
+        let Some(full) = &mut self.spare else { return };
 
         self.cells.append(&mut full.new_cells);
         full.cells.drain(

@@ -2,9 +2,10 @@
 
 use super::buffer::{Buffer, Extras};
 
+use super::claims::Claims;
 use super::router::{Pick, Route, SPAN_COST};
 use crate::engine::gpu::{DeviceSpan, End, Period};
-use crate::engine::model::{NodeId, Place};
+use crate::engine::model::{Epoch, NodeId, Place};
 use crate::engine::output::Shape;
 use crate::summary::{Earlier, Sample, add_work};
 
@@ -80,5 +81,21 @@ impl Call {
         extras.weight.recursive += u64::from(self.is_recursive);
 
         extras.earlier.merge(earlier);
+    }
+
+    /// How much of its total is before the periods of `epoch`.
+    pub fn earlier(self, claims: &mut Claims, cell: u32, epoch: &Epoch) -> Earlier {
+        let (Self { ticks: [start, end], own_until, .. }, total) = (self, self.host.total);
+        let clock = claims.clock;
+        let since = if own_until.is_some() { &mut claims.of(cell).since } else { &mut [(0, 0); 2] };
+        let [time, in_warmup] =
+            [(0, epoch.iteration_began), (1, epoch.warmup_ended)].map(|(at, began)| {
+                let claimed = if since[at].0 == began { since[at].1 } else { 0 };
+                let room = clock.wall(began, own_until.unwrap_or(end)).saturating_sub(claimed);
+                let inside = if start < began { total.min(room) } else { total };
+                since[at] = (began, claimed + inside);
+                u128::from(total - inside)
+            });
+        Earlier { time, calls: (time > 0).into(), in_warmup }
     }
 }

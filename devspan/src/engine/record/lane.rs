@@ -323,7 +323,8 @@ impl Lane {
             busy.into_iter().for_each(|(cell, busy)| buffer.add(cell, busy));
         }
         if !call.is_plain(&buffer) {
-            let earlier = is_timed.then(|| self.router.claims.earlier(cell, call, &buffer.epoch));
+            let earlier =
+                is_timed.then(|| call.earlier(&mut self.router.claims, cell, &buffer.epoch));
             call.count_extras(buffer.extras(cell), earlier.unwrap_or_default(), self.clock.floor);
         }
         let flow = if is_traced && stamp.is_ok() { timeline::new_id() } else { 0 };

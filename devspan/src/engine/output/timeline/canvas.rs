@@ -7,9 +7,10 @@ use super::chrome::{self, Quoted, Time};
 use super::item::{Author, Content, Execution, Item, Note, Placement, Shape, Slice, new_id};
 use super::rows::{Block, Rows};
 use crate::engine::model::{NodeId, StreamId};
-use crate::engine::output::{
-    IterationInfo, Mapping, OutFile, Pause, Payload, ProfilerInfo, Stage, Writer,
-};
+use crate::engine::output::file::OutFile;
+use crate::engine::output::info::{IterationInfo, ProfilerInfo, Stage};
+use crate::engine::output::sink::{Pause, Payload, Writer};
+use crate::engine::output::time_axis::Mapping;
 use crate::format::json::Object;
 use crate::summary::Record;
 use crate::sys::{QuickMap, lock, settings, stderr};

@@ -8,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use super::canvas::Canvas;
 use super::item::{Content, Item};
-use crate::engine::output::{OutFile, Pause, Payload, Stage, Writer};
+use crate::engine::output::file::OutFile;
+use crate::engine::output::info::Stage;
+use crate::engine::output::sink::{Pause, Payload, Writer};
 
 /// Past this, the unfinished iteration that holds most loses its oldest items.
 const MOST_UNDECIDED_BYTES: usize = 32 << 20;

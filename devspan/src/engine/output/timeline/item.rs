@@ -9,7 +9,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use crate::engine::model::{NodeId, Place};
-use crate::engine::output::{IterationInfo, Mapping, Outlet, Payload, ProfilerInfo, os};
+use crate::engine::output::info::{IterationInfo, ProfilerInfo};
+use crate::engine::output::os;
+use crate::engine::output::outlet::Outlet;
+use crate::engine::output::sink::Payload;
+use crate::engine::output::time_axis::Mapping;
 use crate::summary::Record;
 use crate::sys::process;
 
