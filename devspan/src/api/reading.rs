@@ -8,7 +8,7 @@ use crate::summary::Summary;
 /// Ends the iteration, and returns those that have finished on the device, oldest first.
 ///
 /// It never waits for a device, so while the host runs ahead it returns earlier iterations, or
-/// none. Each is delivered once. To get the last ones, call [`flush`] and then this again.
+/// none. Only this call delivers them, once. For the last ones, call [`flush`] and then this again.
 #[inline]
 pub fn end_iteration() -> Vec<Summary> {
     Profiler::current().end_iteration()
@@ -20,7 +20,7 @@ pub fn end_iteration() -> Vec<Summary> {
 /// [PROFILE] kernel=41.2us(gpu=1.23s) commit=45.6ms #7
 /// ```
 ///
-/// It never waits for a device, and prints nothing for an iteration without spans.
+/// It never waits for a device. It prints only the iterations that it ended and that have spans.
 #[inline]
 pub fn log_summary() {
     Profiler::current().log_summary();

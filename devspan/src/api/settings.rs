@@ -48,8 +48,8 @@ pub fn set_default_stream(stream: Option<DefaultStream>) {
 /// Writes a line for each finished iteration of all profilers to `path`, like `DEVSPAN_OUT`.
 ///
 /// `%r`, `%p` and `%h` stand for rank, process and host, and `%%` for `%`. An earlier run file is
-/// completed first, and `None` only does that. If the file cannot be written, one message says so
-/// and the program goes on.
+/// completed first, with the open iteration so far, and `None` only does that. If the file cannot be
+/// written, one message says so and the program goes on.
 ///
 /// # Errors
 ///

@@ -39,7 +39,7 @@ impl Untimed {
         self.0[Reason::Pending as usize]
     }
 
-    /// devspan gave them up to keep its memory bounded, because the device was too far behind.
+    /// The device was far behind, and devspan gave them up to spare its launch queue, or memory.
     pub fn dropped(&self) -> u64 {
         self.0[Reason::Dropped as usize]
     }
