@@ -91,7 +91,7 @@ impl Queue {
     }
 
     /// Checks that this thread's events are in order with those of `id`.
-    #[inline]
+    #[inline(always)]
     pub fn expect_id(&self, id: QueueId) -> Result<(), Error> {
         let message =
             "it began on another thread, and the per-thread stream is another stream on each";

@@ -10,6 +10,7 @@ pub struct Untimed(pub(crate) [u64; Reason::ALL.len()]);
 
 /// One column of [`Untimed`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u64)] // So that a `Result` with it is copied in whole words.
 pub enum Reason {
     Pending,
     Dropped,

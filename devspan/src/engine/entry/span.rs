@@ -75,13 +75,22 @@ impl Drop for Span {
 #[inline(never)]
 fn enter(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
     if access::needs_a_stream(site) {
-        return enter_plain_slowly(site, mute);
+        return enter_on_stream(site, mute, switches);
     }
     let token = access::with_lane(
         #[inline(always)]
         |lane| if lane.is_fast(switches) { lane.try_enter(site) } else { None },
     );
     token.or_else(|| enter_passed_over_or_slowly(site, mute))
+}
+
+#[inline(never)]
+fn enter_on_stream(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
+    let token = access::with_lane(
+        #[inline(always)]
+        |lane| lane.is_fast(switches).then(|| lane.try_enter_on_stream(site))?,
+    );
+    token.or_else(|| enter_plain_slowly(site, mute))
 }
 
 #[inline(never)]

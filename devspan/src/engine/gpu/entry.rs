@@ -35,7 +35,7 @@ pub struct Stamp {
 }
 
 #[derive(Clone)]
-#[repr(u8)] // A tag of its own is quicker to read.
+#[repr(u64)] // A tag of a whole word is quicker to read, and keeps copies aligned.
 pub enum Kind {
     /// The event is not on the stream. The device reached it at this tick of the host.
     Anchor(u64),

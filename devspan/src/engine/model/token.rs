@@ -42,8 +42,10 @@ impl<T> ByToken<T> {
 
     #[inline(always)]
     pub fn take(&mut self, token: Token) -> Option<T> {
-        let latest = self.0.pop_if(|(latest, _)| *latest == token);
-        let older = || Some(self.0.remove(self.0.binary_search_by_key(&token, |it| it.0).ok()?));
-        Some(latest.or_else(older)?.1)
+        if self.0.last()?.0 != token {
+            let at = self.0.binary_search_by_key(&token, |it| it.0).ok()?;
+            self.0[at..].rotate_left(1);
+        }
+        Some(self.0.pop()?.1)
     }
 }

@@ -1,6 +1,6 @@
 //! A *call* is one pass through a site, as it is counted in a buffer.
 
-use super::buffer::{Buffer, Extras};
+use super::buffer::Buffer;
 
 use super::claims::Claims;
 use super::router::{Pick, Route, SPAN_COST};
@@ -67,7 +67,9 @@ impl Call {
     }
 
     /// Counts the rest.
-    pub fn count_extras(self, extras: &mut Extras, earlier: Earlier, floor: u64) {
+    #[inline(always)]
+    pub fn count_extras(self, buffer: &mut Buffer, cell: u32, claims: &mut Claims) {
+        let (epoch, extras, floor) = (buffer.epoch, buffer.extras(cell), claims.clock.floor);
         extras.cancelled += u64::from(self.shape == Shape::CancelledFuture);
         add_work(&mut extras.work, self.work);
         let detached = if self.is_detached() { DETACHED_COST } else { 0 };
@@ -80,11 +82,12 @@ impl Call {
         }
         extras.weight.recursive += u64::from(self.is_recursive);
 
-        extras.earlier.merge(earlier);
+        extras.earlier.merge(self.earlier(claims, cell, &epoch));
     }
 
     /// How much of its total is before the periods of `epoch`.
-    pub fn earlier(self, claims: &mut Claims, cell: u32, epoch: &Epoch) -> Earlier {
+    #[inline(always)]
+    fn earlier(self, claims: &mut Claims, cell: u32, epoch: &Epoch) -> Earlier {
         let (Self { ticks: [start, end], own_until, .. }, total) = (self, self.host.total);
         let clock = claims.clock;
         let since = if own_until.is_some() { &mut claims.of(cell).since } else { &mut [(0, 0); 2] };

@@ -105,6 +105,22 @@ impl Lane {
         Some(token)
     }
 
+    /// Like `try_enter`, for a span on the thread's current stream.
+    #[inline(always)]
+    pub fn try_enter_on_stream(&mut self, site: &'static Site) -> Option<Token> {
+        let key = EdgeKey::new(site, self.position(), NameId::NONE);
+        let target = self.router.edges.find(key).ok().filter(|edge| edge.rule == Rule::All)?.target;
+        let (Choice::Stream(stream), false) = (current::choice(), self.stack.is_full()) else {
+            return None;
+        };
+        let (token, index) = (Token::next(), self.router.cell_on(&stream, target.index));
+        let begin = self.tracks.around(&stream, None::<fn(u32) -> bool>);
+        self.tracks.begin(stream, begin, (token, index, site));
+        let role = Role::General { is_watched: false, is_recursive: false };
+        self.push(token, role, Target { index, ..target });
+        Some(token)
+    }
+
     /// The target and the sampler of `site`, if its next call is to be passed over.
     #[inline(always)]
     pub fn try_pass_over(&mut self, site: &'static Site) -> Option<(Target, &mut Sampler)> {
@@ -320,12 +336,12 @@ impl Lane {
         let Some(mut buffer) = self.router.buffer.current.hold() else { return };
         if is_timed {
             buffer.add(cell, call.host);
-            busy.into_iter().for_each(|(cell, busy)| buffer.add(cell, busy));
+            if let Some((cell, busy)) = busy {
+                buffer.add(cell, busy);
+            }
         }
         if !call.is_plain(&buffer) {
-            let earlier =
-                is_timed.then(|| call.earlier(&mut self.router.claims, cell, &buffer.epoch));
-            call.count_extras(buffer.extras(cell), earlier.unwrap_or_default(), self.clock.floor);
+            call.count_extras(&mut buffer, cell, &mut self.router.claims);
         }
         let flow = if is_traced && stamp.is_ok() { timeline::new_id() } else { 0 };
         if let Some(author) = self.author.as_ref().filter(|_| is_traced) {
