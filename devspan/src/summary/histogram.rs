@@ -95,7 +95,7 @@ impl Histogram {
             let first = usize::from(*first);
             outside = more.find(|&bucket| {
                 let count = counts.get_mut(usize::from(bucket).wrapping_sub(first));
-                count.filter(|count| **count < u64::MAX).map(|count| *count += 1).is_none()
+                count.map(|count| *count = count.wrapping_add(1)).is_none()
             });
         }
         outside.into_iter().chain(more).for_each(|bucket| self.add_to(bucket));

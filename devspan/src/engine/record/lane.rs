@@ -138,16 +138,14 @@ impl Lane {
     #[inline(always)]
     pub fn try_exit<const TRACED: bool>(&mut self, token: Token) -> Option<()> {
         let ([parent, frame], pop) = self.stack.parent_and_top()?;
-        match frame.role {
-            _ if frame.token != token => return None,
-            Role::Plain => {}
-            Role::PassedOver => {
-                self.router.samplers.get(frame.target.index as usize)?.counter.add_one();
-                parent.children = parent.children.wrapping_add(frame.children);
-                pop();
-                return Some(());
-            }
-            _ => return None,
+        if frame.token != token {
+            return None;
+        } else if !matches!(frame.role, Role::Plain) {
+            let sampler = self.router.samplers.get(frame.target.index as usize);
+            sampler.filter(|_| frame.role == Role::PassedOver)?.counter.add_one();
+            parent.children = parent.children.wrapping_add(frame.children);
+            pop();
+            return Some(());
         }
         let end = self.clock.counter();
         let length =
