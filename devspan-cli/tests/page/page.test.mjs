@@ -92,7 +92,7 @@ onPage("sample", "partial totals, verdicts, events and warnings show, for each p
   assert.match(await page.innerText("#rows tr:has-text('layer[3]')"), /~3\.00us\s+≥6\.00us.*queued/s);
   assert.match(await page.innerText("#rows tr:has-text('layer[3]')"), /≥[\d.]+%/);
   assert.equal(await page.getAttribute("#device", "aria-pressed"), "true");
-  assert.match(await page.innerText("#legend"), /Speed up the kernels/);
+  assert.match(await page.innerText("#legend"), /any wait for another stream/);
   assert.match(await page.innerText("#events"), /loss\s+2.*Infinity/s);
   assert.match(await page.innerText("#warnings"), /lack 2 iterations/);
 });
