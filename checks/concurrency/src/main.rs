@@ -19,7 +19,7 @@ fn main() {
     let folder = tempfile::tempdir().unwrap();
     let (began, mut rounds, mut spans) = (Instant::now(), 0, 0);
     while rounds < FEWEST_ROUNDS || began.elapsed() < RUN_FOR {
-        // Files take other paths through the recorder.
+        // Files take other paths through the engine.
         let file = |name| (rounds % 4 == 3).then(|| format!("{}/{name}", folder.path().display()));
         devspan::set_trace_file(file("trace.json").as_deref()).unwrap();
         devspan::set_run_file(file("run.jsonl").as_deref()).unwrap();

@@ -77,6 +77,11 @@ fn two_readers_never_get_the_same_box() {
     loom::model(real::scenarios::two_readers);
 }
 
+#[test]
+fn a_lock_has_one_holder_at_a_time() {
+    loom::model(stores_by_swapping::scenarios::two_threads_lock);
+}
+
 /// Each ordering is needed, and the check notices when it is missing.
 mod weakened {
     macro_rules! fails {

@@ -10,9 +10,9 @@ use super::exchange::Exchange;
 
 /// A count whose every access loom watches.
 #[derive(Default)]
-struct Bank(UnsafeCell<u32>);
+struct Count(UnsafeCell<u32>);
 
-impl Bank {
+impl Count {
     fn change(&mut self, change: impl FnOnce(u32) -> u32) -> u32 {
         // SAFETY: `&mut self` is the claim under test, and loom panics first if it is false.
         self.0.with_mut(|count| unsafe { count.replace(change(*count)) })
@@ -21,7 +21,7 @@ impl Bank {
 
 /// Loom cannot run an atomic step while a failure unwinds, so only `rest` drops the exchange.
 #[derive(Clone)]
-struct Shared(Arc<ManuallyDrop<Exchange<Bank>>>);
+struct Shared(Arc<ManuallyDrop<Exchange<Count>>>);
 
 impl Shared {
     fn new() -> Self {
@@ -30,11 +30,11 @@ impl Shared {
 
     /// Returns how many of the writes were let in.
     fn write(&self, times: u32) -> u32 {
-        (0..times).filter_map(|_| self.0.write(|bank| bank.change(|count| count + 1))).count()
+        (0..times).filter_map(|_| self.0.write(|count| count.change(|count| count + 1))).count()
             as u32
     }
 
-    /// Like a mailbox, it empties each box and hands it in again. Returns the sum.
+    /// Like the collector, it empties each box and hands it in again. Returns the sum.
     fn read(&self, times: u32) -> u32 {
         let (mut spare, mut sum) = (Box::default(), 0);
         for _ in 0..times {
@@ -81,4 +81,12 @@ pub fn two_readers() {
     let written = 1 + shared.write(1);
     let read = shared.read(2) + other.join().unwrap();
     assert_eq!(read + shared.rest(), written);
+}
+
+pub fn two_threads_lock() {
+    let add: fn(&Shared, u32) -> u32 = |shared, more| shared.0.lock().change(|count| count + more);
+    let shared = Shared::new();
+    let other = shared.spawn(add, 1);
+    assert_eq!(add(&shared, 1) + other.join().unwrap(), 1);
+    assert_eq!(shared.rest(), 2);
 }
