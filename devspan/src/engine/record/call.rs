@@ -1,7 +1,6 @@
 //! A *call* is one pass through a site, as it is counted in a buffer.
 
 use super::buffer::Buffer;
-
 use super::claims::Claims;
 use super::router::{Pick, Route, SPAN_COST};
 use crate::engine::gpu::{DeviceSpan, End, Period};

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::call::{Call, Detached};
 use super::cells::Timing;
-use super::edges::{EdgeKey, Edges, Position, Rule, Target};
+use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
 use super::recording::Recording;
 use super::router::{Pick, Request, Route, Router};
 use super::sampler::Sampler;
@@ -91,11 +91,17 @@ impl Lane {
         self.stack.is_empty() && self.tracks.capture.is_none()
     }
 
+    /// The cached edge from here to `site`, for a call without a key.
+    #[inline(always)]
+    fn known_edge(&mut self, site: &'static Site) -> Option<Edge> {
+        let key = EdgeKey::new(site, self.position(), NameId::NONE);
+        self.router.edges.find(key).ok().copied()
+    }
+
     /// Opens a span that is always timed.
     #[inline(always)]
     pub fn try_enter(&mut self, site: &'static Site) -> Option<Token> {
-        let key = EdgeKey::new(site, self.position(), NameId::NONE);
-        let edge = self.router.edges.find(key).ok().filter(|edge| edge.rule == Rule::All)?;
+        let edge = self.known_edge(site).filter(|edge| edge.rule == Rule::All)?;
         let (frame, push) = self.stack.next()?;
         let token = Token::next();
         (frame.token, frame.target) = (token, edge.target);
@@ -108,8 +114,7 @@ impl Lane {
     /// Like `try_enter`, for a span on the thread's current stream.
     #[inline(always)]
     pub fn try_enter_on_stream(&mut self, site: &'static Site) -> Option<Token> {
-        let key = EdgeKey::new(site, self.position(), NameId::NONE);
-        let target = self.router.edges.find(key).ok().filter(|edge| edge.rule == Rule::All)?.target;
+        let target = self.known_edge(site).filter(|edge| edge.rule == Rule::All)?.target;
         let (Choice::Stream(stream), false) = (current::choice(), self.stack.is_full()) else {
             return None;
         };
@@ -124,8 +129,7 @@ impl Lane {
     /// The target and the sampler of `site`, if its next call is to be passed over.
     #[inline(always)]
     pub fn try_pass_over(&mut self, site: &'static Site) -> Option<(Target, &mut Sampler)> {
-        let key = EdgeKey::new(site, self.position(), NameId::NONE);
-        let edge = self.router.edges.find(key).ok()?;
+        let edge = self.known_edge(site)?;
         if !matches!(edge.rule, Rule::Sampled | Rule::None) || self.stack.is_full() {
             return None;
         }
