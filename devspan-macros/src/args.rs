@@ -12,10 +12,11 @@ use crate::fragments::rejoin;
 use crate::tokens::taken_by;
 
 /// Each option, and an example of it.
-const OPTIONS: [(&str, &str); 9] = [
+const OPTIONS: [(&str, &str); 10] = [
     ("stream", "stream = &stream"),
     ("host", "host"),
     ("key", "key = i"),
+    ("tag", "tag = id"),
     ("bytes", "bytes = n"),
     ("flops", "flops = n"),
     ("items", "items = n"),
@@ -39,7 +40,7 @@ pub struct Args {
     pub label: Option<TokenStream>,
     /// Those that devspan's own macros take, each followed by a comma.
     pub options: TokenStream,
-    /// The same with the key borrowed here, where an error about it can be given its place.
+    /// The same with the key and the tag borrowed here, where an error about them can be given its place.
     pub lowered: TokenStream,
     pub devspan: Option<Path>,
     pub skip: bool,
@@ -123,6 +124,7 @@ impl Args {
                 self.options.extend(quote!(#name = #value,));
                 self.lowered.extend(match &*word {
                     "key" => quote_spanned!(at=> key_ref = &(#value),),
+                    "tag" => quote_spanned!(at=> tag_ref = &(#value),),
                     _ => quote!(#name = #value,),
                 });
             }

@@ -39,6 +39,8 @@ extern crate alloc;
 
 // Imports run one way: each group uses only those before it. A module with an inert twin is chosen
 // here and nowhere else, by the names that build.rs defines.
+#[allow(missing_docs)] // Public only for the `devspan` command.
+mod attach;
 mod default_stream;
 mod error;
 #[allow(missing_docs)] // Public only for the `devspan` command.
@@ -92,8 +94,8 @@ pub use api::reading::{
     end_iteration, flush, flush_on_drop, log_summary, log_summary_with, take_summary, totals,
 };
 pub use api::settings::{
-    set_default_stream, set_enabled, set_filter, set_flight_recorder, set_kernels, set_run_file,
-    set_trace_file, set_warmup,
+    set_budget, set_default_stream, set_enabled, set_filter, set_flight_recorder, set_kernels,
+    set_run_file, set_trace_file, set_warmup, set_window,
 };
 pub use api::stream::{Stream, StreamGuard};
 pub use default_stream::DefaultStream;
@@ -101,7 +103,7 @@ pub use default_stream::DefaultStream;
 #[doc = include_str!("api/profiled.md")]
 pub use devspan_macros::profiled;
 pub use error::{Error, ErrorKind};
-pub use summary::{Activity, Finding, FindingKind, Kernel};
+pub use summary::{Activity, Call, Finding, FindingKind, Kernel, OpenCall};
 pub use summary::{Event, Lag, Node, Row, Scalars, Stats, Summary, Untimed, Verdict, Work};
 #[cfg(has_timers)]
 pub use timers::{

@@ -8,6 +8,8 @@ pub enum Topic {
     Durations = 2,
     Scalars = 4,
     Summaries = 8,
+    /// Like `Summaries`, with windows in place of a first iteration that takes long.
+    Exports = 16,
 }
 
 #[derive(Clone, Copy)]

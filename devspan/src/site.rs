@@ -63,12 +63,13 @@ pub struct Options<'a> {
     /// Present if the span has a `stream` option, even one that is `None`.
     pub(crate) stream: Option<Option<&'a Handle>>,
     pub(crate) key: Option<Key<&'a str>>,
+    pub(crate) tag: Option<Key<&'a str>>,
     /// Bytes, floating-point operations and items.
     pub(crate) work: [u64; 3],
 }
 
 impl<'a> Options<'a> {
-    pub const NONE: Self = Self { stream: None, key: None, work: [0; 3] };
+    pub const NONE: Self = Self { stream: None, key: None, tag: None, work: [0; 3] };
 
     #[inline(always)]
     pub fn stream(self, stream: impl StreamOption<'a>) -> Self {
@@ -78,6 +79,11 @@ impl<'a> Options<'a> {
     #[inline(always)]
     pub fn key_ref(self, key: &'a (impl KeyOption + ?Sized)) -> Self {
         Self { key: Some(key.key()), ..self }
+    }
+
+    #[inline(always)]
+    pub fn tag_ref(self, tag: &'a (impl KeyOption + ?Sized)) -> Self {
+        Self { tag: Some(tag.key()), ..self }
     }
 
     #[inline(always)]
@@ -108,14 +114,14 @@ pub trait StreamOption<'a> {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "`key` takes an integer or a string",
+    message = "`key` and `tag` take an integer or a string",
     label = "this is `{Self}`"
 )]
 pub trait KeyOption {
     fn key(&self) -> Key<&str>;
 }
 
-/// The value of a `key` option.
+/// The value of a `key` or `tag` option.
 #[derive(Clone, Copy, Debug)]
 pub enum Key<Text> {
     Integer { negative: bool, magnitude: u128 },

@@ -68,7 +68,7 @@ fn with_every_field() -> RawSummary {
         device_work: [2_048, 1_024, 2],
         ..Default::default()
     };
-    let measures = Measures { calls: 7, host, overhead: 0, details: details.into() };
+    let measures = Measures { calls: 7, host, details: details.into(), ..Measures::default() };
     summary.parts.push(Part { path: 1, stream: Some("cuda:0".into()), measures });
 
     summary.paths.push(Path { is_interval: true, ..root("load \"a\"\n") });
@@ -88,7 +88,7 @@ fn with_every_field() -> RawSummary {
 
 fn line_of(summary: &RawSummary) -> String {
     let mut line = String::new();
-    run_file::write_iteration(&mut line, summary, Standing::default());
+    run_file::write_iteration(&mut line, summary, Standing::default()).unwrap();
     line
 }
 
@@ -110,16 +110,17 @@ fn the_writer_still_writes_the_sample_of_version_1() {
     run_file::write_header(&mut text, &header);
     let mut first = of_one_label("step", 0, 5_000, &[4_000]);
     first.parts[0].measures.overhead = 25;
-    run_file::write_iteration(&mut text, &first, Standing { is_warmup: true, ..plain });
+    run_file::write_iteration(&mut text, &first, Standing { is_warmup: true, ..plain }).unwrap();
     run_file::write_device(&mut text, "cuda:1");
-    run_file::write_iteration(&mut text, &with_every_field(), plain);
-    run_file::write_dropped(&mut text, 2, "slow_disk");
+    run_file::write_iteration(&mut text, &with_every_field(), plain).unwrap();
+    run_file::write_dropped(&mut text, 2, run_file::Dropped::SlowDisk);
     let (profiler, wall) = (Some("eval".into()), Duration::from_nanos(700));
     let idle = RawSummary { profiler, wall, ..RawSummary::default() };
-    run_file::write_iteration(&mut text, &idle, Standing { profiler_id: 1, ..plain });
+    run_file::write_iteration(&mut text, &idle, Standing { profiler_id: 1, ..plain }).unwrap();
     for (wall, lengths) in [(2_000, &[1_000][..]), (3_000, &[1_000; 2])] {
         let open = of_one_label("save", 4, wall, lengths);
-        run_file::write_iteration(&mut text, &open, Standing { is_unfinished: true, ..plain });
+        run_file::write_iteration(&mut text, &open, Standing { is_unfinished: true, ..plain })
+            .unwrap();
     }
     assert_eq!(text, include_str!("version-1.jsonl"));
 }

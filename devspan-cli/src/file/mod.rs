@@ -100,7 +100,7 @@ pub fn read(
                     "{place}: lines of unknown kinds, such as `{kind:.40}`, are left out"
                 ));
             }
-            Record::End | Record::Unknown(_) => {}
+            Record::End | Record::Resumed | Record::Unknown(_) => {}
         }
     }
     unfinished.into_values().try_for_each(take).with_context(|| name.to_owned())?;

@@ -66,7 +66,7 @@ fn written(header: &Header, iterations: &[Iteration]) -> String {
     let mut file = String::new();
     write_header(&mut file, header);
     for Iteration { summary, standing } in iterations {
-        assert!(write_iteration(&mut file, summary, *standing));
+        write_iteration(&mut file, summary, *standing).unwrap();
     }
     file
 }
@@ -142,8 +142,16 @@ impl Any {
             stream_time: Duration::from_nanos(self.number()),
             threads: self.0.u32(..9),
             activity: self.maybe(Self::activity),
+            is_window: self.0.bool(),
+            open: self.several(|any| {
+                let name = Name { label: any.text().into(), key: any.maybe(|it| it.text().into()) };
+                let (tag, age, unlisted) =
+                    (any.maybe(|it| it.text().into()), any.number(), any.number());
+                devspan::OpenCall(raw::RawOpenCall { name, tag, age, unlisted })
+            }),
             ..RawSummary::default()
         };
+        raw::keep_oldest(&mut summary.open, usize::MAX);
         for at in 0..self.0.usize(..5) {
             let name = Name { label: self.text().into(), key: self.maybe(|any| any.text().into()) };
             let parent = self.0.usize(..=at).checked_sub(1);
@@ -190,7 +198,11 @@ impl Any {
             },
         };
         let (calls, host, overhead) = (self.number(), self.maybe(Self::stats), self.number());
-        Measures { calls, host, overhead, details: details.into() }
+        let mut slowest = raw::Slowest::NONE;
+        for tag in self.several(|any| any.maybe(|any| any.text().into())) {
+            slowest.add(raw::RawCall { length: self.number(), ended_unix_ms: self.number(), tag });
+        }
+        Measures { calls, host, overhead, slowest, details: details.into() }
     }
 
     fn activity(&mut self) -> Box<devspan::Activity> {

@@ -98,7 +98,7 @@ pub fn file_of(header: &Header, lines: impl IntoIterator<Item = Line>) -> String
     let mut file = String::new();
     run_file::write_header(&mut file, header);
     for Line { summary, standing } in lines {
-        run_file::write_iteration(&mut file, &summary, standing);
+        run_file::write_iteration(&mut file, &summary, standing).unwrap();
     }
     file
 }

@@ -28,6 +28,7 @@
 /// | `stream = &s` | Time this span and its children on that [`Stream`](crate::Stream), or `Option<&Stream>`, in place of the thread's current one. The span keeps no borrow. |
 /// | `host` | No device events for this span. |
 /// | `key = i` | An integer or string known at run time. Each has its own row: `layer[3]`. A label's keys past the first 1,024, and keys over 256 bytes, share the row `layer[(overflow)]`. |
+/// | `tag = id` | An integer or string that names this one call, among a row's [slowest](crate::Row::slowest), while it is [open](crate::Summary::open), and on the timeline. It makes no row. A tag is cut at 256 bytes. |
 /// | `bytes = n`, `flops = n`, `items = n` | Work done, as `u64`. It is summed and shown as a rate, by device time where there is a stream. |
 /// | `every = 64` | Count every call, and time about one in 64 together with its children. It is a constant. |
 ///
@@ -112,6 +113,9 @@ macro_rules! __options {
     };
     ($form:ident $label:expr, $host:tt $every:tt [$($calls:tt)*] key = $value:expr $(, $($rest:tt)*)?) => {
         $crate::__options! { $form $label, $host $every [$($calls)* .key_ref(&$value)] $($($rest)*)? }
+    };
+    ($form:ident $label:expr, $host:tt $every:tt [$($calls:tt)*] tag = $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__options! { $form $label, $host $every [$($calls)* .tag_ref(&$value)] $($($rest)*)? }
     };
     ($form:ident $label:expr, $host:tt $every:tt [$($calls:tt)*] $name:ident = $value:expr $(, $($rest:tt)*)?) => {
         $crate::__options! { $form $label, $host $every [$($calls)* .$name($value)] $($($rest)*)? }

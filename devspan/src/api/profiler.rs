@@ -108,7 +108,7 @@ impl Profiler {
 
     #[inline]
     fn ask<T: Default>(&self, question: impl FnOnce(&ProfilerRef) -> T) -> T {
-        self.0.as_ref().map(question).unwrap_or_default()
+        self.0.as_ref().map(|it| question(&engine::in_this_process(it))).unwrap_or_default()
     }
 }
 

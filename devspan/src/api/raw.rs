@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 pub use crate::filter::Filter;
+pub use crate::format::calls::slowest_table;
 pub use crate::format::run_file;
 pub use crate::format::share::Shares;
 pub use crate::format::table::{flat_table, names_holding_overhead, remarks};
@@ -9,9 +10,14 @@ pub use crate::summary::{ActivitySums, RawActivity};
 pub use crate::summary::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, bucket_of, middle_of};
 pub use crate::summary::{Details, Earlier, Measures, Part, Path, RawSummary, Reason, Weight};
 pub use crate::summary::{Events, RawEvent, RawLag, RawScalars, RawStats};
+pub use crate::summary::{RawCall, RawOpenCall, Slowest, keep_oldest};
 pub use crate::summary::{Sampling, estimated, scale_up};
 pub use crate::text::grid::{Align, Grid};
 pub use crate::text::{NO_SPAN, Name, OVERFLOW, units};
+
+pub mod attach {
+    pub use crate::attach::*;
+}
 
 pub mod text {
     pub use crate::text::{kernel, label, name, printable, steers_a_terminal};

@@ -1,5 +1,7 @@
 //! What the `DEVSPAN*` variables set, from code. A call here overrides the variable.
 
+use core::time::Duration;
+
 use super::profiler::Profiler;
 use crate::default_stream::DefaultStream;
 use crate::error::Error;
@@ -58,6 +60,25 @@ pub fn set_default_stream(stream: Option<DefaultStream>) {
 #[inline]
 pub fn set_kernels(on: bool) -> Result<(), Error> {
     engine::set_kernels(on)
+}
+
+/// Cuts a *window* from each profiler at this interval, like `DEVSPAN_WINDOW`, or stops that.
+///
+/// Listeners, files and the export then get windows in place of iterations. If there is none of those,
+/// each window is printed as a line. The program's own iterations and reading calls stay as they are.
+/// An interval under 10 ms counts as 10 ms.
+#[inline]
+pub fn set_window(interval: Option<Duration>) {
+    engine::set_window(interval);
+}
+
+/// Keeps devspan's cost under this share of each thread's time, like `DEVSPAN_BUDGET`. 1% is `0.01`.
+///
+/// Labels that are too short to afford are then sampled, as with `every`. Counts stay exact, and
+/// estimates are marked. A share that is not above 0 and up to 1 gets a message, and changes nothing.
+#[inline]
+pub fn set_budget(share: Option<f64>) {
+    engine::set_budget(share);
 }
 
 /// Writes a line for each finished iteration of all profilers to `path`, like `DEVSPAN_OUT`.

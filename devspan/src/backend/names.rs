@@ -2,11 +2,11 @@
 
 use std::sync::Mutex;
 
-use crate::sys::with_lock;
+use crate::sys::{PerProcess, with_lock};
 
 const MOST_DEVICES: usize = 1_024;
 
-static DEVICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+static DEVICES: PerProcess<Mutex<Vec<String>>> = PerProcess::fresh();
 
 /// Notes the device of a queue: `cuda:0` for `cuda:0/legacy`.
 pub fn add(queue: &str) {

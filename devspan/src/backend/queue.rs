@@ -25,6 +25,8 @@ pub struct Queue {
     /// What the user has been told of this queue.
     pub told_of_failure: AtomicBool,
     pub told_of_loss: AtomicBool,
+    /// The program can destroy it, or reset its context, while devspan holds a handle.
+    pub may_go_away: AtomicBool,
     /// Unused for a per-thread queue, where each thread has its own.
     pub occupancy: Arc<Occupancy>,
     pub device: Box<dyn AnyDevice>,
@@ -55,7 +57,7 @@ impl Queue {
 
     pub fn watching(device: impl Device, captures: Option<Arc<CaptureWatch>>) -> Arc<Self> {
         static QUEUES: AtomicU64 = AtomicU64::new(0);
-        process::watch();
+        process::note_drivers();
         let (name, quirks) = (Arc::<str>::from(device.name()), device.quirks());
         names::add(&name);
         Arc::new(Self {
@@ -65,6 +67,7 @@ impl Queue {
             launch_nanos: quirks.shortest_launch.map_or(0, |it| it.as_nanos() as u64 + 1),
             told_of_failure: AtomicBool::new(false),
             told_of_loss: AtomicBool::new(false),
+            may_go_away: AtomicBool::new(false),
             occupancy: Arc::default(),
             device: Box::new(Guarded { device, lost: OnceLock::new() }),
             captures,

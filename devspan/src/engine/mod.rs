@@ -14,15 +14,17 @@ mod output;
 mod profiler;
 mod record;
 
+pub use entry::environment::new_profiler;
 pub use entry::events::record_event;
 pub use entry::foreign::ForeignSites;
 pub use entry::graph::GraphSpans;
-pub use entry::kernels::{new_profiler, set_kernels};
+pub use entry::kernels::set_kernels;
 pub use entry::scope::{Context, Entered, current_profiler};
+pub use entry::settings::{set_budget, set_exporting, set_run_file, set_timeline, set_window};
 pub use entry::span::Span;
 pub use entry::task::{Interval, Task};
 pub use model::switches::{changed as settings_changed, set_filter};
-pub use profiler::{ProfilerRef, set_run_file, set_timeline};
+pub use profiler::{ProfilerRef, in_this_process};
 
 /// Begins a span, future or interval. The outer block ends the temporaries of the options, and the
 /// inner one hides the static from them.

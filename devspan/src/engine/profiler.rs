@@ -1,78 +1,109 @@
 //! A *profiler* is a recording with its collector. This has its life from the first span to exit,
 //! and the calls that read it. They wait, print and call listeners only outside the collector's lock.
 
+use std::borrow::Cow;
 use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, Once, Weak};
+use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 
 use super::activity::{Awaited, service};
-use super::collect::{Collector, Recipient, saver};
-use super::model::switches;
-use super::output::{Destination, Outlet, Payload, ProfilerInfo, Writer, files};
-use super::output::{RUN_FILE, RunFile, TIMELINE, timeline};
+use super::collect::{Collector, Recipient, delivery, saving, timer};
+use super::model::{Clock, nvtx, switches};
+use super::output::{ProfilerInfo, files};
 use super::record::{IdleLanes, Lane, Recording};
-use crate::error::{Error, ErrorKind};
-use crate::message::{Message, Topic};
+use crate::backend::cuda;
 use crate::summary::{Activity, DEFAULT_PREFIX, Summary};
-use crate::sys::{MOST_SLOWEST, inside, lock, process, settings, stderr};
-use crate::{backend::cuda, listeners};
+use crate::sys::{PerProcess, QuickMap, inherit, inside, lock, process, settings, stderr};
 
 /// Keeps a profiler open. When the last one goes, what it has not delivered is printed.
 pub type ProfilerRef = Arc<Profiler>;
 
 pub struct Profiler {
     pub recording: Arc<Recording>,
-    collector: Arc<Mutex<Collector>>,
+    pub collector: Arc<Mutex<Collector>>,
     idle_lanes: Arc<Mutex<IdleLanes<Lane>>>,
-    is_closed: AtomicBool,
+    pub is_closed: AtomicBool,
+    /// That of the process which made it.
+    generation: u32,
 }
 
-static ALL: Mutex<Vec<Weak<Profiler>>> = Mutex::new(Vec::new());
+static ALL: PerProcess<Mutex<Vec<Weak<Profiler>>>> = PerProcess::fresh();
 
-static GLOBAL_EXISTS: AtomicBool = AtomicBool::new(false);
+/// The global profiler, and in a forked child that of the nearest ancestor that had one.
+struct Global(OnceLock<ProfilerRef>, Option<&'static ProfilerRef>);
 
-pub static GLOBAL: LazyLock<ProfilerRef> = LazyLock::new(|| {
-    let profiler = Profiler::open(None, None);
-    // Until now it was counted as on, so that the first span would get here.
-    switches::count_profiler(false);
-    GLOBAL_EXISTS.store(true, Relaxed);
-    profiler
-});
+static GLOBAL: PerProcess<Global> =
+    PerProcess::new(|parents| Global(OnceLock::new(), parents.and_then(|it| it.0.get().or(it.1))));
 
-/// Whether the global profiler has read the environment.
-pub fn global_exists() -> bool {
-    GLOBAL_EXISTS.load(Relaxed)
+static HAS_BEEN_ON: AtomicBool = AtomicBool::new(false);
+
+pub fn global() -> &'static ProfilerRef {
+    let Global(own, parents) = GLOBAL.get();
+    own.get_or_init(|| {
+        let profiler = Profiler::open(None, None, parents.map(|it| &**it));
+        // Until now it was counted as on, so that the first span would get here.
+        switches::count_profiler(false);
+        profiler
+    })
+}
+
+/// Whether the program has ever had a profiler switched on, or will with its first span.
+pub fn has_been_on() -> bool {
+    set_up();
+    *settings::STARTS_ON || HAS_BEEN_ON.load(Relaxed)
 }
 
 pub fn new_profiler(name: &str, clock: Option<fn() -> u64>) -> Option<ProfilerRef> {
-    inside::run(|| Profiler::open(Some(name), clock))
+    inside::run(|| Profiler::open(Some(name), clock, None))
+}
+
+/// `profiler`, or in a forked child its *heir*, which has its name and its settings and begins empty.
+#[inline]
+pub fn in_this_process(profiler: &ProfilerRef) -> Cow<'_, ProfilerRef> {
+    #[cold]
+    fn heir(of: &Profiler) -> ProfilerRef {
+        static HEIRS: PerProcess<Mutex<QuickMap<u64, ProfilerRef>>> = PerProcess::fresh();
+        let ProfilerInfo { id, name: Some(name), own_clock, .. } = &*of.recording.info else {
+            return Arc::clone(global());
+        };
+        let open = || Profiler::open(Some(name), *own_clock, Some(of));
+        Arc::clone(lock(&HEIRS).entry(*id).or_insert_with(open))
+    }
+    if profiler.is_inherited() && !process::is_silent() {
+        return Cow::Owned(inside::mark(|| heir(profiler)));
+    }
+    Cow::Borrowed(profiler)
 }
 
 impl Profiler {
-    fn open(name: Option<&str>, clock: Option<fn() -> u64>) -> ProfilerRef {
-        static HOOKS: Once = Once::new();
-        HOOKS.call_once(|| {
-            process::watch();
-            process::after_fork(switches::switch_all_off);
-            process::at_exit(close_all);
-        });
-        // After the hooks, since a fork may come while the clock is calibrated.
+    fn open(name: Option<&str>, clock: Option<fn() -> u64>, parents: Option<&Self>) -> ProfilerRef {
+        set_up();
         let info = ProfilerInfo::new(name, clock);
-        if *settings::STARTS_ON {
+        let recording = Arc::new(Recording::new(info));
+        let mut collector = Collector::new(Arc::clone(&recording));
+        let warmup = inherit(parents.map(|it| &*it.collector), |it| it.iterations.warmup);
+        collector.iterations.set_warmup(warmup.unwrap_or(*settings::WARMUP));
+        let collector = Arc::new(Mutex::new(collector));
+        let is_on = parents.map_or(*settings::STARTS_ON, |it| it.recording.is_wanted());
+        if is_on {
             start_files();
         }
-        let recording = Arc::new(Recording::new(info));
-        let collector = Arc::new(Mutex::new(Collector::new(Arc::clone(&recording))));
-        saver::add(&collector);
-        recording.switch(*settings::STARTS_ON);
-        let (idle_lanes, is_closed) = Default::default();
-        let profiler = Arc::new(Self { recording, collector, idle_lanes, is_closed });
+        recording.set_wanted(is_on);
+        timer::add(&collector);
+        let ((idle_lanes, is_closed), generation) = (Default::default(), process::generation());
+        let profiler = Arc::new(Self { recording, collector, idle_lanes, is_closed, generation });
         let mut all = lock(&ALL);
         if all.len() == all.capacity() {
             all.retain(|profiler| profiler.strong_count() > 0);
         }
         all.push(Arc::downgrade(&profiler));
         profiler
+    }
+
+    /// Whether it belongs to the parent of this forked process, whose threads may hold its locks.
+    #[inline]
+    pub fn is_inherited(&self) -> bool {
+        self.generation != process::generation()
     }
 
     pub fn take_lane(&self) -> Box<Lane> {
@@ -82,10 +113,20 @@ impl Profiler {
     }
 
     pub fn set_enabled(&self, is_on: bool) {
-        if is_on {
+        if self.is_inherited() {
+            return;
+        } else if is_on {
+            HAS_BEEN_ON.store(true, Relaxed);
             inside::run(start_files);
         }
-        self.recording.switch(is_on);
+        if !self.recording.was_watched() || self.recording.is_wanted() == is_on {
+            return self.recording.set_wanted(is_on);
+        }
+        self.with_collector(|collector| {
+            collector.collect(None);
+            self.recording.set_wanted(is_on);
+            collector.note_who_records();
+        });
     }
 
     /// Takes what the sources have. The thread must be inside devspan.
@@ -94,7 +135,7 @@ impl Profiler {
     }
 
     pub fn set_warmup(&self, iterations: u64) {
-        self.with_collector(|collector| collector.iterations.warmup = iterations);
+        self.with_collector(|collector| collector.iterations.set_warmup(iterations));
     }
 
     pub fn end_iteration(&self) -> Vec<Summary> {
@@ -128,11 +169,13 @@ impl Profiler {
     pub fn flush(&self) {
         self.wait(None, || self.recording.inbox.awaited());
         inside::run(|| {
-            cuda::ambient::release();
+            if !process::has_inherited_drivers() {
+                cuda::ambient::release();
+            }
             cuda::drop_orphans();
         });
         print_lines(self.with_collector(|collector| {
-            collector.write_all();
+            saving::write_all(collector);
             mem::take(&mut collector.delivery.to_log)
         }));
         inside::run(|| files::complete(false));
@@ -147,35 +190,36 @@ impl Profiler {
         });
     }
 
-    /// Gives the default in a forked child and inside devspan.
+    /// Gives the default in a silent process and inside devspan.
     fn with_collector<R: Default>(&self, act: impl FnOnce(&mut Collector) -> R) -> R {
         let done = inside::run(|| {
             let unused = lock(&self.idle_lanes).age();
             drop(unused);
             let mut collector = lock(&self.collector);
-            (act(&mut collector), mem::take(&mut collector.delivery.to_listeners))
+            let (result, delivery) = (act(&mut collector), &mut collector.delivery);
+            delivery.windows.append(&mut delivery.to_takers);
+            (result, mem::take(&mut delivery.windows))
         });
         let (result, summaries) = done.unwrap_or_default();
-        // At exit, what a listener needs may be gone.
-        for summary in summaries.iter().filter(|_| process::may_call_drivers()) {
-            listeners::tell(Topic::Summaries, Message::Summary(summary));
-        }
+        delivery::deliver(summaries);
         result
     }
 
     /// Prints the lines not yet delivered, or the totals if nothing was ever read.
     fn close(&self) {
-        if self.is_closed.swap(true, Relaxed) {
+        if self.is_inherited() || self.is_closed.swap(true, Relaxed) {
             return;
         }
-        self.recording.switch(false);
         inside::run(|| service::close(&self.recording.inbox));
         let (totals, lines) = self.with_collector(|collector| {
-            (collector.close(), mem::take(&mut collector.delivery.to_log))
+            let totals = saving::close(collector);
+            self.recording.set_watched(false);
+            (totals, mem::take(&mut collector.delivery.to_log))
         });
         let mut shown = lines.iter().map(|(_, summary)| summary).flat_map(Summary::rows);
         let needs_a_flush = shown.any(|row| row.untimed().pending() > 0);
         print_lines(lines);
+        self.recording.set_wanted(false);
         if needs_a_flush {
             stderr::warn_once(
                 "some gpu times were pending at the end. devspan::flush() waits for them.".into(),
@@ -198,6 +242,7 @@ fn is_worth_printing(summary: &Summary) -> bool {
     let has_run = |it: &Activity| it.launches() > 0 || it.lost() > 0;
     summary.rows().iter().any(|row| row.count() > 0 || row.activity().is_none_or(has_run))
         || summary.events().next().is_some()
+        || !summary.open().is_empty()
 }
 
 fn print_lines(lines: Vec<(String, Summary)>) {
@@ -207,57 +252,25 @@ fn print_lines(lines: Vec<(String, Summary)>) {
 }
 
 fn start_files() {
-    files::start();
-    saver::start();
-}
-
-pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
-    switch_file(&RUN_FILE, path, Box::<RunFile>::default(), |it| it.cut_run_file(path.is_some()))
-}
-
-pub fn set_timeline(path: Option<&str>, slowest: Option<usize>) -> Result<(), Error> {
-    if slowest.is_some_and(|slowest| !(1..=MOST_SLOWEST).contains(&slowest)) {
-        let message = format!("a flight recorder keeps from 1 to {MOST_SLOWEST} iterations");
-        return Err(Error::new(ErrorKind::InvalidInput, message));
+    if files::start() {
+        timer::change(|_| ());
     }
-    switch_file(&TIMELINE, path, timeline::writer(slowest), Collector::write_all)
 }
 
-/// Has each collector `complete` the outlet's file, without waiting for a device, and opens `path`.
-fn switch_file<T: Payload>(
-    outlet: &Outlet<T>,
-    path: Option<&str>,
-    writer: Box<dyn Writer<T>>,
-    complete: impl Fn(&mut Collector),
-) -> Result<(), Error> {
-    let bad = |path| format!("cannot write to {path:?}: it takes {}", Destination::ACCEPTED);
-    let to = path.map(|path| Destination::parse(path).ok_or_else(|| bad(path))).transpose();
-    let to = to.map_err(|message| Error::new(ErrorKind::InvalidInput, message))?;
-    if to.is_some() {
-        refuse_after_fork()?;
+/// Does what a process does once, so that a forked child finds none of it half done.
+fn set_up() {
+    static DONE: Once = Once::new();
+    if !DONE.is_completed() {
+        process::setting_up(|| {
+            DONE.call_once(|| {
+                process::after_fork(switches::start_again);
+                process::after_fork(service::forget);
+                process::at_exit(close_all);
+                let _ = (*settings::STARTS_ON, *settings::WARMUP, settings::rank());
+                let _ = (Clock::system(), nvtx::is_attached(), cuda::ambient::is_set());
+            });
+        });
     }
-    inside::run(|| {
-        outlet.variable.call_once(|| ());
-        // The first profiler installs the exit handler, which completes the files.
-        LazyLock::force(&GLOBAL);
-    });
-    let profilers = all();
-    inside::run(|| {
-        service::catch_up();
-        // All stay locked until the switch, so that no iteration falls between the two files.
-        let open = profilers.iter().filter(|profiler| !profiler.is_closed.load(Relaxed));
-        let mut collectors: Vec<_> = open.map(|profiler| lock(&profiler.collector)).collect();
-        collectors.iter_mut().filter(|_| outlet.is_open()).for_each(|it| complete(it));
-        outlet.switch(to, writer, || drop(collectors));
-        saver::start();
-    });
-    Ok(())
-}
-
-pub fn refuse_after_fork() -> Result<(), Error> {
-    let message =
-        "a forked child records nothing if devspan was in use before the fork: fork first";
-    if process::is_forked() { Err(Error::new(ErrorKind::Unsupported, message)) } else { Ok(()) }
 }
 
 pub fn all() -> Vec<ProfilerRef> {

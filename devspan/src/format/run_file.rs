@@ -11,7 +11,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::json::{self, Object};
-use crate::summary::{Activity, Scalars, Stats, estimated, narrow};
+use crate::summary::{Activity, OpenCall, Scalars, Stats, estimated, keep_oldest, narrow};
 use crate::summary::{Measures, Path, RawEvent, RawLag, RawScalars, RawSummary, Reason};
 
 pub const FORMAT: &str = "devspan-run";
@@ -24,6 +24,7 @@ const LONGEST_COMMAND: usize = 64 << 10;
 /// Of a host's, a job's or a device's name, in characters.
 const LONGEST_NAME: usize = 256;
 const MOST_DEVICES: usize = 1_024;
+const MOST_OPEN_PER_LABEL: usize = 16;
 
 /// Who wrote a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -79,21 +80,27 @@ pub fn write_device(out: &mut String, name: &str) {
     line(out, "device").field("name", shortened(name));
 }
 
-pub fn write_dropped(out: &mut String, iterations: u64, reason: &str) {
+/// Why lines are missing.
+#[derive(Clone, Copy)]
+pub enum Dropped {
+    SlowDisk,
+    TooLong,
+}
+
+pub fn write_dropped(out: &mut String, iterations: u64, why: Dropped) {
+    let reason = match why {
+        Dropped::SlowDisk => "slow_disk",
+        Dropped::TooLong => "too_long",
+    };
     line(out, "dropped").field("iterations", iterations).field("reason", reason);
 }
 
 pub const END: &str = "{\"kind\":\"end\"}\n";
-
-/// Returns false, having written a `dropped` line instead, if the line would be too long.
-pub fn write_iteration(out: &mut String, summary: &RawSummary, standing: Standing) -> bool {
-    try_write_iteration(out, summary, standing)
-        .inspect_err(|_| write_dropped(out, 1, "too_long"))
-        .is_ok()
-}
+/// Takes back the `end` of a flush.
+pub const RESUMED: &str = "{\"kind\":\"resumed\"}\n";
 
 /// Writes nothing if the line would be too long. The error is the length that it would have.
-pub fn try_write_iteration(
+pub fn write_iteration(
     out: &mut String,
     summary: &RawSummary,
     standing: Standing,
@@ -107,6 +114,7 @@ pub fn try_write_iteration(
         .field("iteration", summary.iteration)
         .optional("profiler", summary.profiler.as_deref())
         .nonzero("profiler_id", standing.profiler_id)
+        .nonzero("window", summary.is_window)
         .nonzero("warmup", standing.is_warmup)
         .optional("totals_of", summary.totals_of)
         .field("wall", narrow(summary.wall.as_nanos()))
@@ -120,6 +128,7 @@ pub fn try_write_iteration(
         })
         .objects("events", &summary.events.0, |object, (name, it)| event(object, name, &it.0));
     activity(&mut object, summary.activity.as_deref());
+    open_calls(&mut object, &summary.open);
     drop(object);
     let length = out.len() - start - "\n".len();
     if length > LONGEST_LINE {
@@ -154,6 +163,10 @@ fn measures(object: &mut Object<'_>, measures: &Measures) {
     for (name, times) in clocks(measures) {
         stats(&mut object.object(name), times);
     }
+    object.objects("slowest", measures.slowest.calls(), |object, call| {
+        object.field("length", call.0.length).field("ended_unix_ms", call.0.ended_unix_ms);
+        object.optional("tag", call.tag());
+    });
     object.nonzero("cancelled", details.cancelled).nonzero("asked", details.asked);
     for (reason, calls) in Reason::ALL.into_iter().zip(details.lost) {
         object.nonzero(reason.name(), calls);
@@ -169,6 +182,16 @@ fn measures(object: &mut Object<'_>, measures: &Measures) {
     object.nonzero("earlier_calls", details.earlier.calls);
     object.nonzero("in_warmup", details.earlier.in_warmup);
     activity(object, details.activity.as_deref());
+}
+
+fn open_calls(object: &mut Object<'_>, calls: &[OpenCall]) {
+    let mut calls = calls.to_vec();
+    keep_oldest(&mut calls, MOST_OPEN_PER_LABEL);
+    object.objects("open", &calls, |object, call| {
+        object.field("label", call.label()).optional("key", call.key());
+        object.optional("tag", call.tag()).field("age", call.0.age);
+        object.nonzero("unlisted", call.unlisted());
+    });
 }
 
 fn activity(object: &mut Object<'_>, activity: Option<&Activity>) {

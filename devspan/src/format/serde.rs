@@ -5,7 +5,7 @@ use core::time::Duration;
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use crate::summary::{Activity, Finding, FindingKind, Kernel};
+use crate::summary::{Activity, Call, Finding, FindingKind, Kernel, OpenCall};
 use crate::summary::{Event, Lag, Node, Row, Scalars, Stats, Summary, Untimed, Verdict, Work};
 
 /// A field without a value takes that of the method of its name. Every field is always written,
@@ -35,15 +35,17 @@ serialize! {
         overhead_ns: Nanos(summary.overhead()),
         rows, tree,
         events: EventsOf(summary),
-        activity, kernels, findings,
+        activity, kernels, findings, is_window, open,
     }
     Node |node| { row, children }
     Row |row| {
         label, key, count, host, device, busy, cancelled, untimed, synchronised, lag, verdict,
         bytes, flops, items,
         overhead_ns: Nanos(row.overhead()),
-        activity,
+        activity, slowest,
     }
+    Call |call| { length_ns: Nanos(call.length()), tag, ended_unix_ms: call.0.ended_unix_ms }
+    OpenCall |call| { label, key, tag, unlisted, age_ns: Nanos(call.age()) }
     Activity |activity| {
         kernels, copies, launches, copied_bytes, lost, is_partial, longest_wait,
         active_ns: Nanos(activity.active()),

@@ -14,8 +14,8 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
-use super::activity;
 use super::share::Shares;
+use super::{activity, calls};
 use crate::summary::{Event, Node, Row, Stats, Summary, Verdict, Work, active, total};
 use crate::text::grid::{Align, Grid};
 use crate::text::{self, Name, units};
@@ -39,7 +39,7 @@ const OVERHEAD_INSIDE: &str =
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_empty() {
-            return write!(f, "{}, no spans", title(self));
+            return write!(f, "{}, no spans{}", title(self), calls::tagged_and_open(self, &[]));
         }
         let (spans, intervals) = (self.tree(), self.trees(true));
         let mut lines = Vec::new();
@@ -48,7 +48,7 @@ impl fmt::Display for Summary {
             let label = format!("{} (interval)", text::name(&row.name));
             lines.push(Line { label, row, holds_overhead: false });
         }
-        f.write_str(&table(self, &lines, false))
+        f.write_str(&table(self, &lines, &Vec::from_iter(self.rows()), false))
     }
 }
 
@@ -60,7 +60,7 @@ pub fn flat_table(summary: &Summary, rows: &[&Row], is_sorted_by_max: bool) -> S
         row,
         holds_overhead: marked.contains(&row.name),
     }));
-    table(summary, &lines, is_sorted_by_max)
+    table(summary, &lines, rows, is_sorted_by_max)
 }
 
 /// The rows that are marked `overhead inside` at any of their places in the tree.
@@ -70,7 +70,7 @@ pub fn names_holding_overhead(summary: &Summary) -> BTreeSet<Name> {
     lines.iter().filter(|line| line.holds_overhead).map(|line| line.row.name.clone()).collect()
 }
 
-fn table(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> String {
+fn table(summary: &Summary, lines: &[Line<'_>], rows: &[&Row], shows_max: bool) -> String {
     let mut text = title(summary);
     if !lines.is_empty() {
         text += &format!("\n{}", grid(summary, lines, shows_max));
@@ -79,7 +79,7 @@ fn table(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> String {
         text += &format!("\n\n{}", events(summary));
     }
     let text = notes(lines).iter().fold(text, |text, note| text + "\n" + note);
-    text + &activity::kernels_and_findings(summary)
+    text + &calls::tagged_and_open(summary, rows) + &activity::kernels_and_findings(summary)
 }
 
 /// A row and its label, drawn as a branch of the tree.
@@ -90,11 +90,13 @@ struct Line<'a> {
 }
 
 fn title(summary: &Summary) -> String {
+    let [title, noun] =
+        if summary.is_window() { ["Window", "window"] } else { ["Iteration", "iteration"] };
     let period = match summary.heading.totals_of {
-        None => format!("Iteration {}", summary.iteration()),
+        None => format!("{title} {}", summary.iteration()),
         Some(0) => "Totals".into(),
-        Some(1) => "Totals of 1 iteration".into(),
-        Some(iterations) => format!("Totals of {iterations} iterations"),
+        Some(1) => format!("Totals of 1 {noun}"),
+        Some(count) => format!("Totals of {count} {noun}s"),
     };
     let profiler = summary.profiler().map(|name| format!(" ({})", text::printable(name)));
     let (wall, activity) = (units::time(summary.wall()), activity::headline(summary));

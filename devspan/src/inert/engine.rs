@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::task::Poll;
+use core::time::Duration;
 
 use crate::backend::Handle;
 use crate::error::Error;
@@ -19,6 +20,10 @@ pub fn current_profiler() -> Option<ProfilerRef> {
 
 pub fn new_profiler(_: &str, _: Option<fn() -> u64>) -> Option<ProfilerRef> {
     None
+}
+
+pub fn in_this_process(profiler: &ProfilerRef) -> &ProfilerRef {
+    profiler
 }
 
 impl ProfilerRef {
@@ -58,6 +63,12 @@ pub fn set_run_file(_: Option<&str>) -> Result<(), Error> {
 pub fn set_timeline(_: Option<&str>, _: Option<usize>) -> Result<(), Error> {
     Ok(())
 }
+
+pub fn set_window(_: Option<Duration>) {}
+
+pub fn set_budget(_: Option<f64>) {}
+
+pub fn set_exporting(_: bool) {}
 
 pub fn settings_changed() {}
 

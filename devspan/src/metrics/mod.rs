@@ -24,6 +24,8 @@ use std::time::Duration;
 
 use crate::api::monitoring::{self, ListenerId, register_event_duration_listener};
 use crate::api::monitoring::{register_event_listener, register_scalar_listener};
+use crate::engine;
+use crate::message::Topic;
 use crate::summary::{Events, Measures, Record, Summary};
 use facade::{Label, describe_counter, describe_gauge, describe_seconds};
 use series::Admission;
@@ -51,7 +53,7 @@ static LISTENERS: Mutex<Vec<ListenerId>> = Mutex::new(Vec::new());
 pub fn start() {
     listen(|| {
         if crate::ENABLED {
-            return vec![monitoring::register_summary_listener(export)];
+            return vec![monitoring::register_for_summaries(Topic::Exports, export)];
         }
         vec![
             register_event_listener(|name| export_one(name, Record::Event)),
@@ -70,6 +72,7 @@ fn listen(register: impl FnOnce() -> Vec<ListenerId>) {
     let mut listeners = LISTENERS.lock().unwrap_or_else(PoisonError::into_inner);
     listeners.iter().for_each(|&id| _ = monitoring::unregister(id));
     *listeners = register();
+    engine::set_exporting(!listeners.is_empty());
 }
 
 /// Exports one iteration, for a program that picks which. Use it in place of [`start`].

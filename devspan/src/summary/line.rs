@@ -1,13 +1,15 @@
 //! The *line* that `log_summary` prints for an iteration:
 //! `[PROFILE] kernel=41.2us(gpu=1.23s) commit=45.6ms #7`
 
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::activity::Activity;
-use super::event::{Event, Events};
+use super::call::OpenCall;
+use super::event::Event;
+use super::raw::RawSummary;
 use super::row::Row;
 use super::stats::Stats;
 use crate::text::{self, units};
@@ -17,7 +19,7 @@ pub const DEFAULT_PREFIX: &str = "[PROFILE]";
 /// A line is printed in every iteration, so a key per request must not make it pages long.
 const MOST_KEYS_PER_LABEL: usize = 64;
 
-pub fn write(prefix: &str, rows: &[Row], events: &Events, iteration: u64) -> String {
+pub fn write(prefix: &str, rows: &[Row], heading: &RawSummary) -> String {
     let mut line = if prefix.is_empty() { String::new() } else { format!("{prefix} ") };
     let mut keys = BTreeMap::<&str, usize>::new();
     for row in rows {
@@ -30,15 +32,26 @@ pub fn write(prefix: &str, rows: &[Row], events: &Events, iteration: u64) -> Str
         }
         let host = row.host().map_or("-".into(), total);
         let relation = if row.host_is_partial() { ">=" } else { "=" };
-        line += &format!("{}{relation}{host}{} ", text::name(&row.name), device(row));
+        // A window has any number of calls, so its total alone says little.
+        let calls = if heading.is_window { format!("/{}", row.count()) } else { String::new() };
+        line += &format!("{}{relation}{host}{calls}{} ", text::name(&row.name), device(row));
     }
     for (label, count) in keys.into_iter().filter(|&(_, count)| count > MOST_KEYS_PER_LABEL) {
         line += &format!("{}[+{} more] ", text::label(label), count - MOST_KEYS_PER_LABEL);
     }
-    for (name, event) in &events.0 {
+    for (name, event) in &heading.events.0 {
         line += &format!("{}:{} ", text::label(name), event_value(event));
     }
-    line + &format!("#{iteration}")
+    let mut labels = BTreeSet::new();
+    for call in heading.notably_open().filter(|call| labels.insert(call.label())) {
+        line += &open(call);
+    }
+    line + &format!("{}#{}", if heading.is_window { "window " } else { "" }, heading.iteration)
+}
+
+fn open(call: &OpenCall) -> String {
+    let tag = call.tag().map(|tag| format!("(tag={})", text::label(tag))).unwrap_or_default();
+    format!("open:{}={}{tag} ", text::name(&call.0.name), units::time(call.age()))
 }
 
 fn device(row: &Row) -> String {

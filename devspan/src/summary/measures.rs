@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use core::ops::{Deref, DerefMut};
 
 use super::activity::Activity;
+use super::call::Slowest;
 use super::histogram::add_each;
 use super::lag::{RawLag, Verdict};
 use super::stats::{Stats, narrow};
@@ -16,6 +17,8 @@ pub struct Measures {
     pub host: Option<Stats>,
     /// An estimate of the nanoseconds that devspan spent on these calls.
     pub overhead: u64,
+    /// By host time.
+    pub slowest: Slowest,
     pub details: LazyDetails,
 }
 
@@ -81,13 +84,15 @@ impl Measures {
     /// `mem::take`, without its two calls of `memcpy`.
     #[inline(always)]
     pub fn take(&mut self) -> Self {
-        Self { host: self.host.take(), details: LazyDetails(self.details.0.take()), ..*self }
+        let (slowest, details) = (core::mem::take(&mut self.slowest), self.details.0.take());
+        Self { host: self.host.take(), slowest, details: LazyDetails(details), ..*self }
     }
 
     #[inline]
     pub fn merge(&mut self, other: &Self) {
         add_fields!(self, other => calls, overhead);
         Stats::merge(&mut self.host, &other.host);
+        self.slowest.merge(&other.slowest);
         if let Some(more) = &other.details.0 {
             self.details.merge(more);
         }

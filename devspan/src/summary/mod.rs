@@ -11,6 +11,7 @@ macro_rules! add_fields {
 
 pub(crate) mod activity;
 mod blame;
+pub(crate) mod call;
 mod diagnosis;
 pub(crate) mod estimate;
 pub(crate) mod event;
@@ -36,12 +37,12 @@ use core::time::Duration;
 use core::{fmt, mem};
 
 use self::diagnosis::Diagnosis;
-pub use self::{activity::*, finding::*, kernel::*};
+pub use self::{activity::*, call::*, finding::*, kernel::*};
 pub use self::{estimate::*, event::*, histogram::*, lag::*, layout::*, line::*};
 pub use self::{measures::*, raw::*, row::*, stats::*, tree::*, untimed::*, work::Work};
 use crate::text::debug_by_methods;
 
-/// The spans of one iteration, or of the whole run.
+/// The spans of one iteration, of one window, or of the whole run.
 ///
 /// It displays as an aligned table, and [`line`](Self::line) gives it in one line.
 #[derive(Clone, Default, PartialEq)]
@@ -107,9 +108,14 @@ impl Summary {
         self.layout.as_deref().unwrap_or(&EMPTY)
     }
 
-    /// The number of the iteration, from 0. For totals, that of the iteration that is open.
+    /// The number of the iteration or the window, from 0. For totals, that of the iteration that is open.
     pub fn iteration(&self) -> u64 {
         self.heading.iteration
+    }
+
+    /// Whether a timer cut it, and not the program. See [`set_window`](crate::set_window).
+    pub fn is_window(&self) -> bool {
+        self.heading.is_window
     }
 
     /// The host time from the start of the iteration, or of the run, to its end.
@@ -146,6 +152,12 @@ impl Summary {
     /// All rows, by the largest of their host, device and active time, largest first.
     pub fn rows(&self) -> &[Row] {
         &self.rows.all
+    }
+
+    /// The spans, futures and intervals that had not ended at its end, oldest first. It lists the
+    /// 256 oldest of each label, and no span that sampling passed over.
+    pub fn open(&self) -> &[OpenCall] {
+        &self.heading.open
     }
 
     /// The roots of the call tree, largest first. Recursion adds no depth to it.
@@ -195,6 +207,7 @@ impl Summary {
                 parts,
                 events,
                 activity: None,
+                open: Vec::new(),
                 ..self.heading.clone()
             })
         };
@@ -208,8 +221,11 @@ impl Summary {
     /// With [kernels](crate::set_kernels), a row reads `sample=380us(active=14.0us,wait=350us)`.
     ///
     /// Of a label's keys, only the 64 largest are listed. `request[+936 more]` counts the rest.
+    ///
+    /// The line of a window has each label's calls, as in `request=2.40s/200`, and lists the labels
+    /// with a call that was open throughout, as in `open:request=4.01s(tag=17)`.
     pub fn line(&self, prefix: &str) -> String {
-        line::write(prefix, self.rows(), &self.heading.events, self.iteration())
+        line::write(prefix, self.rows(), &self.heading)
     }
 }
 

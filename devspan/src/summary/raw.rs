@@ -8,6 +8,7 @@ use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::activity::{Activity, RawActivity};
+use super::call::OpenCall;
 use super::event::Events;
 use super::measures::Measures;
 use crate::text::Name;
@@ -18,6 +19,10 @@ pub struct RawSummary {
     /// The name of the profiler, unless it is the global one.
     pub profiler: Option<Arc<str>>,
     pub iteration: u64,
+    /// A timer cut it. For totals, `totals_of` then counts windows.
+    pub is_window: bool,
+    /// It was made when its profiler closed, so what is open will never be counted.
+    pub is_last: bool,
     /// For totals, how many ended iterations they hold.
     pub totals_of: Option<u64>,
     pub wall: Duration,
@@ -31,12 +36,19 @@ pub struct RawSummary {
     pub events: Events,
     /// Of all work, if activity was on.
     pub activity: Option<Box<Activity>>,
+    /// Oldest first.
+    pub open: Vec<OpenCall>,
 }
 
 impl RawSummary {
+    /// The open calls that a line lists.
+    pub fn notably_open(&self) -> impl Iterator<Item = &OpenCall> {
+        self.open.iter().filter(|call| self.is_last || (self.is_window && call.age() >= self.wall))
+    }
+
     /// Turns the sums of activity, its own and those of its `parts`, into what a summary shows.
     pub(super) fn settle_activity(&mut self, parts: &mut [impl AsMut<Measures>]) {
-        let is_totals = self.totals_of.is_some();
+        let is_totals = self.totals_of.is_some() || self.is_window;
         let of_parts = parts.iter_mut().filter_map(|part| part.as_mut().details.if_any());
         let all = of_parts.map(|details| &mut details.activity).chain([&mut self.activity]);
         all.flatten().filter(|_| is_totals).for_each(|it| it.0.sums.join_iterations());

@@ -3,6 +3,7 @@
 use core::time::Duration;
 
 use super::activity::Activity;
+use super::call::Call;
 use super::lag::{Lag, Verdict};
 use super::measures::Measures;
 use super::stats::{Stats, duration};
@@ -36,6 +37,11 @@ impl Row {
     /// The time that the calling threads spent between the two ends of the calls.
     pub fn host(&self) -> Option<&Stats> {
         self.measures.host.as_ref()
+    }
+
+    /// The three calls with the longest host time, longest first. Under sampling, of the timed ones.
+    pub fn slowest(&self) -> &[Call] {
+        self.measures.slowest.calls()
     }
 
     /// The time that the stream took between the two ends of the calls, idle time included.

@@ -5,12 +5,7 @@
 
 use std::sync::Mutex;
 
-use super::{OnDrop, local, lock, process};
-
-/// Any value but `INSIDE` means outside. The way in for sampled spans keeps its own state in the
-/// other values, so that one comparison serves for both.
-pub const OUTSIDE: u64 = 0;
-pub const INSIDE: u64 = 1;
+use super::{INSIDE, OUTSIDE, OnDrop, local, lock, process};
 
 #[inline(always)]
 pub fn flag() -> u64 {
@@ -22,15 +17,21 @@ pub fn set_flag(value: u64) {
     local(|it| it.flag.set(value));
 }
 
-/// Runs `act` inside devspan. It gives `None` if the thread is inside already, and in a forked
-/// child, whose locks may be held by threads that it does not have.
+/// Runs `act` inside devspan. It gives `None` if the thread is inside already, or the process is silent.
 pub fn run<R>(act: impl FnOnce() -> R) -> Option<R> {
-    (flag() != INSIDE && !process::is_forked()).then(|| mark(act))
+    (flag() != INSIDE && !process::is_silent()).then(|| mark(act))
 }
 
 /// Runs `act` under a lock that is also taken from outside, as timers take those of devices.
 pub fn with_lock<T, R>(mutex: &Mutex<T>, act: impl FnOnce(&mut T) -> R) -> R {
     mark(|| act(&mut lock(mutex)))
+}
+
+/// Runs `act` outside devspan, for a thread of devspan's own that holds no lock.
+pub fn leave<R>(act: impl FnOnce() -> R) -> R {
+    let _restore = OnDrop(|| set_flag(INSIDE));
+    set_flag(OUTSIDE);
+    act()
 }
 
 /// Runs `act` inside devspan, wherever the thread was.

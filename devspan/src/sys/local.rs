@@ -2,6 +2,11 @@
 
 use std::cell::Cell;
 
+/// Any value of the flag but `INSIDE` means outside. The way in for sampled spans keeps its own state in
+/// the other values, so that one comparison serves for both.
+pub const OUTSIDE: u64 = 0;
+pub const INSIDE: u64 = 1;
+
 pub struct Local {
     /// See `inside`.
     pub flag: Cell<u64>,

@@ -9,6 +9,7 @@ pub mod lines;
 mod local;
 mod on_drop;
 pub mod patience;
+mod per_process;
 #[cfg(unix)]
 mod printer;
 pub mod process;
@@ -17,4 +18,13 @@ pub mod stderr;
 mod sync;
 mod vec;
 
-pub use self::{hash::*, inside::*, local::local, on_drop::*, settings::*, sync::lock, vec::*};
+pub use self::{
+    hash::*,
+    inside::*,
+    local::{INSIDE, OUTSIDE, local},
+    on_drop::*,
+    per_process::*,
+    settings::*,
+    sync::lock,
+    vec::*,
+};

@@ -1,16 +1,28 @@
 //! The moments of a process's life at which a driver must be left alone: after devspan's exit handler
-//! has run, on a thread where one of its thread-local destructors has, and in a forked child.
+//! has run, on a thread where one of its thread-local destructors has, and in a forked child whose parent
+//! has used one.
+//!
+//! Each fork begins a new *generation*, which makes its own profilers and files. A child is *silent*, and
+//! records nothing, if the fork came while devspan was setting up.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 use std::sync::Once;
-use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
+use std::time::{Duration, Instant};
 
-use super::local;
+use super::{INSIDE, OUTSIDE, OnDrop, local};
 
-const FORKED: u8 = 1;
+const INHERITED_DRIVERS: u8 = 1;
 const EXITING: u8 = 2;
+const SILENT: u8 = 4;
 static STATE: AtomicU8 = AtomicU8::new(0);
+static GENERATION: AtomicU32 = AtomicU32::new(1);
+static USES_DRIVERS: AtomicBool = AtomicBool::new(false);
+/// How many threads are in `setting_up`, and how many in `unless_exiting`.
+static SETTING_UP: AtomicU32 = AtomicU32::new(0);
+static HOLDING_EXIT: AtomicU32 = AtomicU32::new(0);
 
 /// False where a driver may be half torn down.
 #[inline]
@@ -18,14 +30,50 @@ pub fn may_call_drivers() -> bool {
     STATE.load(Relaxed) == 0 && !thread_is_ending()
 }
 
-/// Whether this is a forked child, whose locks may be held by threads that it does not have.
+pub fn may_call_listeners() -> bool {
+    !is_exiting() && !thread_is_ending()
+}
+
+/// Never 0.
 #[inline]
-pub fn is_forked() -> bool {
-    STATE.load(Relaxed) & FORKED != 0
+pub fn generation() -> u32 {
+    GENERATION.load(Relaxed)
+}
+
+#[inline]
+pub fn is_silent() -> bool {
+    STATE.load(Relaxed) & SILENT != 0
+}
+
+pub fn has_inherited_drivers() -> bool {
+    STATE.load(Relaxed) & INHERITED_DRIVERS != 0
 }
 
 pub fn is_exiting() -> bool {
-    STATE.load(Relaxed) & EXITING != 0
+    STATE.load(SeqCst) & EXITING != 0
+}
+
+/// To be called before any device or CUPTI is first used.
+pub fn note_drivers() {
+    watch();
+    USES_DRIVERS.store(true, SeqCst);
+}
+
+/// Runs `act`, which may initialise statics. A child that is forked meanwhile would wait for those.
+pub fn setting_up<R>(act: impl FnOnce() -> R) -> R {
+    watch();
+    SETTING_UP.fetch_add(1, SeqCst);
+    let _done = OnDrop(|| _ = SETTING_UP.fetch_sub(1, SeqCst));
+    act()
+}
+
+/// For a thread of devspan's that calls drivers. Exit waits for `act`, so none is torn down under it.
+pub fn unless_exiting(act: impl FnOnce()) {
+    HOLDING_EXIT.fetch_add(1, SeqCst);
+    let _done = OnDrop(|| _ = HOLDING_EXIT.fetch_sub(1, SeqCst));
+    if !is_exiting() {
+        act();
+    }
 }
 
 #[inline]
@@ -39,13 +87,25 @@ pub fn note_thread_ending() {
 }
 
 pub extern "C" fn note_exiting() {
-    STATE.fetch_or(EXITING, Relaxed);
+    const PATIENCE: Duration = Duration::from_secs(1);
+    let (is_first, began) = (STATE.fetch_or(EXITING, SeqCst) & EXITING == 0, Instant::now());
+    while is_first && HOLDING_EXIT.load(SeqCst) > 0 && began.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_micros(100));
+    }
 }
 
 /// Starts to watch for `fork` and `exit`.
 pub fn watch() {
     extern "C" fn forked() {
-        STATE.fetch_or(FORKED, Relaxed);
+        let is_silent = SETTING_UP.load(SeqCst) > 0 || local(|it| it.flag.get()) == INSIDE;
+        let drivers = if USES_DRIVERS.load(SeqCst) || is_silent { INHERITED_DRIVERS } else { 0 };
+        STATE.fetch_or(drivers | if is_silent { SILENT } else { 0 }, Relaxed);
+        GENERATION.fetch_add(1, Relaxed);
+        HOLDING_EXIT.store(0, Relaxed);
+        if !is_silent {
+            // The fast paths must not reach the parent's lanes.
+            local(|it| (it.flag.set(OUTSIDE), it.lane.set(std::ptr::null_mut())));
+        }
     }
     static WATCHING: Once = Once::new();
     WATCHING.call_once(|| {

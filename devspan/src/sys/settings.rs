@@ -3,15 +3,22 @@
 //! Unset and empty mean absent. So does a bad value, after one message that says what is accepted.
 
 use std::env;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use super::stderr;
+use crate::attach;
 use crate::default_stream::DefaultStream;
 use crate::filter::Filter;
 
 /// The most iterations that a flight recorder keeps.
 pub const MOST_SLOWEST: usize = 1_000;
+
+/// The intervals of windows. The longest is a year.
+pub const WINDOWS: RangeInclusive<Duration> =
+    Duration::from_millis(10)..=Duration::from_secs(365 * 86_400);
 
 const SWITCH: &str = "0, off, false, 1, on or true";
 
@@ -93,6 +100,33 @@ pub fn default_stream() -> Option<DefaultStream> {
 
 pub fn kernels() -> bool {
     read("DEVSPAN_KERNELS", SWITCH, switch) == Some(true)
+}
+
+pub fn window() -> Option<Duration> {
+    unless_off("DEVSPAN_WINDOW", "a time of 10ms or more, such as 250ms, 1s or 5m", |value| {
+        let (number, unit) = value.split_at(value.find(|c: char| c.is_ascii_alphabetic())?);
+        let units = [("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3_600.0)];
+        let (_, seconds) = units.into_iter().find(|(name, _)| unit.eq_ignore_ascii_case(name))?;
+        let time =
+            Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * seconds).ok()?;
+        (time >= *WINDOWS.start()).then(|| time.min(*WINDOWS.end()))
+    })
+}
+
+pub fn budget() -> Option<f64> {
+    unless_off("DEVSPAN_BUDGET", "a share above 0% and up to 100%, such as 1%", |value| {
+        let share = value.strip_suffix('%')?.trim().parse::<f64>().ok()? / 100.0;
+        (share > 0.0 && share <= 1.0).then_some(share)
+    })
+}
+
+pub fn listens() -> bool {
+    read("DEVSPAN_LISTEN", SWITCH, switch) == Some(true)
+}
+
+/// The folder in which this user's folder of sockets is, if not the usual one.
+pub fn sockets() -> Option<String> {
+    read(attach::FOLDER_VARIABLE, "the path of a folder", |value| Some(value.into()))
 }
 
 pub fn cupti() -> Option<PathBuf> {

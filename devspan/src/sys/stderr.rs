@@ -2,6 +2,8 @@
 
 use std::sync::Mutex;
 
+use super::PerProcess;
+
 /// Prints `text` and a newline. Unlike `eprintln!`, it survives a closed pipe and an unread one.
 pub fn print(mut text: String) {
     text.push('\n');
@@ -15,7 +17,7 @@ pub fn print(mut text: String) {
 /// Prints a message from devspan, unless it has been printed before.
 pub fn warn_once(message: String) {
     const MOST_WARNINGS: usize = 32;
-    static SAID: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    static SAID: PerProcess<Mutex<Vec<String>>> = PerProcess::fresh();
 
     let line = format!("devspan: {}", crate::text::printable(&message));
     let mut said = super::sync::lock(&SAID);

@@ -17,6 +17,25 @@ pub fn marked(duration: Duration, is_estimate: bool) -> String {
     format!("{}{}", if is_estimate { "~" } else { "" }, time(duration))
 }
 
+/// `2026-03-01 14:02:07.118`, in UTC.
+pub fn time_of_day(unix_ms: u64) -> String {
+    const DAYS_IN_400_YEARS: u64 = 146_097;
+    let (days, ms) = (unix_ms / 86_400_000, unix_ms % 86_400_000);
+    let (mut year, mut day) = (1970 + days / DAYS_IN_400_YEARS * 400, days % DAYS_IN_400_YEARS);
+    let leap_days =
+        |year: u64| u64::from(year.is_multiple_of(if year.is_multiple_of(100) { 400 } else { 4 }));
+    while let Some(rest) = day.checked_sub(365 + leap_days(year)) {
+        (year, day) = (year + 1, rest);
+    }
+    let mut month = 1;
+    for length in [31, 28 + leap_days(year), 31, 30, 31, 30, 31, 31, 30, 31, 30] {
+        let Some(rest) = day.checked_sub(length) else { break };
+        (month, day) = (month + 1, rest);
+    }
+    let [hour, minute, second] = [ms / 3_600_000, ms / 60_000 % 60, ms / 1_000 % 60];
+    format!("{year}-{month:02}-{:02} {hour:02}:{minute:02}:{second:02}.{:03}", day + 1, ms % 1_000)
+}
+
 /// `2.50e-3`, `0.500`, `812`, `1.25G`.
 pub fn rate(per_second: f64) -> String {
     match per_second {
@@ -58,6 +77,18 @@ pub fn number(value: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn dates_allow_for_leap_years() {
+        for (unix_ms, text) in [
+            (0, "1970-01-01 00:00:00.000"),
+            (951_868_799_999, "2000-02-29 23:59:59.999"),
+            (1_798_761_599_001, "2026-12-31 23:59:59.001"),
+            (4_107_542_400_000, "2100-03-01 00:00:00.000"),
+        ] {
+            assert_eq!(time_of_day(unix_ms), text);
+        }
+    }
 
     #[test]
     fn rounding_up_moves_to_the_next_unit() {

@@ -12,6 +12,7 @@ macro_rules! mostly_optional {
 }
 
 mod activity;
+mod call;
 mod number;
 mod part;
 mod stats;
@@ -27,6 +28,7 @@ use serde::de::DeserializeOwned;
 
 use super::Iteration;
 use activity::Activity;
+use call::OpenCall;
 use number::Float;
 use part::Part;
 use stats::Stats;
@@ -39,6 +41,8 @@ pub enum Record {
         cause: &'static str,
     },
     End,
+    /// The program has gone on since the `end` of a flush.
+    Resumed,
     /// Later releases may add kinds of line that can be skipped.
     Unknown(String),
 }
@@ -110,6 +114,7 @@ pub fn record(line: &[u8]) -> Result<Record> {
             Ok(Record::Dropped { iterations, cause })
         }
         "end" => Ok(Record::End),
+        "resumed" => Ok(Record::Resumed),
         "header" => bail!("a second header. Give each run or rank as a file of its own"),
         other => Ok(Record::Unknown(other.into())),
     }
@@ -149,6 +154,8 @@ fn iteration(line: IterationLine, is_unfinished: bool) -> Result<Record> {
     let summary = RawSummary {
         profiler: line.profiler.map(Arc::from),
         iteration: line.iteration,
+        is_window: line.window,
+        is_last: false,
         totals_of: line.totals_of,
         wall: Duration::from_nanos(line.wall),
         stream_time: Duration::from_nanos(line.stream_time),
@@ -157,6 +164,7 @@ fn iteration(line: IterationLine, is_unfinished: bool) -> Result<Record> {
         parts,
         events,
         activity: line.activity.map(|it| it.0),
+        open: line.open.into_iter().map(OpenCall::into).collect(),
     };
     let standing =
         Standing { profiler_id: line.profiler_id, is_warmup: line.warmup, is_unfinished };
@@ -218,6 +226,10 @@ struct IterationLine {
     threads: u32,
     #[serde(default)]
     warmup: bool,
+    #[serde(default)]
+    window: bool,
+    #[serde(default)]
+    open: Vec<OpenCall>,
     #[serde(default)]
     paths: Vec<Path>,
     #[serde(default)]

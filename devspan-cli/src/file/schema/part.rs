@@ -6,6 +6,7 @@ use devspan::__raw::{self as raw, Details, Earlier, Measures, RawLag, Weight};
 use serde::Deserialize;
 
 use super::activity::Activity;
+use super::call::{self, Call};
 use super::number::{Amount, widened};
 use super::stats::Stats;
 
@@ -16,6 +17,7 @@ mostly_optional!(Part {
     calls, cancelled, asked, dropped, captured, failed, skipped, synchronised, overhead: u64,
     passed_over, recursive, earlier_calls: u64,
     lag: Lag,
+    slowest: Vec<Call>,
     activity: Option<Activity>,
     measured: Option<Box<Measured>>,
     earlier, in_warmup: Amount,
@@ -94,6 +96,7 @@ impl From<Part> for raw::Part {
             calls: part.calls,
             host: part.host.map(|stats| devspan::Stats(stats.0)),
             overhead: part.overhead,
+            slowest: call::slowest(part.slowest),
             details: details.into(),
         };
         Self { path: part.path, stream: part.stream.map(Arc::from), measures }

@@ -24,7 +24,7 @@ struct Known {
 
 pub fn set(kind: Option<DefaultStream>) {
     KIND.store(code_of(kind), Relaxed);
-    if !process::is_forked() {
+    if !process::has_inherited_drivers() {
         release();
     }
 }

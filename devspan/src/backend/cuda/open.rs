@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Context, Driver, Owner, Raw, Retained, queue_of};
 use crate::backend::Handle;
@@ -17,6 +18,7 @@ pub unsafe fn from_raw(stream: *mut c_void) -> Result<Handle, Error> {
     let context = unsafe { driver.context_of(Raw(stream)) }?;
     // SAFETY: the caller vouches for both.
     let queue = unsafe { queue_of(Context::of(driver, context)?, Raw(stream)) };
+    queue.may_go_away.store(true, Relaxed);
     Ok(Handle::new(queue, None))
 }
 
@@ -77,5 +79,6 @@ pub fn primary(driver: &'static Driver, ordinal: i32, stream: Raw) -> Result<Han
         context.expect_reset();
         queue_of(context, stream)
     };
+    queue.may_go_away.store(true, Relaxed);
     Ok(Handle::new(queue, Some(Arc::new(Owner::new(driver, retained, None)))))
 }

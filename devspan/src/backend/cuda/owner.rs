@@ -37,7 +37,7 @@ pub fn drop_orphans() {
 impl Drop for Owner {
     fn drop(&mut self) {
         let (driver, mut value, binds) = (self.driver, self.value.take(), self.binds);
-        if process::is_forked() {
+        if process::has_inherited_drivers() {
             return std::mem::forget(value);
         }
         if !process::may_call_drivers() {

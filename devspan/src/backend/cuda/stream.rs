@@ -213,7 +213,7 @@ impl Device for CudaStream {
 
 impl Drop for CudaEvent {
     fn drop(&mut self) {
-        if !process::is_forked() {
+        if !process::has_inherited_drivers() {
             with_lock(&self.context.parked_events, |parked| parked.push(self.raw));
         }
     }

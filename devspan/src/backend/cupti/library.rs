@@ -48,7 +48,7 @@ macro_rules! functions {
                 ///
                 /// Each handle and pointer is one that CUPTI has given out or taken in.
                 pub(super) unsafe fn $name(&self, $($arg: $type),*) -> Result<(), Refusal> {
-                    let code = match process::is_forked() || self.has_failed.load(Relaxed) {
+                    let code = match process::has_inherited_drivers() || self.has_failed.load(Relaxed) {
                         true => abi::NOT_INITIALIZED,
                         // SAFETY: the caller vouches for handles; references vouch for the rest.
                         false => unsafe { (self.$name)($($arg),*) },

@@ -43,9 +43,19 @@ pub fn was_asked_for() -> bool {
     WAS_ASKED_FOR.load(Relaxed)
 }
 
+/// For a forked child, which must leave CUPTI and the tracker alone.
+pub extern "C" fn forget() {
+    [&IS_ON, &WAS_ASKED_FOR, &IS_SUBSCRIBED].into_iter().for_each(|it| it.store(false, SeqCst));
+    HAS_STOPPED.fetch_or(process::has_inherited_drivers(), SeqCst);
+}
+
 /// Calls `before` once nothing can fail any more.
 pub fn switch_on<O: Observer>(before: impl FnOnce()) -> Result<(), Error> {
-    process::watch();
+    if process::has_inherited_drivers() {
+        let message = "a forked child cannot use the driver that its parent has used: fork first";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    process::note_drivers();
     WAS_ASKED_FOR.store(true, Relaxed);
     let mut kept = lock(&SUBSCRIBER);
     if is_on() {
@@ -67,8 +77,8 @@ pub fn switch_on<O: Observer>(before: impl FnOnce()) -> Result<(), Error> {
 
 /// Calls `before` if it was on. Work that has been launched is still counted.
 pub fn switch_off(before: impl FnOnce()) {
-    let kept = lock(&SUBSCRIBER);
-    if let Some(subscriber) = kept.as_ref().filter(|_| is_on()) {
+    let kept = is_on().then(|| lock(&SUBSCRIBER));
+    if let Some(subscriber) = kept.as_deref().and_then(Option::as_ref).filter(|_| is_on()) {
         before();
         IS_ON.store(false, Relaxed);
         switches::changed();
@@ -122,7 +132,9 @@ pub fn stop_at_exit() {
         inside::run(run_a_round);
         HAS_STOPPED.store(true, SeqCst);
         // One more may have begun meanwhile.
-        inside::run(|| wait_for_round(BEGUN.load(SeqCst)));
+        if !process::has_inherited_drivers() {
+            inside::run(|| wait_for_round(BEGUN.load(SeqCst)));
+        }
     }
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| process::at_exit(stop));

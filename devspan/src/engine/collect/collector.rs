@@ -1,92 +1,122 @@
 //! The *collector* is the one reader of a profiler's sources. It never waits for a device.
 
 use std::mem;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::delivery::{Delivery, Recipient};
+use super::budget::{Budget, Strides};
+use super::delivery::{Delivery, Recipient, Takers};
 use super::hints;
 use super::iterations::{Iteration, Iterations, Stretch};
+use super::open::OpenCalls;
+use super::plan::Audience;
 use super::reporter::Reporter;
+use super::series::{Fresh, Series};
 use super::watch;
 use crate::engine::activity::service;
-use crate::engine::gpu::{Log, TakeBatch};
-use crate::engine::model::{Tally, nvtx};
-use crate::engine::output::{RUN_FILE, Stage};
-use crate::engine::record::{BufferReader, Recording};
-use crate::summary::{DEFAULT_PREFIX, Earlier, Summary};
+use crate::engine::model::{Tally, nvtx, switches, unix_nanos};
+use crate::engine::output::Stage;
+use crate::engine::record::{BufferReader, Dating, Recording};
+use crate::summary::{DEFAULT_PREFIX, Earlier, RawSummary, Summary};
 use crate::sys::lock;
 
 /// Swapping one lane's buffer takes less than this.
 const SWAP_NANOS: u64 = 1_000;
 
-/// The saver leaves a profiler alone once more for each this many parts in its line, which bounds the
-/// file's growth.
-const PARTS_PER_LOOK: usize = 500;
-
 pub struct Collector {
-    recording: Arc<Recording>,
+    pub(super) recording: Arc<Recording>,
     lanes: Vec<BufferReader>,
+    pub(super) open_calls: OpenCalls,
     pub iterations: Iterations,
-    reporter: Reporter,
+    pub(super) series: Vec<Series>,
+    pub(super) reporter: Reporter,
     pub delivery: Delivery,
+    pub(super) saved: Saved,
+    budget: Option<Budget>,
+    /// The latest epochs in which only guests wanted spans recorded. The program gets none of those.
+    borrowed: Range<u64>,
     /// How many calls have given the program a summary.
     reads: u64,
-    /// The open iteration's count of calls and records at the latest read, and when the files were last
-    /// told of it.
+    /// The open iteration's count of calls and records at the latest read.
     read: u64,
-    saved: u64,
-    /// How many more times the saver is to pass it by.
-    rest: usize,
-    is_closed: bool,
+    pub(super) is_closed: bool,
+}
+
+/// What the files were last told of, while it had not ended.
+#[derive(Default)]
+pub struct Saved {
+    /// The number and the fingerprint of an iteration or a window.
+    pub content: (u64, u64),
+    /// The fingerprint of the open calls that the timeline has.
+    pub open_calls: u64,
+    /// How many more times the timer is to pass it by.
+    pub rest: usize,
+}
+
+/// Which devices a collection may ask for their times.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Polling {
+    Any,
+    /// Only those that cannot go away meanwhile, since the program does not know of the reader.
+    Unattended,
 }
 
 impl Collector {
     pub fn new(recording: Arc<Recording>) -> Self {
         let iterations = Iterations::new(recording.info.clock.now());
         recording.begin_epoch(iterations.epoch);
-        let reporter = Reporter {
-            info: Arc::clone(&recording.info),
-            threads: 1,
-            lacks_activity: false,
-            latest: None,
-        };
-        let (lanes, delivery, reads, read, saved, rest, is_closed) = Default::default();
         Self {
+            reporter: Reporter::new(Arc::clone(&recording.info)),
             recording,
-            lanes,
+            lanes: Vec::new(),
+            open_calls: OpenCalls::default(),
             iterations,
-            reporter,
-            delivery,
-            reads,
-            read,
-            saved,
-            rest,
-            is_closed,
+            series: Vec::new(),
+            delivery: Delivery::default(),
+            saved: Saved::default(),
+            budget: None,
+            borrowed: 0..0,
+            reads: 0,
+            read: 0,
+            is_closed: false,
         }
     }
 
     /// Takes what the sources have. With a recipient, it ends the iteration too.
     pub fn collect(&mut self, recipient: Option<Recipient>) {
-        let clock = &self.recording.info.clock;
-        self.iterations.next_epoch(clock.now(), recipient.is_some(), clock);
-        self.drain_lanes();
+        self.advance(recipient.is_some(), false);
         if let Some(recipient) = recipient {
-            if self.recording.is_on() {
-                let name = self.recording.info.name.as_deref();
-                nvtx::mark_iteration(self.iterations.open.number, name);
-            }
-            let (open, inbox) = (&mut self.iterations.open, &self.recording.inbox);
-            if service::was_asked_for() {
-                open.awaited = inbox.awaited();
-            }
-            if open.is_warmup {
-                inbox.first_counted.store(open.number + 1, Relaxed);
-            }
-            self.iterations.end(recipient);
-            (self.saved, self.rest) = (0, 1);
+            self.end_iteration(recipient);
         }
-        self.drain_logs(Log::collect);
+        self.drain_logs(Polling::Any);
+    }
+
+    /// Moves the lanes on to the next epoch, which may begin an iteration or a window.
+    pub(super) fn advance(&mut self, begins_an_iteration: bool, begins_a_window: bool) {
+        let clock = &self.recording.info.clock;
+        self.iterations.next_epoch(clock.now(), begins_an_iteration, clock);
+        self.drain_lanes(begins_a_window);
+    }
+
+    fn end_iteration(&mut self, recipient: Recipient) {
+        let (open, inbox) = (&mut self.iterations.open, &self.recording.inbox);
+        if self.recording.is_wanted() {
+            nvtx::mark_iteration(open.number, self.recording.info.name.as_deref());
+        }
+        if service::was_asked_for() {
+            open.awaited = inbox.awaited();
+        }
+        if open.is_warmup {
+            inbox.first_counted.store(open.number + 1, Relaxed);
+        }
+        if let Some(export) = self.series.iter_mut().find(|it| it.is_running_for(&Audience::Export))
+        {
+            open.is_exported = export.has_been_cut;
+            export.close(self.iterations.epoch.period.epoch);
+        }
+        self.saved.rest = if open.is_in_windows { self.saved.rest } else { 1 };
+        self.iterations.end(recipient);
     }
 
     /// Collects for a call that gives the program a summary.
@@ -103,7 +133,7 @@ impl Collector {
         let now = clock.now();
         let is_handed_back = self.iterations.hand_back_wait(number, now, &clock);
         self.iterations.next_epoch(now, false, &clock);
-        self.drain_lanes();
+        self.drain_lanes(false);
         // What other threads ended meanwhile stays in the open iteration, whose start it precedes.
         let Iterations { open, epoch, .. } = &mut self.iterations;
         for figures in open.rest.tally.figures.iter_mut().filter(|_| is_handed_back) {
@@ -113,21 +143,41 @@ impl Collector {
             let in_warmup = if epoch.warmup_ended == now { time } else { earlier.in_warmup };
             *earlier = Earlier { time, calls, in_warmup };
         }
-        self.drain_logs(Log::collect);
+        self.drain_logs(Polling::Any);
         self.take(number)
     }
 
-    fn drain_lanes(&mut self) {
-        let Self { recording, iterations, lanes, .. } = self;
-        lanes.extend(recording.begin_epoch(iterations.epoch).into_iter().map(BufferReader::new));
+    /// To be called when the iterations have moved on to the next epoch.
+    pub(super) fn drain_lanes(&mut self, begins_a_window: bool) {
+        let (is_borrowed, clock) = (self.is_borrowed(), &{ self.recording.info.clock });
+        let Self { recording, iterations: Iterations { open, epoch, .. }, lanes, .. } = self;
+        let (tick, window_began) = (epoch.began, epoch.window_began);
+        epoch.window_began = if begins_a_window { tick } else { window_began };
+        lanes.extend(recording.begin_epoch(*epoch).into_iter().map(BufferReader::new));
         self.reporter.threads = self.reporter.threads.max(lanes.len() as u32);
-        lanes.iter_mut().for_each(|lane| lane.swap(iterations.epoch));
+        lanes.iter_mut().for_each(|lane| lane.swap(*epoch));
         // A collector that was held up has taken spans that ended after its tick.
-        let delay = recording.info.clock.since(iterations.open.ticks[1]);
-        let Stretch { tally, wall, .. } = &mut iterations.open.rest;
-        *wall += if delay > SWAP_NANOS * (10 + lanes.len() as u64) { delay } else { 0 };
-        let mut drain =
-            |tally: &mut Tally| lanes.iter_mut().for_each(|lane| lane.drain_into(tally));
+        let delay = clock.since(tick);
+        open.rest.wall += if delay > SWAP_NANOS * (10 + lanes.len() as u64) { delay } else { 0 };
+        let (unix_nanos, tick_length) = (unix_nanos().saturating_sub(delay), clock.tick_length());
+
+        // As a rule the iteration is the only taker, and the lanes are drained straight into it.
+        let (mut shared, mut before_window) = (Tally::default(), Vec::new());
+        let is_shared = is_borrowed || !self.series.is_empty();
+        let tally = if is_shared { &mut shared } else { &mut open.rest.tally };
+        let mut drain = |tally: &mut Tally| {
+            let now = Dating { tick, unix_nanos, tick_length };
+            for lane in lanes.iter_mut() {
+                let Some(budget) = &mut self.budget else {
+                    lane.drain_into(tally, now, &mut before_window);
+                    continue;
+                };
+                let mut own = Tally::default();
+                lane.drain_into(&mut own, now, &mut before_window);
+                budget.observe(lane.id(), &own, &lock(&recording.info.tree));
+                tally.merge(&own);
+            }
+        };
         if service::is_on() {
             watch::count_calls(tally, &recording.info, drain);
         } else {
@@ -135,17 +185,42 @@ impl Collector {
         }
         lanes.retain(|lane| !lane.is_spent);
         tally.events.merge(&mem::take(&mut *lock(&recording.events)));
+        self.open_calls.look(recording, lanes, tick);
+        let calls = self.open_calls.named(recording, tick);
+
+        if is_shared {
+            if !is_borrowed {
+                open.rest.tally.merge(&shared);
+            }
+            shared.forget_earlier();
+            let fresh = Fresh { tally: &shared, before_window: &before_window, window_began };
+            for series in self.series.iter_mut().filter(|series| !series.is_closing) {
+                let is_shown = !is_borrowed || series.audience.is_a_viewer();
+                series.extend(tick, if is_shown { &calls } else { &[] }, service::is_on(), clock);
+                if is_shown {
+                    series.add(&fresh, clock);
+                }
+            }
+        }
+        open.rest.open = if is_borrowed { Vec::new() } else { calls };
     }
 
-    fn drain_logs(&mut self, drain: fn(&Log, u64, &mut TakeBatch<'_>)) {
-        let iterations = &mut self.iterations;
-        for (ended, _) in &mut iterations.ended {
-            ended.is_pending = false;
-        }
+    pub(super) fn drain_logs(&mut self, polling: Polling) {
+        let is_borrowed = self.is_borrowed();
+        let Self { iterations, series, borrowed, .. } = self;
+        iterations.ended.iter_mut().for_each(|(ended, _)| ended.is_pending = false);
+        let windows = series.iter_mut().flat_map(|series| &mut series.ended);
+        windows.for_each(|window| window.figures.is_pending = false);
         for log in self.recording.logs.all() {
-            drain(&log, iterations.epoch.period.epoch, &mut |batch, is_pending| {
+            let epoch = iterations.epoch.period.epoch;
+            log.collect(epoch, polling == Polling::Any, &mut |batch, is_pending| {
+                let is_own = !borrowed.contains(&batch.period.epoch);
+                for series in series.iter_mut().filter(|it| is_own || it.audience.is_a_viewer()) {
+                    series.add_batch(Arc::as_ptr(&log).addr(), batch, is_pending);
+                }
                 // An iteration that has given up on its pending calls has counted them as dropped.
-                let Some(iteration) = iterations.find(batch.period.iteration) else { return };
+                let iteration = iterations.find(batch.period.iteration);
+                let Some(iteration) = iteration.filter(|_| is_own) else { return };
                 iteration.is_pending |= is_pending;
                 iteration.rest.tally.merge(&batch.tally);
                 let filed = iteration.filed.as_ref().map_or(0, |filed| filed.stream_time);
@@ -155,7 +230,28 @@ impl Collector {
         }
         if service::was_asked_for() {
             self.reporter.lacks_activity = !self.recording.inbox.awaited().is_over();
-            watch::drain_inbox(&self.recording.inbox, iterations);
+            watch::drain_inbox(&self.recording.inbox, iterations, |figures| {
+                let launches = figures.activity.as_ref().map_or(0, |it| it.launches());
+                self.budget.iter_mut().for_each(|budget| budget.count_launches(launches));
+                let takes = |it: &&mut Series| !is_borrowed || it.audience.is_a_viewer();
+                series.iter_mut().filter(takes).for_each(|series| series.add_activity(figures));
+                !is_borrowed
+            });
+        }
+    }
+
+    fn is_borrowed(&self) -> bool {
+        self.borrowed.end == u64::MAX
+    }
+
+    /// To be called right after a collection, when the program or the guests have switched on or off.
+    pub fn note_who_records(&mut self) {
+        let epoch = self.iterations.epoch.period.epoch;
+        if self.recording.is_wanted() {
+            self.borrowed.end = self.borrowed.end.min(epoch);
+        } else if self.recording.is_watched() && !self.is_borrowed() {
+            // It stays so when the guests have left, since spans of theirs may still be open.
+            self.borrowed = epoch..u64::MAX;
         }
     }
 
@@ -177,17 +273,28 @@ impl Collector {
     /// Every iteration passes through here once, when its figures are final.
     fn publish_one(&mut self, mut iteration: Iteration, recipient: Recipient) -> Option<Summary> {
         watch::forget_strangers(&mut iteration.rest.tally);
-        if self.recording.is_on() || !iteration.rest.tally.is_empty() {
+        if self.recording.is_wanted() || !iteration.rest.tally.is_empty() {
             self.reporter.write(&iteration, Stage::Finished);
+        }
+        let heading = iteration.heading();
+        let mut takers = if iteration.is_in_windows { Takers::NONE } else { Takers::listening() };
+        // They have had some of its calls in windows, and get only the rest.
+        if iteration.was_in_windows && takers != Takers::NONE {
+            let rest = self.reporter.summary(heading.clone(), &mut iteration.rest.clone());
+            self.delivery.to_takers.push((rest, mem::replace(&mut takers, Takers::NONE)));
+        } else if iteration.is_exported && mem::take(&mut takers.export) {
+            let rest = &mut Stretch { wall: iteration.rest.wall, ..Stretch::default() };
+            let export = Takers { export: true, ..Takers::NONE };
+            self.delivery.to_takers.push((self.reporter.summary(heading.clone(), rest), export));
         }
         let mut whole = iteration.take_whole();
         if !iteration.is_warmup {
             self.iterations.done.merge(&whole);
         }
-        let summary = self.reporter.summary(iteration.number, None, &mut whole);
+        let summary = self.reporter.summary(heading, &mut whole);
         whole.tally.figures.clear();
         self.iterations.room = whole.tally.figures;
-        self.delivery.add(summary, recipient)
+        self.delivery.add(summary, recipient, takers)
     }
 
     pub fn totals(&self) -> Summary {
@@ -195,85 +302,54 @@ impl Collector {
         if self.reporter.lacks_activity {
             totals.tally.doubt_activity();
         }
+        let heading = RawSummary { totals_of: Some(count), ..self.iterations.open.heading() };
         // On a copy, so that the iterations keep their layout.
-        self.reporter.clone().summary(self.iterations.open.number, Some(count), &mut totals)
+        self.reporter.clone().summary(heading, &mut totals)
     }
 
-    /// Collects, and tells the files of all that is complete and of the open iteration.
-    pub fn write_all(&mut self) {
-        self.collect(None);
-        self.publish(false);
-        self.reporter.write(&self.iterations.open, Stage::Open);
-        self.iterations.open.is_in_the_file = RUN_FILE.is_open();
-        self.saved = self.iterations.open.count();
-    }
-
-    /// Tells the files of the spans that they lack, unless they have just had a line. A clock of the
-    /// program's may work only on the program's threads.
-    pub fn save(&mut self) {
-        if self.is_closed || self.recording.info.has_its_own_clock {
-            return;
-        }
-        if let Some(rest) = self.rest.checked_sub(1) {
-            return self.rest = rest;
-        }
-        let clock = &self.recording.info.clock;
-        self.iterations.next_epoch(clock.now(), false, clock);
-        self.drain_lanes();
-        self.drain_logs(Log::hand_over);
-        self.publish(false);
-        let Iterations { ended, open, .. } = &mut self.iterations;
-        for (waiting, _) in ended.iter_mut().filter(|(it, _)| !it.is_in_the_file) {
-            self.reporter.write_line(waiting, Stage::Open);
-            waiting.is_in_the_file = RUN_FILE.is_open();
-        }
-        if open.count() != mem::replace(&mut self.saved, open.count()) {
-            self.reporter.write(open, Stage::Open);
-            open.is_in_the_file = RUN_FILE.is_open();
-            self.rest = 1 + open.rest.tally.figures.len() / PARTS_PER_LOOK;
-        }
-    }
-
-    /// Gives the run file what there is of the open iteration, so that the next file has only the
-    /// rest. It gets those that wait for a device too, if it has a part of them or there is no next file.
-    pub fn cut_run_file(&mut self, has_next: bool) {
-        self.collect(None);
-        // An empty part gets no line, so its wall time is left to the next file.
-        let is_cut = !self.iterations.open.rest.tally.is_empty();
-        if is_cut {
-            let clock = &self.recording.info.clock;
-            self.iterations.next_epoch(clock.now(), false, clock);
-            self.iterations.epoch.iteration_began = self.iterations.open.ticks[1];
-            self.drain_lanes();
-            self.drain_logs(Log::collect);
-        }
-        self.publish(false);
-        let Iterations { ended, open, .. } = &mut self.iterations;
-
-        let waiting =
-            ended.iter_mut().map(|(ended, _)| ended).filter(|it| !has_next || it.is_in_the_file);
-        for iteration in waiting.chain(is_cut.then_some(open)) {
-            self.reporter.write_line(iteration, Stage::Open);
-            (iteration.filed, iteration.is_in_the_file) =
-                (Some(Box::new(iteration.take_whole())), false);
-        }
-    }
-
-    /// Publishes all that has ended. Gives the totals if the program has never read a summary, and
-    /// otherwise adds a line for the spans since it last did.
-    pub fn close(&mut self) -> Option<Summary> {
-        self.is_closed = true;
-        self.collect(None);
-        self.recording.logs.close();
-        self.publish(true);
+    /// To be called at the end. Gives the totals if the program has never read a summary, and otherwise
+    /// adds a line for the spans since it last did, and for those that will never end.
+    pub(super) fn last_words(&mut self) -> Option<Summary> {
         hints::about_settings(&self.recording.info, &self.iterations);
-        self.reporter.write(&self.iterations.open, Stage::Last);
         hints::about_streams(&self.recording.info, None);
         let open = &self.iterations.open;
-        if self.reads > 0 && open.count() > self.read {
-            let last = self.reporter.summary(open.number, None, &mut open.rest.clone());
+        if self.reads > 0 && (open.count() > self.read || !open.rest.open.is_empty()) {
+            let heading = RawSummary { is_last: true, ..open.heading() };
+            let last = self.reporter.summary(heading, &mut open.rest.clone());
             self.delivery.to_log.push((DEFAULT_PREFIX.into(), last));
         }
         (self.reads == 0).then(|| self.totals())
+    }
+
+    pub(super) fn set_budget(&mut self, share: Option<f64>) {
+        if self.budget.as_ref().map(|budget| budget.share) != share {
+            self.budget = share.map(|share| Budget::new(share, self.recording.info.clock.now()));
+            self.set_strides(Strides::default());
+        }
+    }
+
+    /// Ends a period of the budget. Says whether any stride has changed.
+    pub(super) fn keep_budget(&mut self) -> bool {
+        if self.budget.is_none() || !self.recording.is_on() {
+            return false;
+        }
+        self.advance(false, false);
+        self.drain_logs(Polling::Unattended);
+        let (info, now) = (&self.recording.info, self.iterations.epoch.began);
+        let Some(budget) = &mut self.budget else { return false };
+        let wall = info.clock.wall(mem::replace(&mut budget.began, now), now).max(1);
+        let old = lock(&info.tree).strides.clone();
+        let strides = budget.decide(wall as f64, info.clock.floor as f64, &old);
+        self.set_strides(strides)
+    }
+
+    fn set_strides(&self, strides: Strides) -> bool {
+        let mut tree = lock(&self.recording.info.tree);
+        let has_changed = tree.strides != strides;
+        if has_changed {
+            tree.strides = strides;
+            switches::reroute();
+        }
+        has_changed
     }
 }

@@ -1,7 +1,10 @@
 //! The summaries that are complete and not yet delivered. Each recipient has a place of its own, so
 //! none takes another's.
 
-use crate::{listeners, message::Topic, summary::Summary};
+use crate::listeners;
+use crate::message::{Message, Topic};
+use crate::summary::{DEFAULT_PREFIX, Summary};
+use crate::sys::{process, stderr};
 
 /// Who ended an iteration, and so gets its summary. Listeners and files get all.
 #[derive(PartialEq, Eq)]
@@ -14,19 +17,60 @@ pub enum Recipient {
     Waiter,
 }
 
+/// Who else gets a summary.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Takers {
+    pub listeners: bool,
+    pub export: bool,
+    pub log: bool,
+}
+
 /// Each is oldest first.
 #[derive(Default)]
 pub struct Delivery {
     pub to_caller: Vec<Summary>,
     pub to_log: Vec<(String, Summary)>,
-    pub to_listeners: Vec<Summary>,
+    /// Iterations, which only the program's own calls deliver, and windows, which the timer does too.
+    pub to_takers: Vec<(Summary, Takers)>,
+    pub windows: Vec<(Summary, Takers)>,
+}
+
+impl Takers {
+    pub const NONE: Self = Self { listeners: false, export: false, log: false };
+
+    pub fn listening() -> Self {
+        let [listeners, export] = [Topic::Summaries, Topic::Exports].map(listeners::any);
+        Self { listeners, export, log: false }
+    }
+}
+
+/// To be called outside all locks.
+pub fn deliver(summaries: Vec<(Summary, Takers)>) {
+    for (summary, takers) in &summaries {
+        for (topic, is_told) in
+            [(Topic::Summaries, takers.listeners), (Topic::Exports, takers.export)]
+        {
+            // At exit, what a listener needs may be gone.
+            if is_told && process::may_call_listeners() {
+                listeners::tell(topic, Message::Summary(summary));
+            }
+        }
+        if takers.log && (!summary.is_empty() || summary.heading.notably_open().next().is_some()) {
+            stderr::print(summary.line(DEFAULT_PREFIX));
+        }
+    }
 }
 
 impl Delivery {
     /// Gives `summary` back if its recipient is waiting for it.
-    pub fn add(&mut self, summary: Summary, recipient: Recipient) -> Option<Summary> {
-        if listeners::any(Topic::Summaries) {
-            self.to_listeners.push(summary.clone());
+    pub fn add(
+        &mut self,
+        summary: Summary,
+        recipient: Recipient,
+        takers: Takers,
+    ) -> Option<Summary> {
+        if takers != Takers::NONE {
+            self.to_takers.push((summary.clone(), takers));
         }
         match recipient {
             Recipient::Caller => self.to_caller.push(summary),

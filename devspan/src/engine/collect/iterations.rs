@@ -8,8 +8,7 @@ use crate::backend::cupti::buffers;
 use crate::engine::activity::{Awaited, service};
 use crate::engine::model::{Clock, Epoch, Figures, Tally};
 use crate::engine::output::{IterationInfo, Stage};
-use crate::summary::Event;
-use crate::sys::settings;
+use crate::summary::{Event, OpenCall, RawSummary};
 
 /// The most iterations that may wait for a device. Past it, the oldest gives up its pending calls.
 const MOST_ENDED: usize = 1_024;
@@ -29,9 +28,17 @@ pub struct Iterations {
     pub room: Vec<Figures>,
 }
 
+/// A window is one too.
 #[derive(Default)]
 pub struct Iteration {
     pub number: u64,
+    pub is_window: bool,
+    /// Listeners, files and the export get its calls in windows, or have had its `filed` part in them.
+    pub is_in_windows: bool,
+    pub was_in_windows: bool,
+    /// The export has had its calls in windows of its own.
+    pub is_exported: bool,
+    pub first_epoch: u64,
     /// Its start, and its end or the latest collection.
     pub ticks: [u64; 2],
     pub is_warmup: bool,
@@ -55,15 +62,20 @@ pub struct Stretch {
     pub stream_time: u64,
     /// The part of `wall` in which activity was off.
     pub unwatched: u64,
+    /// At its end.
+    pub open: Vec<OpenCall>,
 }
 
 impl Iterations {
     pub fn new(now: u64) -> Self {
-        let warmup = *settings::WARMUP;
-        let epoch = Epoch { iteration_began: now, ..Epoch::default() };
-        let open = Iteration { ticks: [now; 2], is_warmup: warmup > 0, ..Iteration::default() };
-        let (ended, done, counted, room) = Default::default();
+        let epoch = Epoch { began: now, iteration_began: now, ..Epoch::default() };
+        let open = Iteration { ticks: [now; 2], ..Iteration::default() };
+        let (ended, done, counted, warmup, room) = Default::default();
         Self { open, ended, done, counted, warmup, epoch, room }
+    }
+
+    pub fn set_warmup(&mut self, iterations: u64) {
+        (self.warmup, self.open.is_warmup) = (iterations, self.open.number < iterations);
     }
 
     /// Moves on to the next epoch at tick `now`, and to the next iteration if this one `ends`.
@@ -74,7 +86,7 @@ impl Iterations {
             if service::is_on() { 0 } else { wall.saturating_sub(open.rest.wall) };
         (open.ticks[1], open.rest.wall) = (now, wall);
         open.is_warmup = open.number < self.warmup;
-        epoch.period.epoch += 1;
+        (epoch.period.epoch, epoch.began) = (epoch.period.epoch + 1, now);
         if ends {
             (epoch.period.iteration, epoch.iteration_began) = (open.number + 1, now);
             epoch.warmup_ended = if open.is_warmup { now } else { epoch.warmup_ended };
@@ -85,7 +97,15 @@ impl Iterations {
     pub fn end(&mut self, recipient: Recipient) {
         let (number, ticks) = (self.open.number + 1, [self.open.ticks[1]; 2]);
         let is_warmup = number < self.warmup;
-        let next = Iteration { number, ticks, is_warmup, ..Iteration::default() };
+        let (first_epoch, is_in_windows) = (self.epoch.period.epoch, self.open.is_in_windows);
+        let next = Iteration {
+            number,
+            ticks,
+            is_warmup,
+            first_epoch,
+            is_in_windows,
+            ..Iteration::default()
+        };
         let mut ended = std::mem::replace(&mut self.open, next);
         let tally = ended.rest.tally.close(std::mem::take(&mut self.room));
         self.open.rest.tally = std::mem::replace(&mut ended.rest.tally, tally);
@@ -95,6 +115,12 @@ impl Iterations {
         if self.ended.len().is_multiple_of(MOST_ENDED / 16) {
             buffers::wake_reader();
         }
+    }
+
+    /// Sets aside what the open iteration has so far, right after a collection.
+    pub fn split_open(&mut self) {
+        self.open.file_away();
+        self.epoch.iteration_began = self.open.ticks[1];
     }
 
     /// An iteration that can still take device times.
@@ -147,13 +173,35 @@ impl Iterations {
         for details in figures.filter_map(|it| it.measures.details.if_any()) {
             details.earlier.time = details.earlier.in_warmup;
         }
+        totals.open.clone_from(&self.open.rest.open);
         (totals, self.counted)
     }
 }
 
 impl Iteration {
     pub fn info(&self, stage: Stage) -> IterationInfo {
-        IterationInfo { number: self.number, ticks: self.ticks, is_warmup: self.is_warmup, stage }
+        let Self { number, ticks, is_warmup, is_window, .. } = *self;
+        IterationInfo { number, ticks, is_warmup, is_window, stage }
+    }
+
+    pub fn heading(&self) -> RawSummary {
+        RawSummary { iteration: self.number, is_window: self.is_window, ..RawSummary::default() }
+    }
+
+    pub fn has_content(&self) -> bool {
+        !self.rest.tally.is_empty() || !self.rest.open.is_empty()
+    }
+
+    /// Like `count`, and it grows with each device time too.
+    pub fn fingerprint(&self) -> u64 {
+        let times =
+            self.rest.tally.figures.iter().filter_map(|it| it.measures.details.device.as_ref());
+        times.fold(self.count(), |sum, times| sum.wrapping_add(times.count()))
+    }
+
+    /// Notes that a file has all of it so far, so that the next one gets only the rest.
+    pub fn file_away(&mut self) {
+        (self.filed, self.is_in_the_file) = (Some(Box::new(self.take_whole())), false);
     }
 
     /// A number that grows with each call, record and launch in it.
@@ -171,6 +219,7 @@ impl Iteration {
             details.earlier.extend_back(whole.wall.into());
         }
         whole.merge(&rest);
+        whole.open = rest.open;
         *whole
     }
 }

@@ -18,19 +18,19 @@ pub struct Reporter {
     /// Whether any driver call was unsettled at the latest collection.
     pub lacks_activity: bool,
     /// The latest layout, since the next iteration has the same places as a rule.
-    pub latest: Option<(Vec<Place>, Arc<Layout>)>,
+    latest: Option<(Vec<Place>, Arc<Layout>)>,
 }
 
 impl Reporter {
+    pub fn new(info: Arc<ProfilerInfo>) -> Self {
+        Self { info, threads: 1, lacks_activity: false, latest: None }
+    }
+
     /// Takes the figures and events out of `stretch`, which may be the totals of some iterations.
-    pub fn summary(
-        &mut self,
-        iteration: u64,
-        totals_of: Option<u64>,
-        stretch: &mut Stretch,
-    ) -> Summary {
-        let mut heading = RawSummary { totals_of, ..self.heading(iteration, stretch) };
+    pub fn summary(&mut self, mut heading: RawSummary, stretch: &mut Stretch) -> Summary {
+        self.complete(&mut heading, stretch);
         heading.events = std::mem::take(&mut stretch.tally.events);
+        heading.open = std::mem::take(&mut stretch.open);
         Summary::new(heading, self.layout(&stretch.tally), &mut stretch.tally.figures)
     }
 
@@ -38,44 +38,45 @@ impl Reporter {
     pub fn write(&mut self, iteration: &Iteration, stage: Stage) {
         self.write_line(iteration, stage);
         let has_figures = iteration.filed.is_some() || !iteration.rest.tally.is_empty();
-        if stage == Stage::Finished || has_figures {
+        if (stage == Stage::Finished || has_figures) && !iteration.is_in_windows {
             timeline::send(&self.info, iteration.number, Content::Iteration(iteration.info(stage)));
         }
     }
 
     pub fn write_line(&mut self, iteration: &Iteration, stage: Stage) {
-        if RUN_FILE.is_open() {
-            let doubted = (self.lacks_activity && stage != Stage::Finished).then(|| {
-                let mut stretch = iteration.rest.clone();
-                stretch.tally.doubt_activity();
-                stretch
-            });
-            let stretch = doubted.as_ref().unwrap_or(&iteration.rest);
-            let (tally, profiler_id) = (&stretch.tally, self.info.id);
-            let layout = self.layout(tally);
-            let summary = RawSummary {
-                paths: layout.paths.clone(),
-                parts: layout.parts(tally.figures.iter().map(|figures| &figures.measures)),
-                events: tally.events.clone(),
-                ..self.heading(iteration.number, stretch)
-            };
-            RUN_FILE.send(Line { profiler_id, iteration: iteration.info(stage), summary });
+        if RUN_FILE.is_open() && !iteration.is_in_windows {
+            RUN_FILE.send(self.line(iteration, stage));
         }
     }
 
-    fn heading(&self, iteration: u64, stretch: &Stretch) -> RawSummary {
-        RawSummary {
-            profiler: self.info.name.clone(),
-            iteration,
-            wall: Duration::from_nanos(stretch.wall),
-            stream_time: Duration::from_nanos(stretch.stream_time),
-            threads: self.threads,
-            activity: stretch.tally.activity.clone().map(|mut activity| {
-                activity.0.sums.watched_time = stretch.wall.saturating_sub(stretch.unwatched);
-                activity
-            }),
-            ..RawSummary::default()
-        }
+    pub fn line(&mut self, iteration: &Iteration, stage: Stage) -> Line {
+        let doubted = (self.lacks_activity && stage != Stage::Finished).then(|| {
+            let mut stretch = iteration.rest.clone();
+            stretch.tally.doubt_activity();
+            stretch
+        });
+        let stretch = doubted.as_ref().unwrap_or(&iteration.rest);
+        let (tally, profiler_id) = (&stretch.tally, self.info.id);
+        let layout = self.layout(tally);
+        let mut summary = RawSummary {
+            paths: layout.paths.clone(),
+            parts: layout.parts(tally.figures.iter().map(|figures| &figures.measures)),
+            events: tally.events.clone(),
+            open: stretch.open.clone(),
+            ..iteration.heading()
+        };
+        self.complete(&mut summary, stretch);
+        Line { profiler_id, iteration: iteration.info(stage), summary }
+    }
+
+    fn complete(&self, heading: &mut RawSummary, stretch: &Stretch) {
+        (heading.profiler, heading.threads) = (self.info.name.clone(), self.threads);
+        heading.wall = Duration::from_nanos(stretch.wall);
+        heading.stream_time = Duration::from_nanos(stretch.stream_time);
+        heading.activity = stretch.tally.activity.clone().map(|mut activity| {
+            activity.0.sums.watched_time = stretch.wall.saturating_sub(stretch.unwatched);
+            activity
+        });
     }
 
     fn layout(&mut self, tally: &Tally) -> Arc<Layout> {

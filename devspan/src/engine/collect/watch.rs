@@ -36,14 +36,21 @@ pub fn forget_strangers(tally: &mut Tally) {
     }
 }
 
-/// Moves the figures that have come into their iterations, and notes which await more.
-pub fn drain_inbox(inbox: &Inbox, iterations: &mut Iterations) {
+/// Moves the figures that have come into their iterations, and notes which await more. `show` sees
+/// them first, and says whether the iterations are to have them.
+pub fn drain_inbox(
+    inbox: &Inbox,
+    iterations: &mut Iterations,
+    mut show: impl FnMut(&Tally) -> bool,
+) {
     for (ended, _) in &mut iterations.ended {
         ended.is_pending |= !ended.awaited.is_over();
     }
     for (number, figures) in inbox.take_figures() {
         // An iteration that has given up on its calls has been marked.
-        if let Some(iteration) = iterations.find(number) {
+        if show(&figures)
+            && let Some(iteration) = iterations.find(number)
+        {
             let Stretch { tally, .. } = &mut iteration.rest;
             tally.reopen();
             tally.merge(&figures);

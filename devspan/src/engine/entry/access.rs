@@ -59,15 +59,13 @@ pub fn with<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
     });
     // SAFETY: it has no destructor, so it lasts as long as this thread. There is no other user, and
     // the shortcut's pointers are not used once the flag has changed.
-    Some(act(unsafe { &mut *thread }))
+    let thread = unsafe { &mut *thread };
+    thread.is_ready().then(|| act(thread))
 }
 
 /// Like [`with`], for work that takes locks.
 #[inline(always)]
 pub fn with_locks<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-    if process::is_forked() {
-        return None;
-    }
     with(|thread| {
         let result = act(thread);
         if process::thread_is_ending() {
@@ -162,7 +160,9 @@ fn watch_for_the_end() {
         with_locks(Thread::exit_all);
     }
     static WATCHING: Once = Once::new();
-    WATCHING.call_once(|| process::at_exit(close_open_spans));
+    if !WATCHING.is_completed() {
+        process::setting_up(|| WATCHING.call_once(|| process::at_exit(close_open_spans)));
+    }
     let _ = END.try_with(|_| ());
 }
 

@@ -3,13 +3,13 @@
 //! in the table is the site's *number*.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use super::access;
 use super::span::Span;
 use super::thread::Ticket;
 use crate::site::{Description, Mute, Site};
-use crate::sys::{QuickMap, SPREAD, inside, lock};
+use crate::sys::{PerProcess, QuickMap, SPREAD, inside, lock};
 use crate::text::OVERFLOW;
 
 /// Bounds both the call sites of one table and the labels of all. The rest share the overflow row.
@@ -95,7 +95,7 @@ impl ForeignSites {
 
 /// Lanes keep sites for good, so they are never freed, and all tables share them.
 fn intern(description: Description) -> &'static Interned {
-    static ALL: LazyLock<Mutex<QuickMap<Description, &Interned>>> = LazyLock::new(Mutex::default);
+    static ALL: PerProcess<Mutex<QuickMap<Description, &Interned>>> = PerProcess::fresh();
     let mut all = lock(&ALL);
     if all.len() >= MOST_SITES && !all.contains_key(&description) {
         return &OVERFLOW_SITE;

@@ -10,7 +10,7 @@ use crate::engine::gpu::{Boundary, Capture, Entry, Kind, Log, Replay, Stamp, rea
 use crate::engine::profiler::ProfilerRef;
 use crate::engine::record::Lane;
 use crate::summary::{Reason, add_work};
-use crate::sys::{OnDrop, inside};
+use crate::sys::{OnDrop, inside, process};
 
 pub struct GraphSpans {
     stream: Handle,
@@ -108,7 +108,9 @@ impl GraphSpans {
     }
 
     fn close_previous(&mut self) {
-        if let Some((log, entry, after)) = self.previous.take() {
+        if let Some((log, entry, after)) = self.previous.take()
+            && !process::has_inherited_drivers()
+        {
             inside::run(|| {
                 log.close_replay(entry);
                 self.stream.queue().give_back([after]);
@@ -124,5 +126,5 @@ impl Drop for GraphSpans {
 }
 
 fn on_lane<R>(profiler: &ProfilerRef, act: impl FnOnce(&mut Lane) -> R) -> Option<R> {
-    access::with_locks(|thread| act(thread.lane_of(profiler)))
+    access::with_locks(|thread| thread.lane_of(profiler).map(act))?
 }

@@ -1,18 +1,25 @@
 //! The way in for driver calls, and the switch that has CUPTI report them.
 
-use std::sync::Once;
+use std::sync::Mutex;
 
 use super::access;
 use crate::backend::cupti::{Function, Observer};
 use crate::engine::activity::{graphs, service};
-use crate::engine::model::Switches;
 use crate::engine::profiler::{self, ProfilerRef};
 use crate::engine::record::Lane;
-use crate::error::Error;
-use crate::sys::{inside, settings, stderr};
+use crate::error::{Error, ErrorKind};
+use crate::sys::{PerProcess, inherit, inside, lock, process, settings, stderr};
 
-/// Spent when `DEVSPAN_KERNELS` is read, or when the program overrides that.
-static VARIABLE: Once = Once::new();
+static WISHES: PerProcess<Mutex<Wishes>> = PerProcess::new(|parents| {
+    Mutex::new(Wishes { of_program: inherit(parents, |it| it.of_program).flatten(), guests: 0 })
+});
+
+/// Who wants activity on.
+struct Wishes {
+    /// Absent until `DEVSPAN_KERNELS` is read, or the program overrides that.
+    of_program: Option<bool>,
+    guests: usize,
+}
 
 struct Lanes;
 
@@ -21,7 +28,7 @@ impl Observer for Lanes {
     fn enter(function: &'static Function, correlation: u32) {
         let quickly =
             |lane: &mut Lane| lane.launcher.as_mut().map(|it| it.enter(function, correlation));
-        if access::with_lane(quickly).is_none() {
+        if access::with_lane(quickly).is_none() && !process::has_inherited_drivers() {
             enter_slowly(function, correlation);
         }
     }
@@ -42,7 +49,9 @@ impl Observer for Lanes {
     }
 
     fn node_cloned(original: u64, graph_node: u64) {
-        inside::run(|| graphs::find(original).map(|spans| graphs::add(graph_node, spans)));
+        if !process::has_inherited_drivers() {
+            inside::run(|| graphs::find(original).map(|spans| graphs::add(graph_node, spans)));
+        }
     }
 }
 
@@ -52,53 +61,43 @@ fn enter_slowly(function: &'static Function, correlation: u32) {
 }
 
 pub fn set_kernels(is_on: bool) -> Result<(), Error> {
-    if is_on {
-        profiler::refuse_after_fork()?;
-    }
     let profilers = profiler::all();
-    let switched = inside::run(|| {
-        VARIABLE.call_once(|| ());
-        switch(is_on, &profilers)
-    });
-    switched.unwrap_or(Ok(()))
+    let switched = inside::run(|| change(&profilers, |wishes| wishes.of_program = Some(is_on)));
+    let is_refused = is_on && process::is_silent();
+    let message = "this process was forked while devspan was setting up, and records nothing";
+    switched.unwrap_or_else(|| {
+        if is_refused { Err(Error::new(ErrorKind::Unsupported, message)) } else { Ok(()) }
+    })
 }
 
-/// To be called before a span or a profiler is made. A process that starts off leaves CUPTI alone
-/// until it is switched on.
-#[inline]
-pub fn obey_the_environment() {
-    if !VARIABLE.is_completed() {
-        read_the_variable();
+/// Switches on if `DEVSPAN_KERNELS` says so, and the program has not said otherwise.
+pub fn obey_the_variable(profilers: &[ProfilerRef]) {
+    let obey = |wishes: &mut Wishes| _ = wishes.of_program.get_or_insert_with(settings::kernels);
+    if let Err(error) = change(profilers, obey) {
+        stderr::warn_once(format!("DEVSPAN_KERNELS has no effect: {error}."));
     }
 }
 
-pub fn new_profiler(name: &str, clock: Option<fn() -> u64>) -> Option<ProfilerRef> {
-    obey_the_environment();
-    profiler::new_profiler(name, clock)
+/// Keeps activity on for one more attached command, or for one less.
+pub fn count_guest(profilers: &[ProfilerRef], has_come: bool) -> Result<(), Error> {
+    change(profilers, |it| it.guests = if has_come { it.guests + 1 } else { it.guests - 1 })
 }
 
-#[cold]
-fn read_the_variable() {
-    // Until the global profiler is made, it counts as on.
-    let is_due =
-        || *settings::STARTS_ON || (profiler::global_exists() && !Switches::read().all_are_off());
-    if inside::run(is_due) == Some(true) {
-        let profilers = profiler::all();
-        let obey = || {
-            if let Some(Err(error)) = settings::kernels().then(|| switch(true, &profilers)) {
-                stderr::warn_once(format!("DEVSPAN_KERNELS has no effect: {error}."));
-            }
-        };
-        inside::run(|| VARIABLE.call_once(obey));
-    }
-}
-
-fn switch(is_on: bool, profilers: &[ProfilerRef]) -> Result<(), Error> {
+/// A wish that cannot be met is forgotten.
+fn change(profilers: &[ProfilerRef], change: impl FnOnce(&mut Wishes)) -> Result<(), Error> {
+    let mut wishes = lock(&WISHES);
+    let guests = wishes.guests;
+    change(&mut wishes);
     // The calls so far must be collected as they were: watched or not.
     let collect = || profilers.iter().for_each(|profiler| profiler.collect_inside());
-    if is_on {
-        return service::switch_on::<Lanes>(collect);
+    if wishes.of_program != Some(true) && wishes.guests == 0 {
+        service::switch_off(collect);
+        return Ok(());
     }
-    service::switch_off(collect);
-    Ok(())
+    service::switch_on::<Lanes>(collect).inspect_err(|_| {
+        *wishes = Wishes {
+            of_program: wishes.of_program.map(|_| false),
+            guests: guests.min(wishes.guests),
+        };
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{access, kernels};
+use super::{access, environment};
 use crate::engine::model::{Switches, Token};
 use crate::engine::output::TIMELINE;
 use crate::engine::record::Request;
@@ -95,7 +95,7 @@ fn enter_passed_over_or_slowly(site: &'static Site, mute: &'static Mute) -> Opti
 
 #[inline(never)]
 fn enter_slowly(site: &'static Site, mute: &'static Mute, options: &Options<'_>) -> Option<Token> {
-    kernels::obey_the_environment();
+    environment::obey();
     access::with_locks(|thread| thread.current_lane().enter(Request { site, mute, options }))?
 }
 

@@ -8,7 +8,7 @@ use std::mem;
 use std::sync::Arc;
 use std::task::Poll;
 
-use super::{access, kernels};
+use super::{access, environment};
 use crate::backend::{Choice, Handle, Scope};
 use crate::engine::model::{Clock, NodeId, Place, Pushed, Started, Switches, Title, Token};
 use crate::engine::output::Shape;
@@ -28,7 +28,7 @@ pub struct Task {
 
 #[allow(clippy::large_enum_variant)] // A box would be an allocation per call.
 enum State {
-    Unpolled { work: [u64; 3] },
+    Unpolled { work: [u64; 3], tag: Option<Key<Box<str>>> },
     Running(Running),
     Over,
 }
@@ -60,9 +60,9 @@ struct Polling<'a> {
 
 impl Task {
     pub fn new(site: &'static Site, mute: &'static Mute, options: Options<'_>) -> Self {
-        let key = options.key.map(|key| key.map(|&text| text.into()));
+        let [key, tag] = [options.key, options.tag].map(|it| Some(it?.map(|&text| text.into())));
         let stream = options.stream.map(Option::<&Handle>::cloned);
-        Self { site, mute, stream, key, state: State::Unpolled { work: options.work } }
+        Self { site, mute, stream, key, state: State::Unpolled { work: options.work, tag } }
     }
 
     pub fn poll<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
@@ -79,18 +79,23 @@ impl Task {
 
     fn resume(&mut self) -> Option<Polling<'_>> {
         let key = self.key.as_ref().map(|key| key.map(|text| &**text));
-        if let State::Unpolled { work } = self.state {
-            let options = Options { stream: self.stream.as_ref().map(Option::as_ref), key, work };
+        if let State::Unpolled { work, ref tag } = self.state {
+            let tag = tag.as_ref().map(|tag| tag.map(|text| &**text));
+            let options =
+                Options { stream: self.stream.as_ref().map(Option::as_ref), key, tag, work };
             self.state = Running::begin(self.site, self.mute, None, &options)
                 .map_or(State::Over, State::Running);
         }
         let State::Running(running) = &mut self.state else { return None };
+        if running.profiler.is_inherited() {
+            return None;
+        }
         access::with_locks(|thread| {
             let is_current = Arc::ptr_eq(thread.profiler(), &running.profiler);
             let entered = (!is_current).then(|| thread.enter_profiler(running.profiler.clone()));
             let (token, lane) = (Token::next(), thread.current_lane());
             let _range = Title(self.site.label, key).push();
-            let start = lane.resume(token, &mut running.call);
+            let start = lane.resume(token, &mut running.call, running.children);
             running.wait_until(start, &lane.clock);
             let begins = running.polls == 0 && running.call.route.pick == Pick::Timed;
             let waiting = &mut lane.router.cells[running.call.route.cell as usize].waiting;
@@ -106,7 +111,9 @@ impl Task {
         if let State::Running(running) = &mut self.state
             && running.polls > 0
         {
-            access::with_locks(|thread| running.finish(thread.lane_of(&running.profiler), shape));
+            access::with_locks(|thread| {
+                thread.lane_of(&running.profiler).map(|it| running.finish(it, shape))
+            });
         }
         self.state = State::Over;
     }
@@ -129,7 +136,7 @@ impl Running {
         if Switches::glimpse().rule_out(site, mute) {
             return None;
         }
-        kernels::obey_the_environment();
+        environment::obey();
         access::with_locks(|thread| {
             let lane = thread.current_lane();
             let from = parent.unwrap_or_else(|| lane.position());
@@ -176,7 +183,7 @@ impl Drop for Polling<'_> {
     fn drop(&mut self) {
         let Self { running, outer_counts: [outer_begun, outer_waiting], .. } = self;
         access::with_locks(|thread| {
-            let lane = thread.lane_of(&running.profiler);
+            let Some(lane) = thread.lane_of(&running.profiler) else { return };
             let begun = mem::replace(&mut lane.futures_begun, *outer_begun);
             running.children = running.children.saturating_add_signed(begun);
             if let Some(poll) = lane.suspend(self.token, &mut running.call) {
@@ -206,6 +213,7 @@ impl Interval {
         Self(running.map(|mut running| {
             let range = Title(site.label, options.key).start();
             running.ticks[0] = running.profiler.recording.info.clock.now();
+            running.call.start_at(running.ticks[0]);
             (running, range)
         }))
     }
@@ -219,6 +227,8 @@ impl Drop for Interval {
         *range = None;
         let host = Sample::whole(clock.between(start, end));
         let ended = Call::plain([start, end], host, Shape::Interval);
-        access::with_locks(|thread| thread.lane_of(profiler).finish(call, ended, None));
+        access::with_locks(|thread| {
+            thread.lane_of(profiler).map(|it| it.finish(call, ended, None))
+        });
     }
 }

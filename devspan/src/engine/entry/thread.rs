@@ -7,7 +7,7 @@ use std::mem;
 use std::sync::Arc;
 
 use crate::engine::model::Token;
-use crate::engine::profiler::{GLOBAL, ProfilerRef};
+use crate::engine::profiler::{self, ProfilerRef};
 use crate::engine::record::Lane;
 use crate::sys::{QuickMap, lock, process};
 
@@ -24,6 +24,8 @@ pub struct Thread {
     kept: Vec<(Ticket, Option<Token>)>,
     /// Has `release_lanes` called when the thread ends.
     watch_for_end: fn(),
+    /// That of the process in which its lanes were made, or 0.
+    generation: u32,
 }
 
 /// The library that opened a span, and the ID that it has there.
@@ -38,11 +40,30 @@ impl Thread {
             entered: Vec::new(),
             kept: Vec::new(),
             watch_for_end,
+            generation: 0,
         }
     }
 
+    /// In a forked child, it abandons the parent's lanes and open spans. False in a silent one.
+    #[inline(always)]
+    pub fn is_ready(&mut self) -> bool {
+        self.generation == process::generation() || self.start_again()
+    }
+
+    #[cold]
+    fn start_again(&mut self) -> bool {
+        if process::is_silent() {
+            return false;
+        }
+        let parents = mem::ManuallyDrop::new(mem::replace(self, Self::new(self.watch_for_end)));
+        let heir = |(token, it): &(Token, _)| (*token, profiler::in_this_process(it).into_owned());
+        (self.entered, self.generation) =
+            (parents.entered.iter().map(heir).collect(), process::generation());
+        true
+    }
+
     pub fn profiler(&self) -> &ProfilerRef {
-        self.entered.last().map_or_else(|| &*GLOBAL, |(_, profiler)| profiler)
+        self.entered.last().map_or_else(|| profiler::global(), |(_, profiler)| profiler)
     }
 
     /// The lane of the current profiler.
@@ -60,15 +81,16 @@ impl Thread {
         self.lane.insert(lane)
     }
 
-    /// The lane of `profiler`, which need not be current.
-    pub fn lane_of(&mut self, profiler: &ProfilerRef) -> &mut Lane {
+    /// The lane of `profiler`, which need not be current. Absent for one that a forked child inherited.
+    pub fn lane_of(&mut self, profiler: &ProfilerRef) -> Option<&mut Lane> {
         if Arc::ptr_eq(self.profiler(), profiler) {
-            return self.current_lane();
+            return Some(self.current_lane());
+        } else if profiler.is_inherited() {
+            return None;
         }
         let lane = self.fetch(profiler);
-        let at = self.other_lanes.len();
         self.other_lanes.push(lane);
-        &mut self.other_lanes[at]
+        self.other_lanes.last_mut().map(|lane| &mut **lane)
     }
 
     /// Closes the span of `token`, on whichever lane it is.

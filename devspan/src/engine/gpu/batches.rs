@@ -24,6 +24,8 @@ pub struct Batch {
     pub until: u64,
     /// The stream's time inside the iteration's spans so far.
     pub covered: u64,
+    /// The part of it that goes with `tally`.
+    pub newly_covered: u64,
 }
 
 /// Takes a batch, and whether more of its times are to come.
@@ -50,6 +52,7 @@ impl Batches {
         *sum = (end.period.iteration, covered);
         let batch = self.of(end.period);
         batch.covered = batch.covered.max(covered);
+        batch.newly_covered = batch.newly_covered.saturating_add(outcome.covered);
 
         let details = &mut *batch.tally.at(end.place).details;
         let sample = match outcome.time {
@@ -80,7 +83,7 @@ impl Batches {
                 figures.measures.overhead += cost * timed(&figures.measures.details.device);
             }
             take(batch, batch.until > resolved);
-            batch.tally = Tally::default();
+            (batch.tally, batch.newly_covered) = (Tally::default(), 0);
         }
         self.all.retain(|batch| batch.until > resolved || batch.period.epoch >= epoch);
     }

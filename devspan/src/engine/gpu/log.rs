@@ -128,16 +128,15 @@ impl Log {
         }
     }
 
-    /// Resolves what has finished, and hands it over.
-    pub fn collect(&self, epoch: u64, take: &mut TakeBatch<'_>) {
+    /// Resolves what has finished, and shows the collector each batch from before `epoch`. A stream
+    /// that may go away is left alone, unless the program `knows` of the reader.
+    pub fn collect(&self, epoch: u64, knows: bool, take: &mut TakeBatch<'_>) {
         let mut resolver = self.resolver();
-        self.resolve(&mut resolver, usize::MAX);
+        if knows || resolver.stream.as_ref().is_some_and(|it| !it.queue().may_go_away.load(Relaxed))
+        {
+            self.resolve(&mut resolver, usize::MAX);
+        }
         resolver.hand_over(epoch, take);
-    }
-
-    /// Shows the collector each batch from before `epoch`, without asking the device.
-    pub fn hand_over(&self, epoch: u64, take: &mut TakeBatch<'_>) {
-        self.resolver().hand_over(epoch, take);
     }
 
     /// Lets a lane free some events, so that a program that never reads is timed too.

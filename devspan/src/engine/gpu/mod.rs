@@ -13,4 +13,4 @@ mod resolver;
 mod track;
 mod walk;
 
-pub use self::{batches::TakeBatch, entry::*, headroom::*, log::*, track::*};
+pub use self::{batches::Batch, entry::*, headroom::*, log::*, track::*};

@@ -14,7 +14,7 @@ use crate::engine::output::ProfilerInfo;
 use crate::error::Error;
 use crate::site::Site;
 use crate::summary::Reason;
-use crate::sys::QuickMap;
+use crate::sys::{QuickMap, process};
 
 /// Events are fetched from the stream's pool, or made, up to this many at a time.
 const MOST_REFILLED: u64 = 16;
@@ -244,7 +244,9 @@ impl Track {
     fn renew_anchor(&mut self, stream: &Handle) {
         // A try takes time, so the latest end is no longer near.
         self.last_end.iter_mut().for_each(|(_, left)| *left = u64::MAX);
-        if let Some((event, tick)) = self.anchoring.renew(stream.queue(), &self.clock) {
+        if process::may_call_drivers()
+            && let Some((event, tick)) = self.anchoring.renew(stream.queue(), &self.clock)
+        {
             self.append_aside(stream, Some(event), Kind::Anchor(tick));
         }
     }

@@ -4,7 +4,7 @@
 #![allow(unsafe_code)]
 
 use std::sync::OnceLock;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 /// A source of ticks, and their length.
 #[derive(Clone, Copy)]
@@ -93,6 +93,11 @@ impl Clock {
         self.between(start, self.now())
     }
 
+    /// In nanoseconds.
+    pub fn tick_length(&self) -> f64 {
+        self.scale as f64 / (1u64 << 32) as f64
+    }
+
     fn two_reads(&self) -> u64 {
         let round = |_| {
             let start = self.now();
@@ -101,6 +106,11 @@ impl Clock {
         };
         (0..4).map(round).min().unwrap_or(0)
     }
+}
+
+/// The time of day, in nanoseconds since 1970.
+pub fn unix_nanos() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
 }
 
 fn monotonic() -> u64 {

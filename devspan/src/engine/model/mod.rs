@@ -2,12 +2,14 @@
 
 mod clock;
 mod exchange;
+mod kin;
 pub mod nvtx;
 mod nvtx_core;
+pub mod room;
 mod spin;
 pub mod switches;
 mod tally;
 mod token;
 mod tree;
 
-pub use self::{clock::*, exchange::*, nvtx::*, switches::*, tally::*, token::*, tree::*};
+pub use self::{clock::*, exchange::*, kin::*, nvtx::*, switches::*, tally::*, token::*, tree::*};

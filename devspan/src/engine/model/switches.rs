@@ -2,13 +2,13 @@
 //!
 //! A site that the filter leaves out is *muted*, so that its later spans need not ask again.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::*};
-use std::sync::{LazyLock, Mutex};
 
 use crate::error::{Error, ErrorKind};
 use crate::filter::Filter;
 use crate::site::{Mute, Site};
-use crate::sys::{inside, lock, settings};
+use crate::sys::{PerProcess, inherit, inside, lock, process, settings};
 
 /// Until the global profiler has read `DEVSPAN`, it counts as on.
 static SWITCHES: AtomicU64 = AtomicU64::new(1);
@@ -19,10 +19,12 @@ const ONE_CHANGE: u64 = 1 << 24;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Switches(u64);
 
-static FILTERING: LazyLock<Mutex<Filtering>> = LazyLock::new(|| {
-    Mutex::new(Filtering { filter: settings::filter(), muted: Vec::new(), has_allowed: false })
+static FILTERING: PerProcess<Mutex<Filtering>> = PerProcess::new(|parents| {
+    let first = || Filtering { filter: settings::filter(), muted: Vec::new(), has_allowed: false };
+    Mutex::new(inherit(parents, |it| it.clone()).unwrap_or_else(first))
 });
 
+#[derive(Clone)]
 struct Filtering {
     filter: Filter,
     muted: Vec<&'static Mute>,
@@ -70,15 +72,23 @@ pub fn count_profiler(switched_on: bool) {
     SWITCHES.fetch_add(if switched_on { ONE_CHANGE + 1 } else { ONE_CHANGE - 1 }, Release);
 }
 
-pub extern "C" fn switch_all_off() {
+/// For a forked child, which has no profiler yet.
+pub extern "C" fn start_again() {
     SWITCHES.fetch_and(!(ONE_CHANGE - 1), Release);
+    SWITCHES.fetch_add(ONE_CHANGE + u64::from(!process::is_silent()), Release);
 }
 
-static FILTERS_SET: AtomicU64 = AtomicU64::new(0);
+static REROUTINGS: AtomicU64 = AtomicU64::new(0);
 
-/// Goes up with each new filter.
-pub fn filter_version() -> u64 {
-    FILTERS_SET.load(Acquire)
+/// Goes up with each new filter, and each change of the budget's strides.
+pub fn routing_version() -> u64 {
+    REROUTINGS.load(Acquire)
+}
+
+/// Makes every lane forget where its sites lead.
+pub fn reroute() {
+    REROUTINGS.fetch_add(1, Release);
+    changed();
 }
 
 /// Asks the filter, and mutes a site that it leaves out.
@@ -106,8 +116,7 @@ pub fn set_filter(patterns: &str) -> Result<(), Error> {
         let mut filtering = lock(&FILTERING);
         filtering.filter = filter;
         filtering.muted.drain(..).for_each(|mute| mute.0.store(0, Relaxed));
-        FILTERS_SET.fetch_add(1, Release);
-        changed();
+        reroute();
     });
     Ok(())
 }

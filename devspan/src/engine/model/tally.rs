@@ -4,7 +4,7 @@
 //! from one collection to the next, so an iteration has one or more.
 
 use super::tree::Place;
-use crate::summary::{Activity, Events, LazyDetails, Measures, Reason};
+use crate::summary::{Activity, Earlier, Events, LazyDetails, Measures, Reason, Slowest};
 use crate::sys::{QuickMap, push_in_place};
 
 /// When a call was counted on the host, which is where its device time belongs.
@@ -17,10 +17,14 @@ pub struct Period {
 #[derive(Clone, Copy, Default)]
 pub struct Epoch {
     pub period: Period,
+    /// The tick at which it began.
+    pub began: u64,
     /// The tick from which the iteration's wall time counts.
     pub iteration_began: u64,
     /// The tick at which the warm-up ended, or 0.
     pub warmup_ended: u64,
+    /// The tick at which a window of any series last began, or 0.
+    pub window_began: u64,
 }
 
 #[derive(Clone, Default)]
@@ -62,6 +66,11 @@ impl Tally {
         all.flatten().for_each(|activity| activity.0.sums.doubts |= 1);
     }
 
+    pub fn forget_earlier(&mut self) {
+        let details = self.figures.iter_mut().filter_map(|it| it.measures.details.if_any());
+        details.for_each(|details| details.earlier = Earlier::default());
+    }
+
     pub fn is_empty(&self) -> bool {
         self.figures.is_empty() && self.events.0.is_empty()
     }
@@ -95,6 +104,7 @@ impl Tally {
                 calls: 0,
                 host: None,
                 overhead: 0,
+                slowest: Slowest::NONE,
                 details: LazyDetails::default(),
             },
         });

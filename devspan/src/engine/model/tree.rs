@@ -7,6 +7,7 @@ use std::hash::{Hash, Hasher};
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use super::room::{self, Room};
 use crate::sys::QuickMap;
 use crate::text::{NO_SPAN, Name, OVERFLOW};
 
@@ -17,6 +18,9 @@ const MOST_NODES: usize = 250_000;
 const MOST_DEPTH: u32 = 1_000;
 const MOST_KEYS_PER_LABEL: usize = 1_024;
 const MOST_STREAM_NAMES: usize = 256;
+/// With what the collector keeps of each.
+const NODE_BYTES: usize = 700;
+const NAME_BYTES: usize = 200;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(pub u32);
@@ -87,6 +91,10 @@ pub struct Tree {
     streams: Vec<Arc<str>>,
     /// Whether any site lacks the `host` option.
     pub could_use_a_stream: bool,
+    /// The strides that the budget has given to labels, and the labels that it must leave alone.
+    pub strides: QuickMap<&'static str, u32>,
+    pub always_timed: QuickMap<&'static str, ()>,
+    room: Room,
 }
 
 impl Tree {
@@ -100,6 +108,9 @@ impl Tree {
             keys: QuickMap::default(),
             streams: vec![OVERFLOW.into()],
             could_use_a_stream: false,
+            strides: QuickMap::default(),
+            always_timed: QuickMap::default(),
+            room: Room::default(),
         }
     }
 
@@ -120,6 +131,14 @@ impl Tree {
         &self.names[id.0 as usize]
     }
 
+    pub fn label(&self, node: NodeId) -> &'static str {
+        if let Cow::Borrowed(label) = self.name(self.node(node).name).label {
+            label
+        } else {
+            OVERFLOW
+        }
+    }
+
     pub fn stream(&self, id: StreamId) -> &Arc<str> {
         &self.streams[id.0.get() as usize - 1]
     }
@@ -129,7 +148,7 @@ impl Tree {
         if let Some(&id) = self.name_ids.get(&name) {
             return id;
         }
-        if self.names.len() > MOST_NAMES {
+        if self.names.len() > MOST_NAMES || room::is_full() {
             return NameId::OVERFLOW;
         }
         let id = NameId(self.names.len() as u32);
@@ -139,6 +158,7 @@ impl Tree {
             }
             self.keys.entry(label).or_default().push(id);
         }
+        self.room.take(NAME_BYTES + key.map_or(0, str::len));
         self.names.push(name.clone());
         self.name_ids.insert(name, id);
         id
@@ -202,9 +222,11 @@ impl Tree {
         }
         drop(open);
         let depth = self.node(caller).depth + 1;
-        if name == NameId::OVERFLOW || depth > MOST_DEPTH || self.children.len() >= MOST_NODES {
+        let is_full = self.children.len() >= MOST_NODES || room::is_full();
+        if name == NameId::OVERFLOW || depth > MOST_DEPTH || is_full {
             return to(NodeId::OVERFLOW);
         }
+        self.room.take(NODE_BYTES);
         let child = NodeId(self.nodes.len() as u32);
         self.nodes.push(Node { parent: caller, name, stride, depth });
         self.children.insert((caller, name, stride), child);

@@ -14,11 +14,15 @@ const MOST_NAMESAKES: u32 = 10_000;
 /// Each try after the second means that another process came and went in between.
 const MOST_TRIES: u32 = 8;
 
+#[derive(Clone)]
 pub struct Destination {
     /// Absolute, since the program may change its directory before the file is opened.
     pub path: PathBuf,
     has_rank: bool,
     has_pid: bool,
+    /// The parent of this forked process has chosen it.
+    is_inherited: bool,
+    pattern: String,
 }
 
 impl Destination {
@@ -43,8 +47,19 @@ impl Destination {
             has_rank |= letter == 'r';
             has_pid |= letter == 'p';
         }
+        // A daemon changes its directory before it writes.
+        let folder = std::env::current_dir().unwrap_or_default();
         let path = std::path::absolute(&name).unwrap_or_else(|_| PathBuf::from(&name));
-        (!name.is_empty()).then_some(Self { path, has_rank, has_pid })
+        let pattern = Path::new(&folder.to_string_lossy().replace('%', "%%")).join(pattern);
+        let (is_inherited, pattern) = (false, pattern.to_string_lossy().into());
+        (!name.is_empty()).then_some(Self { path, has_rank, has_pid, is_inherited, pattern })
+    }
+
+    /// Absent for a pipe and the like, whose reader expects one writer.
+    pub fn for_a_child(self) -> Option<Self> {
+        let is_shared = self.is_a_stream() || os::duplicate_if_shared(&self.path).is_some();
+        let own = if self.has_pid { Self::parse(&self.pattern)? } else { self };
+        (!is_shared).then_some(Self { is_inherited: true, ..own })
     }
 
     /// Also gives the file's path if it is this writer's alone, so that it can be rewritten.
@@ -64,7 +79,11 @@ impl Destination {
             Some(rank @ 1..) if !self.has_rank && !self.has_pid => marked(&self.path, rank),
             _ => self.path.clone(),
         };
-        let file = if self.has_pid { create(&wanted)? } else { take_over(&wanted)? };
+        let file = match self {
+            Self { has_pid: true, .. } => create(&wanted)?,
+            Self { is_inherited: true, .. } => None,
+            _ => take_over(&wanted)?,
+        };
         match file {
             Some(file) => Ok((file, wanted)),
             None => create_beside(&wanted),

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::destination::Destination;
 use super::os;
+use super::padded::Padded;
 use crate::sys::lines;
 
 /// The size of one write. Each is a sign of life to whoever waits for a flush.
@@ -26,16 +27,10 @@ pub struct OutFile {
     /// The bytes of whole records in the file.
     pub len: u64,
     ending: String,
+    padded: Padded,
+    /// A write that times out ends it.
+    pub is_a_guest: bool,
     writes: Arc<AtomicU64>,
-}
-
-/// What follows the records.
-pub struct Ending<'a> {
-    pub text: &'a str,
-    /// Takes its place if the disk fills up. It is no longer than any `text` before it.
-    pub if_cut: &'a str,
-    /// How many bytes of a text that was cut off are whole records.
-    pub whole_records: fn(&str) -> usize,
 }
 
 impl OutFile {
@@ -45,7 +40,12 @@ impl OutFile {
     }
 
     fn new(file: File, path: Option<PathBuf>, writes: Arc<AtomicU64>) -> Self {
-        Self { text: String::new(), file, path, len: 0, ending: String::new(), writes }
+        let (text, len, ending, padded, is_a_guest) = Default::default();
+        Self { text, file, path, len, ending, padded, is_a_guest, writes }
+    }
+
+    pub fn of_guest(socket: File, writes: Arc<AtomicU64>) -> Self {
+        Self { is_a_guest: true, ..Self::new(socket, None, writes) }
     }
 
     pub fn can_rewrite(&self) -> bool {
@@ -61,22 +61,37 @@ impl OutFile {
         self.writes.fetch_add(1, Relaxed);
     }
 
-    /// Writes `text`. Where the next call can overwrite it, `ending` is put after that.
-    pub fn write(&mut self, ending: &Ending<'_>) -> io::Result<()> {
-        let last = if self.can_rewrite() { ending.text } else { "" };
+    /// Writes `text` before an ending that must stay last, which the second replaces if the disk fills
+    /// up. Each record but the first starts with `separator`. A pipe gets only the ending that `is_last`.
+    pub fn write_before(
+        &mut self,
+        endings: [&str; 2],
+        separator: &str,
+        is_last: bool,
+    ) -> io::Result<()> {
+        if !self.can_rewrite() {
+            self.text += if is_last { endings[0] } else { "" };
+            return self.write_lines("", false);
+        }
+        let written = self.padded.write(&self.file, (&self.text, separator), endings);
+        self.len = self.padded.records;
+        self.text.clear();
+        self.note_progress();
+        let trimmed =
+            if is_last || written.is_err() { self.padded.trim(&self.file) } else { Ok(()) };
+        written.and(trimmed)
+    }
+
+    /// Writes `text`. If it `ends` for now, and the next call can overwrite that, `ending` follows.
+    pub fn write_lines(&mut self, ending: &str, ends: bool) -> io::Result<()> {
+        let last = if ends && self.can_rewrite() { ending } else { "" };
         if self.text.is_empty() && last == self.ending {
             return Ok(());
         }
         let records = self.text.len();
         self.text.push_str(last);
-        // Blanks cover the rest of a longer ending, so that the file is valid before it is shortened.
-        let blanks = self.ending.len().saturating_sub(self.text.len());
-        self.text.extend(std::iter::repeat_n(' ', blanks));
-        self.put(&self.text).inspect_err(|_| _ = self.keep_what_fits(records, ending))?;
+        self.put(&self.text).inspect_err(|_| _ = self.keep_whole_lines(records, ending))?;
         self.len += records as u64;
-        if blanks > 0 {
-            self.file.set_len(self.len + last.len() as u64)?;
-        }
         self.text.clear();
         last.clone_into(&mut self.ending);
         Ok(())
@@ -106,7 +121,7 @@ impl OutFile {
             self.file.set_len(0)?;
             self.file.rewind()?;
         }
-        (self.len, self.ending) = (0, String::new());
+        (self.len, self.padded) = Default::default();
         fill(self)
     }
 
@@ -126,7 +141,9 @@ impl OutFile {
                     self.note_progress();
                 }
                 // The program has made its descriptor non-blocking.
-                Err(error) if error.kind() == ErrorKind::WouldBlock => thread::sleep(NAP),
+                Err(error) if error.kind() == ErrorKind::WouldBlock && !self.is_a_guest => {
+                    thread::sleep(NAP)
+                }
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(error),
             }
@@ -134,19 +151,16 @@ impl OutFile {
         Ok(())
     }
 
-    /// Ends the file at a whole record, after a full disk has cut short a write of this many bytes.
-    fn keep_what_fits(&self, records: usize, ending: &Ending<'_>) -> io::Result<()> {
+    /// Ends the file at a whole line, after a full disk has cut short a write of this many bytes. It
+    /// leaves out a last `ending`, which would pass the file off as complete.
+    fn keep_whole_lines(&self, records: usize, ending: &str) -> io::Result<()> {
         if !self.can_rewrite() {
             return Ok(());
         }
-        let mut file = &self.file;
-        let written = file.metadata()?.len().saturating_sub(self.len) as usize;
-        let room = written.saturating_sub(ending.if_cut.len()).min(records);
-        let fitting = (0..=room).rev().find_map(|end| self.text.get(..end)).unwrap_or_default();
-        let end = self.len + (ending.whole_records)(fitting) as u64;
-        let last = if end == 0 { "" } else { ending.if_cut };
-        file.set_len(end + last.len() as u64)?;
-        file.seek(SeekFrom::Start(end))?;
-        file.write_all(last.as_bytes())
+        let written = self.file.metadata()?.len().saturating_sub(self.len) as usize;
+        let fitting = &self.text.as_bytes()[..written.min(records)];
+        let lines = &fitting[..fitting.iter().rposition(|&it| it == b'\n').map_or(0, |at| at + 1)];
+        self.file
+            .set_len(self.len + lines.strip_suffix(ending.as_bytes()).unwrap_or(lines).len() as u64)
     }
 }

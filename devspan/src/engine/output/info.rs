@@ -12,7 +12,7 @@ pub struct ProfilerInfo {
     pub id: u64,
     pub name: Option<Arc<str>>,
     pub clock: Clock,
-    pub has_its_own_clock: bool,
+    pub own_clock: Option<fn() -> u64>,
     pub axis: Arc<TimeAxis>,
     pub tree: Mutex<Tree>,
 }
@@ -23,6 +23,7 @@ pub struct IterationInfo {
     /// Its start, and its end or the present.
     pub ticks: [u64; 2],
     pub is_warmup: bool,
+    pub is_window: bool,
     pub stage: Stage,
 }
 
@@ -47,7 +48,7 @@ impl ProfilerInfo {
             id: name.map_or(0, |_| NAMED.fetch_add(1, Relaxed) + 1),
             name: name.map(Arc::from),
             clock: own_clock.unwrap_or_else(Clock::system),
-            has_its_own_clock: now.is_some(),
+            own_clock: now,
             axis: TimeAxis::of(own_clock),
             tree: Mutex::new(Tree::new()),
         }

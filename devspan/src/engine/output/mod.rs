@@ -12,6 +12,7 @@ mod fold;
 mod info;
 pub mod os;
 mod outlet;
+mod padded;
 pub mod run_file;
 mod sink;
 mod time_axis;

@@ -8,9 +8,17 @@ pub fn spawn(
     name: &str,
     serve: impl FnOnce() + Send + 'static,
 ) -> std::io::Result<std::thread::Thread> {
+    spawn_outside(name, || _ = crate::sys::inside::run(serve))
+}
+
+/// Like `spawn`, for a thread that also runs the program's code, whose spans are recorded.
+pub fn spawn_outside(
+    name: &str,
+    serve: impl FnOnce() + Send + 'static,
+) -> std::io::Result<std::thread::Thread> {
     crate::sys::library::pin();
     let builder = std::thread::Builder::new().name(name.into());
-    let spawned = system::without_signals(|| builder.spawn(|| crate::sys::inside::run(serve)));
+    let spawned = system::without_signals(|| builder.spawn(serve));
     Ok(spawned?.thread().clone())
 }
 

@@ -6,18 +6,19 @@ use std::io;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::SystemTime;
 
-use super::file::{Ending, OutFile};
+use super::file::OutFile;
 use super::info::{IterationInfo, Stage};
 use super::outlet::Outlet;
 use super::sink::{Pause, Payload, Writer};
 use super::{fold, os};
 use crate::backend::names;
-use crate::format::run_file::{self, END, Header, LONGEST_LINE, Standing};
-use crate::summary::{Part, Path, RawSummary, Stats};
-use crate::sys::{LAUNCHER, QuickMap, settings, stderr};
+use crate::format::run_file::{self, Dropped, END, Header, LONGEST_LINE, RESUMED, Standing};
+use crate::summary::{OpenCall, Part, Path, RawSummary, Stats};
+use crate::sys::{LAUNCHER, PerProcess, QuickMap, settings, stderr};
 
 pub static RUN_FILE: Outlet<Line> = Outlet::new();
 
+#[derive(Clone)]
 pub struct Line {
     pub profiler_id: u64,
     pub iteration: IterationInfo,
@@ -36,7 +37,7 @@ pub struct RunFile {
 
 impl Writer<Line> for RunFile {
     fn begin(&mut self, file: &mut OutFile) -> io::Result<()> {
-        static FILES: AtomicU64 = AtomicU64::new(0);
+        static FILES: PerProcess<AtomicU64> = PerProcess::fresh();
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let header = Header {
             command: std::env::args_os().map(|word| word.to_string_lossy().into()).collect(),
@@ -45,7 +46,7 @@ impl Writer<Line> for RunFile {
             rank: settings::rank(),
             world_size: LAUNCHER.as_ref().and_then(|launcher| launcher.world_size),
             job: LAUNCHER.as_ref().and_then(|launcher| launcher.job.clone()),
-            file_number: Some(FILES.fetch_add(1, Relaxed) + 1),
+            file_number: (!file.is_a_guest).then(|| FILES.fetch_add(1, Relaxed) + 1),
             start_unix_ms: since_1970.as_millis() as u64,
             devices: self.new_devices(),
             marks_end: true,
@@ -60,8 +61,22 @@ impl Writer<Line> for RunFile {
             run_file::write_device(&mut file.text, &device);
         }
         let is_unfinished = iteration.stage != Stage::Finished;
-        let is_news = |earlier: RawSummary| RawSummary { wall: summary.wall, ..earlier } != summary;
-        let is_empty = summary.parts.is_empty() && summary.events.0.is_empty();
+        let is_news = |mut earlier: RawSummary| {
+            let is_alike = |(one, other): (&OpenCall, &OpenCall)| {
+                let has_aged =
+                    other.age().abs_diff(one.age()).abs_diff(summary.wall.abs_diff(earlier.wall));
+                (one.label(), one.tag()) == (other.label(), other.tag())
+                    && has_aged.as_millis() == 0
+            };
+            if earlier.open.len() == summary.open.len()
+                && earlier.open.iter().zip(&summary.open).all(is_alike)
+            {
+                earlier.open.clone_from(&summary.open);
+            }
+            RawSummary { wall: summary.wall, ..earlier } != summary
+        };
+        let is_empty =
+            summary.parts.is_empty() && summary.events.0.is_empty() && summary.open.is_empty();
         let earlier = self.unfinished.remove(&profiler_id);
         if !is_unfinished || (!is_empty && earlier.is_none_or(is_news)) {
             let standing = Standing { profiler_id, is_warmup: iteration.is_warmup, is_unfinished };
@@ -75,12 +90,15 @@ impl Writer<Line> for RunFile {
 
     fn pause(&mut self, why: Pause, dropped: u64, file: &mut OutFile) -> io::Result<()> {
         if dropped > 0 {
-            run_file::write_dropped(&mut file.text, dropped, "slow_disk");
+            run_file::write_dropped(&mut file.text, dropped, Dropped::SlowDisk);
         }
         if why == Pause::Close && !file.can_rewrite() {
             file.text.push_str(END);
         }
-        self.put(file, why != Pause::CaughtUp)
+        if why == Pause::Resumed && self.is_flushed && file.text.is_empty() {
+            file.text.push_str(RESUMED);
+        }
+        self.put(file, matches!(why, Pause::Flush | Pause::Close))
     }
 }
 
@@ -92,8 +110,7 @@ impl RunFile {
             file.text.insert_str(0, END);
         }
         self.is_flushed |= is_flush && file.can_rewrite();
-        let text = if self.is_flushed { END } else { "" };
-        file.write(&Ending { text, if_cut: "", whole_records: whole_lines })
+        file.write_lines(END, self.is_flushed)
     }
 
     fn new_devices(&mut self) -> Vec<String> {
@@ -108,20 +125,14 @@ fn write_folded(file: &mut OutFile, summary: &RawSummary, standing: Standing) {
     /// Small names have short figures, so folding the bare excess would take many tries.
     const AIM: f64 = 0.8 * LONGEST_LINE as f64;
     let mut summary = Cow::Borrowed(summary);
-    while let Err(length) = run_file::try_write_iteration(&mut file.text, &summary, standing) {
+    while let Err(length) = run_file::write_iteration(&mut file.text, &summary, standing) {
         file.note_progress();
         if !fold::smallest(summary.to_mut(), 1.0 - AIM / length as f64) {
-            run_file::write_iteration(&mut file.text, &summary, standing);
+            run_file::write_dropped(&mut file.text, 1, Dropped::TooLong);
             return stderr::warn_once("the run file leaves out iterations of over 16 MiB.".into());
         }
         file.note_progress();
     }
-}
-
-/// Leaves out a last `end` line, which would pass a cut file off as complete.
-fn whole_lines(text: &str) -> usize {
-    let lines = &text[..text.rfind('\n').map_or(0, |end| end + 1)];
-    lines.strip_suffix(END).unwrap_or(lines).len()
 }
 
 impl Payload for Line {
@@ -129,13 +140,14 @@ impl Payload for Line {
 
     fn bytes(&self) -> usize {
         const EVENT: usize = 512;
-        let RawSummary { paths, parts, events, .. } = &self.summary;
+        let RawSummary { paths, parts, events, open, .. } = &self.summary;
         let of_parts = parts.iter().flat_map(|part| part.measures.all_stats());
         let of_events = events.0.values().filter_map(|event| event.durations());
         let histogram = |Stats(raw): &Stats| raw.histogram.heap_bytes();
         paths.len() * size_of::<Path>()
             + parts.len() * size_of::<Part>()
             + parts.iter().map(|part| part.measures.details.heap_bytes()).sum::<usize>()
+            + open.len() * 2 * size_of::<OpenCall>()
             + events.0.len() * EVENT
             + of_parts.chain(of_events).map(histogram).sum::<usize>()
     }

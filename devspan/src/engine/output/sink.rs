@@ -2,7 +2,8 @@
 //! waits for a disk. The items that wait for that thread are the *backlog*. The thread works in
 //! *rounds*: it takes the whole backlog, gives each item to the file's `Writer`, and then pauses.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::fs::File;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, mem};
@@ -33,7 +34,7 @@ pub trait Writer<T>: Send + 'static {
 }
 
 /// An item that can wait in a backlog.
-pub trait Payload: Send + 'static {
+pub trait Payload: Clone + Send + 'static {
     /// What messages call the file that it is for.
     const FILE: &'static str;
 
@@ -50,12 +51,23 @@ pub trait Payload: Send + 'static {
 pub enum Pause {
     CaughtUp,
     Flush,
+    /// The program has begun a span since a flush.
+    Resumed,
     Close,
 }
 
+/// What a sink writes to.
+pub enum Target {
+    File(Destination),
+    /// The socket of an attached command, whose troubles are not the program's.
+    Guest(File),
+}
+
 pub struct Sink<T> {
-    /// Such as `the run file /data/run.jsonl`.
-    title: String,
+    /// Such as `the run file /data/run.jsonl`. A guest has none, and causes no message.
+    title: Option<String>,
+    /// No span has begun since the latest flush.
+    is_flushed: AtomicBool,
     backlog: Mutex<Backlog<Vec<T>>>,
     work: Condvar,
     done: Condvar,
@@ -70,6 +82,7 @@ struct Backlog<Items> {
     flushes_asked: u64,
     flushes_done: u64,
     is_asleep: bool,
+    is_resumed: bool,
     is_closing: bool,
     has_ended: bool,
     /// The count of writes at which a flush gave up.
@@ -78,9 +91,14 @@ struct Backlog<Items> {
 
 impl<T: Payload> Sink<T> {
     /// Opens the file on the new thread, because that can block too.
-    pub fn start(to: Destination, writer: Box<dyn Writer<T>>, old: Option<Arc<Self>>) -> Arc<Self> {
+    pub fn start(to: Target, writer: Box<dyn Writer<T>>, old: Option<Arc<Self>>) -> Arc<Self> {
+        let title = match &to {
+            Target::File(to) => Some(format!("the {} {}", T::FILE, to.path.display())),
+            Target::Guest(_) => None,
+        };
         let sink = Arc::new(Self {
-            title: format!("the {} {}", T::FILE, to.path.display()),
+            title,
+            is_flushed: AtomicBool::new(false),
             backlog: Mutex::default(),
             work: Condvar::new(),
             done: Condvar::new(),
@@ -92,7 +110,7 @@ impl<T: Payload> Sink<T> {
             if let Some(old) = old {
                 old.complete(true);
             }
-            own.end(own.serve(&to, writer));
+            own.end(own.serve(to, writer));
         };
         if let Err(error) = os::spawn("devspan-writer", serve) {
             sink.end(Err(error));
@@ -117,10 +135,32 @@ impl<T: Payload> Sink<T> {
         }
     }
 
+    /// To be called by the first span of each lane after the settings have changed, as at a flush.
+    pub fn note_recording(&self) {
+        if self.is_flushed.swap(false, Relaxed) {
+            lock(&self.backlog).is_resumed = true;
+            self.work.notify_one();
+        }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        lock(&self.backlog).has_ended
+    }
+
+    /// Completes and closes the file, but waits only until `deadline`.
+    pub fn close_by(&self, deadline: Instant) {
+        let mut backlog = lock(&self.backlog);
+        (backlog.is_closing, backlog.flushes_asked) = (true, backlog.flushes_asked + 1);
+        self.work.notify_one();
+        let most = deadline.saturating_duration_since(Instant::now());
+        drop(self.done.wait_timeout_while(backlog, most, |backlog| !backlog.has_ended));
+    }
+
     /// Waits until all that was sent is in the file, for as long as the file takes data.
     pub fn complete(&self, and_close: bool) {
         let mut backlog = lock(&self.backlog);
-        backlog.is_closing |= and_close;
+        self.is_flushed.store(true, Relaxed);
+        (backlog.is_closing, backlog.is_resumed) = (backlog.is_closing | and_close, false);
         backlog.flushes_asked += 1;
         let own = backlog.flushes_asked;
         self.work.notify_one();
@@ -136,24 +176,26 @@ impl<T: Payload> Sink<T> {
                 (writes, idle) = (self.writes.load(Relaxed), Wait::begin());
                 if unexplained.take_if(|_| is_noticeable).is_some() {
                     drop(backlog);
-                    stderr::warn_once(format!(
-                        "exit is waiting for {}, which is slow.",
-                        self.title
-                    ));
+                    self.warn(|title| format!("exit is waiting for {title}, which is slow."));
                     backlog = lock(&self.backlog);
                 }
             } else if idle.length() >= PATIENCE {
                 backlog.stuck_at = Some(writes);
                 drop(backlog);
-                let lapse = format!("{} has taken nothing for {PATIENCE:?}", self.title);
-                return stderr::warn_once(format!("{lapse}, so it may be left incomplete."));
+                let lapse = format!("has taken nothing for {PATIENCE:?}");
+                return self
+                    .warn(|title| format!("{title} {lapse}, so it may be left incomplete."));
             }
         }
     }
 
-    fn serve(&self, to: &Destination, mut writer: Box<dyn Writer<T>>) -> io::Result<()> {
+    fn serve(&self, to: Target, mut writer: Box<dyn Writer<T>>) -> io::Result<()> {
         os::stay_in_background();
-        let mut file = OutFile::open(to, Arc::clone(&self.writes))?;
+        let writes = Arc::clone(&self.writes);
+        let mut file = match to {
+            Target::File(to) => OutFile::open(&to, writes)?,
+            Target::Guest(socket) => OutFile::of_guest(socket, writes),
+        };
         writer.begin(&mut file)?;
         let mut items = Vec::new();
         loop {
@@ -164,18 +206,19 @@ impl<T: Payload> Sink<T> {
             let why = match flushes > backlog.flushes_done {
                 _ if backlog.is_closing => Pause::Close,
                 true => Pause::Flush,
+                false if mem::take(&mut backlog.is_resumed) => Pause::Resumed,
                 false => Pause::CaughtUp,
             };
             drop(backlog);
 
             if dropped > 0 {
                 let lapse = "cannot keep up, so some records are left out. The file counts them.";
-                stderr::warn_once(format!("{} {lapse}", self.title));
+                self.warn(|title| format!("{title} {lapse}"));
             }
             items.drain(..).try_for_each(|item| writer.write(item, &mut file))?;
             writer.pause(why, dropped, &mut file)?;
             match why {
-                Pause::CaughtUp => continue,
+                Pause::CaughtUp | Pause::Resumed => continue,
                 Pause::Flush => lock(&self.backlog).flushes_done = flushes,
                 Pause::Close => return Ok(()),
             }
@@ -188,7 +231,10 @@ impl<T: Payload> Sink<T> {
         if backlog.flushes_asked == backlog.flushes_done {
             backlog = wait(&self.work, backlog, REST);
         }
-        while backlog.items.is_empty() && backlog.flushes_asked == backlog.flushes_done {
+        while backlog.items.is_empty()
+            && !backlog.is_resumed
+            && backlog.flushes_asked == backlog.flushes_done
+        {
             backlog.is_asleep = true;
             match until.map(|until| until.saturating_duration_since(Instant::now())) {
                 Some(Duration::ZERO) => break,
@@ -199,10 +245,13 @@ impl<T: Payload> Sink<T> {
         backlog
     }
 
+    fn warn(&self, message: impl FnOnce(&str) -> String) {
+        self.title.as_deref().map(message).into_iter().for_each(stderr::warn_once);
+    }
+
     fn end(&self, result: io::Result<()>) {
         if let Err(error) = result {
-            let title = &self.title;
-            stderr::warn_once(format!("cannot write {title}: {error}. Going on without it."));
+            self.warn(|title| format!("cannot write {title}: {error}. Going on without it."));
         }
         let mut backlog = lock(&self.backlog);
         (backlog.has_ended, backlog.items) = (true, Vec::new());

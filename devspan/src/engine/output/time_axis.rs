@@ -3,11 +3,11 @@
 //! A counter can restart, as after a suspend. The axis notices that when it is next read, and gives
 //! the new ticks a new *origin*, so that time on it goes on rising.
 
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use crate::engine::model::Clock;
-use crate::sys::lock;
+use crate::sys::{PerProcess, lock};
 
 /// The counters of two cores can disagree by less than this.
 const SKEW_NANOS: u64 = 1_000_000;
@@ -33,8 +33,8 @@ impl TimeAxis {
     /// Profilers on the system's clock share one, so that its error cannot move them apart. The axis
     /// of any `other` clock starts at the time that the system's has now.
     pub fn of(other: Option<Clock>) -> Arc<Self> {
-        static SYSTEM: LazyLock<Arc<TimeAxis>> =
-            LazyLock::new(|| TimeAxis::new(Clock::system(), 0));
+        static SYSTEM: PerProcess<Arc<TimeAxis>> =
+            PerProcess::new(|_| TimeAxis::new(Clock::system(), 0));
         let Some(clock) = other else { return Arc::clone(&SYSTEM) };
         let system = SYSTEM.read();
         Self::new(clock, system.time_of(system.read_at))

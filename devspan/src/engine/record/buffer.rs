@@ -6,23 +6,28 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::cells::{Cells, MOST_AHEAD, NONE};
+use super::board::Board;
+use super::cells::{Cells, MOST_AHEAD, Moment, NONE, Rank};
+use super::notices::{Notice, Sighting};
 use super::sampler::CounterReader;
-use crate::engine::model::{Epoch, Exchange, Place, Tally};
+use crate::engine::model::{Epoch, Exchange, Place, Tally, unix_nanos};
 use crate::engine::output::Pages;
-use crate::summary::{Details, Measures, Sample, Stats};
+use crate::summary::{Details, Earlier, Measures, RawCall, Sample, Slowest, Stats};
 
 #[repr(align(128))] // Each lane writes to its own at every span, so no two share a cache line.
 pub struct DoubleBuffer {
     pub current: Exchange<Buffer>,
     /// How many cells the lane has, so that its reader can hand it a buffer with enough room.
     pub cells: AtomicUsize,
+    pub board: Arc<Board>,
 }
 
 #[derive(Default)]
 #[repr(C, align(128))] // What every span touches comes first, and shares no cache line.
 pub struct Buffer {
     pub cells: Cells,
+    /// A call that began before this tick is partly in an earlier iteration or window.
+    pub plain_from: u64,
     pub epoch: Epoch,
     pub slices: Pages,
     /// By cell, its index in `extras`.
@@ -47,8 +52,20 @@ pub struct Extras {
     pub calls_without_time: u64,
     pub overhead: u64,
     pub details: Details,
+    /// Like `details.earlier`, for the latest window.
+    pub before_window: Earlier,
+    /// Of the calls that its cell does not rank.
+    slowest: Slowest,
     /// The nanoseconds that overlapping calls of one label have in the cell a second time.
     repeats: u128,
+}
+
+/// What a collection knows of the time of day.
+#[derive(Clone, Copy)]
+pub struct Dating {
+    pub tick: u64,
+    pub unix_nanos: u64,
+    pub tick_length: f64,
 }
 
 pub struct BufferReader {
@@ -64,13 +81,14 @@ impl DoubleBuffer {
     pub fn new(epoch: Epoch) -> Self {
         let mut buffer = Box::<Buffer>::default();
         buffer.begin(epoch, 0);
-        Self { current: Exchange::new(buffer), cells: AtomicUsize::new(0) }
+        Self { current: Exchange::new(buffer), cells: AtomicUsize::new(0), board: Arc::default() }
     }
 }
 
 impl Buffer {
     fn begin(&mut self, epoch: Epoch, cells: usize) {
         (self.epoch, self.slices.iteration) = (epoch, epoch.period.iteration);
+        self.plain_from = epoch.iteration_began.max(epoch.window_began);
         self.reserve(cells);
     }
 
@@ -83,11 +101,25 @@ impl Buffer {
         }
     }
 
+    /// Adds a call that has just `ended`. Its notice is given if it has a tag.
     #[inline(always)]
-    pub fn add(&mut self, cell: u32, Sample { length, total, self_time }: Sample) {
-        self.cells.add(cell, length, length - self_time);
+    pub fn add(&mut self, cell: u32, sample: Sample, ended: u64, tagged: Option<&Notice>) {
+        let Sample { length, total, self_time } = sample;
+        let ended = tagged.is_none().then(|| Moment::new(ended, self.epoch.began));
+        if !self.cells.add(cell, length, length - self_time, ended) {
+            self.rank(cell, length, tagged);
+        }
         if total != length {
             self.extras(cell).repeats += u128::from(length - total);
+        }
+    }
+
+    #[inline(never)]
+    fn rank(&mut self, cell: u32, length: u64, tagged: Option<&Notice>) {
+        let slowest = &mut self.extras(cell).slowest;
+        if slowest.admits(length) {
+            let (ended_unix_ms, tag) = (unix_nanos() / 1_000_000, tagged.and_then(Notice::tag));
+            slowest.add(RawCall { length, ended_unix_ms, tag });
         }
     }
 
@@ -114,6 +146,11 @@ impl BufferReader {
         Self { double, spare: None, cells: Vec::new(), counters: Vec::new(), is_spent: false }
     }
 
+    /// No other lane has it while this one lives.
+    pub fn id(&self) -> usize {
+        Arc::as_ptr(&self.double).addr()
+    }
+
     /// Takes the lane's buffer. Later spans belong to the `next` epoch.
     pub fn swap(&mut self, next: Epoch) {
         self.is_spent = Arc::get_mut(&mut self.double).is_some();
@@ -122,14 +159,25 @@ impl BufferReader {
         self.spare = Some(self.double.current.replace(fresh));
     }
 
-    /// Moves what is in the buffer that it took into `tally`.
-    pub fn drain_into(&mut self, tally: &mut Tally) {
+    /// Moves what is in the buffer that it took into `tally`, and what only windows need into the rest.
+    pub fn drain_into(
+        &mut self,
+        tally: &mut Tally,
+        now: Dating,
+        before_window: &mut Vec<(Place, Earlier)>,
+    ) {
         let Some(full) = &mut self.spare else { return };
+        let epoch_ticks = now.tick.saturating_sub(full.epoch.began) as f64;
+        let dated = |rank: Rank| {
+            let ago = ((epoch_ticks - rank.ended()) * now.tick_length) as i64;
+            let ended_unix_ms = now.unix_nanos.saturating_add_signed(-ago.max(0)) / 1_000_000;
+            RawCall { length: rank.length(), ended_unix_ms, tag: None }
+        };
 
         self.cells.append(&mut full.new_cells);
         full.cells.drain(
             #[inline(always)]
-            |cell, stats| {
+            |cell, (stats, longest)| {
                 let (key, cost) = self.cells[cell as usize];
                 let measures = tally.at(key.place);
                 let calls = if key.is_busy_time { 0 } else { stats.count() };
@@ -138,6 +186,9 @@ impl BufferReader {
                 }
                 measures.calls += calls;
                 measures.overhead += calls * cost;
+                for rank in longest.into_iter().take_while(|&it| it != Rank::NONE && calls > 0) {
+                    measures.slowest.add(dated(rank));
+                }
                 Stats::absorb(key.times_in(measures), stats);
             },
         );
@@ -145,12 +196,24 @@ impl BufferReader {
             full.extras_of[cell as usize] = NONE;
             let (key, _) = self.cells[cell as usize];
             extras.add_to(tally.at(key.place), key);
+            before_window.extend(
+                (extras.before_window.calls > 0).then_some((key.place, extras.before_window)),
+            );
         }
         full.slices.send();
         self.counters.append(&mut full.new_counters);
         for counter in &mut self.counters {
             counter.read_into(tally);
         }
+    }
+
+    /// Gives the spans that are open on the lane. One whose cell is unknown began after the swap.
+    pub fn read_board(&self, mut take: impl FnMut(Sighting)) {
+        self.double.board.read(|cell, start| {
+            if let Some((key, _)) = self.cells.get(cell as usize) {
+                take(Sighting { node: key.place.node, start, notice: None });
+            }
+        });
     }
 }
 
@@ -165,6 +228,9 @@ impl Extras {
     fn add_to(&self, measures: &mut Measures, key: CellKey) {
         if let Some(Stats(times)) = key.times_in(measures) {
             times.total -= self.repeats;
+        }
+        if !key.is_busy_time {
+            measures.slowest.merge(&self.slowest);
         }
         measures.calls += self.calls_without_time;
         measures.overhead += self.overhead;

@@ -2,9 +2,10 @@
 
 use super::buffer::Buffer;
 use super::claims::Claims;
+use super::notices::Notice;
 use super::router::{Pick, Route, SPAN_COST};
 use crate::engine::gpu::{DeviceSpan, End};
-use crate::engine::model::{Epoch, NodeId, Period, Place};
+use crate::engine::model::{CallId, Epoch, Kin, NodeId, Period, Place};
 use crate::engine::output::Shape;
 use crate::summary::{Earlier, Sample, add_work};
 
@@ -19,6 +20,10 @@ pub struct Detached {
     pub route: Route,
     pub work: [u64; 3],
     pub device: Option<DeviceSpan>,
+    /// Present until it has ended.
+    pub notice: Option<Notice>,
+    /// Known only while a timeline is being written.
+    pub kin: Kin,
 }
 
 /// A call that has ended on the host.
@@ -35,6 +40,18 @@ pub struct Call {
     pub polls: u64,
 }
 
+impl Detached {
+    /// Shows it as open since this tick.
+    #[inline]
+    pub fn start_at(&mut self, tick: u64) {
+        self.notice.iter().for_each(|notice| notice.post(self.place.node, tick));
+        self.kin.own = CallId::of(self.place.node, tick);
+        if self.kin.line == CallId::NONE {
+            self.kin.line = self.kin.own;
+        }
+    }
+}
+
 impl Call {
     /// A timed one without options.
     #[inline(always)]
@@ -47,7 +64,7 @@ impl Call {
     #[inline(always)]
     pub fn is_plain(&self, buffer: &Buffer) -> bool {
         let has_options = self.pick != Pick::Timed || self.work != [0; 3] || self.is_detached();
-        !has_options && self.own_until.is_none() && self.ticks[0] >= buffer.epoch.iteration_began
+        !has_options && self.own_until.is_none() && self.ticks[0] >= buffer.plain_from
     }
 
     /// Its entry in a log, as if recording that took no time.
@@ -81,23 +98,26 @@ impl Call {
         }
         extras.details.weight.recursive += u64::from(self.is_recursive);
 
-        extras.details.earlier.merge(self.earlier(claims, cell, &epoch));
+        let [time, in_warmup, before_window] = self.earlier(claims, cell, &epoch);
+        let earlier = |time, in_warmup| Earlier { time, calls: (time > 0).into(), in_warmup };
+        extras.details.earlier.merge(earlier(time, in_warmup));
+        extras.before_window.merge(earlier(before_window, 0));
     }
 
     /// How much of its total is before the periods of `epoch`.
     #[inline(always)]
-    fn earlier(self, claims: &mut Claims, cell: u32, epoch: &Epoch) -> Earlier {
+    fn earlier(self, claims: &mut Claims, cell: u32, epoch: &Epoch) -> [u128; 3] {
         let (Self { ticks: [start, end], own_until, .. }, total) = (self, self.host.total);
         let clock = claims.clock;
-        let since = if own_until.is_some() { &mut claims.of(cell).since } else { &mut [(0, 0); 2] };
-        let [time, in_warmup] =
-            [(0, epoch.iteration_began), (1, epoch.warmup_ended)].map(|(at, began)| {
+        let since = if own_until.is_some() { &mut claims.of(cell).since } else { &mut [(0, 0); 3] };
+        [(0, epoch.iteration_began), (1, epoch.warmup_ended), (2, epoch.window_began)].map(
+            |(at, began)| {
                 let claimed = if since[at].0 == began { since[at].1 } else { 0 };
-                let room = clock.wall(began, own_until.unwrap_or(end)).saturating_sub(claimed);
-                let inside = if start < began { total.min(room) } else { total };
+                let room = || clock.wall(began, own_until.unwrap_or(end)).saturating_sub(claimed);
+                let inside = if start < began { total.min(room()) } else { total };
                 since[at] = (began, claimed + inside);
                 u128::from(total - inside)
-            });
-        Earlier { time, calls: (time > 0).into(), in_warmup }
+            },
+        )
     }
 }

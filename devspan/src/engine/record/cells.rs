@@ -3,6 +3,7 @@
 //! It lists the histogram buckets of its first few calls. After that it counts them in *pages*, one for
 //! each octave, which its *directory* finds. All cells draw on one pool of pages, so none allocates.
 
+use crate::summary::SLOWEST_KEPT;
 use crate::summary::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, RawStats, Stats, bucket_of};
 
 /// A site's times seldom spread over more powers of two than this.
@@ -30,7 +31,7 @@ pub struct Cells {
     pages: Vec<Page>,
     used: Vec<u32>,
     /// The times of cells whose sums would have overflowed, and which then began again.
-    spilled: Vec<(u32, Stats)>,
+    spilled: Vec<(u32, (Stats, Longest))>,
 }
 
 type Page = [u64; BUCKETS_PER_OCTAVE];
@@ -43,17 +44,32 @@ pub struct Timing {
     pub length: u32,
     /// The part of `length` that its children took.
     pub children: u32,
+    pub ended: Moment,
 }
+
+/// The ticks from the start of the epoch. As a float they fit in half a word however long that lasts,
+/// and are exact to a millisecond for two hours.
+#[derive(Clone, Copy)]
+pub struct Moment(u32);
+
+/// A call's length and its end in one word, so that longer calls compare greater. 0 is no call.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank(u64);
+
+/// Longest first.
+pub type Longest = [Rank; SLOWEST_KEPT];
 
 /// It is all that a label with few calls touches.
 #[derive(Clone)]
-#[repr(align(64))]
+#[repr(C, align(32))]
 struct Cell {
     sum: u64,
     children: u64,
     min: u64,
-    max: u64,
+    longest: Longest,
     buckets: Buckets,
+    /// The longest of the calls that are not ranked.
+    max: u64,
 }
 
 #[derive(Clone)]
@@ -76,17 +92,24 @@ impl Cells {
         }
     }
 
+    /// Ranks the call among the longest, if it has `ended` and is short. Otherwise it returns false.
     #[inline(always)]
-    pub fn add(&mut self, cell: u32, length: u64, children: u64) {
+    pub fn add(&mut self, cell: u32, length: u64, children: u64, ended: Option<Moment>) -> bool {
         if !self.is_ready() {
             self.enter_displaced();
         }
         let has_room = self.cells.get(cell as usize).is_some_and(|cell| cell.sum < FULL_SUM);
-        match u32::try_from(length) {
-            Ok(length) if has_room => {
-                self.add_short(Timing { cell, length, children: children as u32 })
+        match (u32::try_from(length), ended) {
+            (Ok(length), Some(Moment(bits))) if has_room => {
+                // The least float but 0 keeps a call of no length from passing for none.
+                let ended = Moment(bits.max(1));
+                self.add_short(Timing { cell, length, children: children as u32, ended });
+                true
             }
-            _ => self.make_room_and_enter(cell, length, children),
+            _ => {
+                self.make_room_and_enter(cell, length, children, Rank::NONE);
+                false
+            }
         }
     }
 
@@ -99,20 +122,21 @@ impl Cells {
     #[inline(always)]
     pub fn add_short(&mut self, timing: Timing) {
         let earlier = std::mem::replace(&mut self.latest, timing);
-        if self.try_enter(earlier.cell, earlier.length.into(), earlier.children.into()).is_none() {
+        let Timing { cell, length, children, .. } = earlier;
+        if self.try_enter(cell, length.into(), children.into(), earlier.rank()).is_none() {
             self.displaced = earlier;
         }
     }
 
     #[cold]
     fn enter_displaced(&mut self) {
-        let Timing { cell, length, children } = std::mem::take(&mut self.displaced);
-        self.make_room_and_enter(cell, length.into(), children.into());
+        let call = std::mem::take(&mut self.displaced);
+        self.make_room_and_enter(call.cell, call.length.into(), call.children.into(), call.rank());
     }
 
     /// Puts a call into its cell, unless that needs a new page.
     #[inline(always)]
-    fn try_enter(&mut self, index: u32, length: u64, children: u64) -> Option<()> {
+    fn try_enter(&mut self, index: u32, length: u64, children: u64, rank: Rank) -> Option<()> {
         let cell = self.cells.get_mut(index as usize)?;
         let bucket = bucket_of(length);
         match &mut cell.buckets {
@@ -124,8 +148,8 @@ impl Cells {
                 if length < cell.min {
                     cell.min = length;
                 }
-                if length > cell.max {
-                    cell.max = length;
+                if rank > cell.longest[SLOWEST_KEPT - 1] {
+                    rank.enter(&mut cell.longest);
                 }
             }
             Buckets::Few(few) => {
@@ -134,7 +158,8 @@ impl Cells {
                     (self.used.len() != self.used.capacity()).then(|| self.used.push(index))?;
                 }
                 few.push(bucket as u16)?;
-                (cell.min, cell.max) = (cell.min.min(length), cell.max.max(length));
+                cell.min = cell.min.min(length);
+                rank.enter(&mut cell.longest);
             }
         }
         (cell.sum, cell.children) = (cell.sum + length, cell.children + children);
@@ -143,7 +168,7 @@ impl Cells {
 
     #[cold]
     #[inline(never)]
-    fn make_room_and_enter(&mut self, index: u32, length: u64, children: u64) {
+    fn make_room_and_enter(&mut self, index: u32, length: u64, children: u64, rank: Rank) {
         if index == NONE {
             return;
         }
@@ -156,7 +181,9 @@ impl Cells {
             self.spilled.push((index, full));
             self.used.retain(|&used| used != index);
         }
-        if self.try_enter(index, length, children).is_some() {
+        let cell = &mut self.cells[index as usize];
+        cell.max = cell.max.max(length);
+        if self.try_enter(index, length, children, rank).is_some() {
             return;
         }
         let cell = &mut self.cells[index as usize];
@@ -170,7 +197,7 @@ impl Cells {
         };
         listed.buckets().for_each(|bucket| *self.count_of(directory, bucket.into()) += 1);
         self.count_of(directory, bucket_of(length));
-        self.try_enter(index, length, children);
+        self.try_enter(index, length, children, rank);
     }
 
     /// It makes the bucket's page if need be.
@@ -186,7 +213,7 @@ impl Cells {
 
     /// Hands over the times of each cell that has any. Recursion is not allowed for in them.
     #[inline]
-    pub fn drain(&mut self, mut take: impl FnMut(u32, Stats)) {
+    pub fn drain(&mut self, mut take: impl FnMut(u32, (Stats, Longest))) {
         self.enter_displaced();
         self.displaced = std::mem::take(&mut self.latest);
         self.enter_displaced();
@@ -202,15 +229,18 @@ impl Cells {
     }
 
     #[inline(always)]
-    fn take(&mut self, index: u32) -> Stats {
-        let cell = std::mem::take(&mut self.cells[index as usize]);
+    fn take(&mut self, index: u32) -> (Stats, Longest) {
+        let mut cell = std::mem::take(&mut self.cells[index as usize]);
+        cell.max = cell.max.max(cell.longest[0].length());
         let (count, histogram) = match cell.buckets {
             Buckets::Few(few) => (few.buckets().len() as u64, few.into()),
             Buckets::Paged(directory) => self.histogram(&cell, directory),
         };
         let (sum, self_time) = (cell.sum.into(), (cell.sum - cell.children).into());
-        let (total, Cell { min, max, .. }) = (sum, cell);
-        Stats(RawStats { count, sum, total, self_time, min, max, histogram, ..Default::default() })
+        let (total, Cell { min, max, longest, .. }) = (sum, cell);
+        let raw =
+            RawStats { count, sum, total, self_time, min, max, histogram, ..Default::default() };
+        (Stats(raw), longest)
     }
 
     /// The count and the histogram of a cell that has pages.
@@ -228,15 +258,52 @@ fn octave_and_index(bucket: usize) -> (usize, usize) {
     (bucket / BUCKETS_PER_OCTAVE, bucket % BUCKETS_PER_OCTAVE)
 }
 
+impl Timing {
+    #[inline(always)]
+    fn rank(self) -> Rank {
+        Rank(u64::from(self.length) << 32 | u64::from(self.ended.0))
+    }
+}
+
+impl Moment {
+    /// A call can end just before the epoch that it is counted in.
+    #[inline(always)]
+    pub fn new(tick: u64, epoch_began: u64) -> Self {
+        Self((tick.wrapping_sub(epoch_began) as i64 as f32).to_bits())
+    }
+}
+
+impl Rank {
+    pub const NONE: Self = Self(0);
+
+    pub fn length(self) -> u64 {
+        self.0 >> 32
+    }
+
+    /// In ticks from the start of the epoch.
+    pub fn ended(self) -> f64 {
+        f32::from_bits(self.0 as u32).into()
+    }
+
+    /// Without a branch, since among a label's first calls none could be predicted.
+    #[inline(always)]
+    fn enter(mut self, longest: &mut Longest) {
+        for kept in longest {
+            (*kept, self) = (self.max(*kept), self.min(*kept));
+        }
+    }
+}
+
 impl Default for Timing {
     fn default() -> Self {
-        Self { cell: NONE, length: 0, children: 0 }
+        Self { cell: NONE, length: 0, children: 0, ended: Moment(0) }
     }
 }
 
 impl Default for Cell {
     fn default() -> Self {
-        Self { sum: 0, children: 0, min: u64::MAX, max: 0, buckets: Buckets::Few(Few::default()) }
+        let (longest, buckets) = (Longest::default(), Buckets::Few(Few::default()));
+        Self { sum: 0, children: 0, min: u64::MAX, max: 0, longest, buckets }
     }
 }
 
@@ -247,9 +314,10 @@ mod tests {
     #[test]
     fn a_cell_that_had_no_room_is_counted_all_the_same() {
         let mut cells = Cells::default();
-        (1..=20).for_each(|length| cells.add(3, length, 1));
+        (1..=20).for_each(|length| _ = cells.add(3, length, 1, Some(Moment(0))));
         let mut found = Vec::new();
-        cells.drain(|index, Stats(raw)| found.push((index, raw.count, raw.sum, raw.self_time)));
+        cells
+            .drain(|index, (Stats(raw), _)| found.push((index, raw.count, raw.sum, raw.self_time)));
         assert_eq!(found, [(3, 20, 210, 190)]);
     }
 }

@@ -18,8 +18,9 @@ pub struct Claims {
 pub struct Claim {
     /// A running sum, in nanoseconds.
     pub claimed: u64,
-    /// The start of the iteration and the end of the warm-up, each with what was claimed after it.
-    pub since: [(u64, u64); 2],
+    /// The start of the iteration, the end of the warm-up and the start of the window, each with what
+    /// was claimed after it.
+    pub since: [(u64, u64); 3],
 }
 
 impl Claims {

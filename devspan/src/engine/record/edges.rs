@@ -5,6 +5,7 @@
 //! are not on the path to it, as when a waiting job runs another job of the pool.
 #![allow(unsafe_code)]
 
+use crate::engine::model::room::{self, Room};
 use crate::engine::model::{NameId, NodeId};
 use crate::site::Site;
 use crate::sys::SPREAD;
@@ -19,6 +20,8 @@ pub struct Position(u32);
 impl Position {
     const PASSED_OVER: u32 = 1 << 31;
     const AWAY: u32 = 1 << 30;
+    /// Only in the key of an edge. The budget leaves a capture whole, since all replays depend on it.
+    const CAPTURED: u32 = 1 << 29;
 
     pub const fn at(node: NodeId) -> Self {
         Self(node.0)
@@ -32,6 +35,14 @@ impl Position {
         Self(self.0 & !Self::AWAY | if is_set { Self::AWAY } else { 0 })
     }
 
+    pub fn captured(self, is_set: bool) -> Self {
+        Self(self.0 & !Self::CAPTURED | if is_set { Self::CAPTURED } else { 0 })
+    }
+
+    pub fn is_captured(self) -> bool {
+        self.0 & Self::CAPTURED != 0
+    }
+
     pub fn is_passed_over(self) -> bool {
         self.0 & Self::PASSED_OVER != 0
     }
@@ -41,7 +52,7 @@ impl Position {
     }
 
     pub fn node(self) -> NodeId {
-        NodeId(self.0 & !(Self::PASSED_OVER | Self::AWAY))
+        NodeId(self.0 & !(Self::PASSED_OVER | Self::AWAY | Self::CAPTURED))
     }
 }
 
@@ -93,6 +104,7 @@ pub struct Edges {
     /// The offset in bytes of its last slot. As a mask, it makes any number the offset of one.
     last: usize,
     len: usize,
+    _room: Room,
 }
 
 impl Target {
@@ -123,7 +135,7 @@ impl EdgeKey {
 
 impl Edge {
     pub fn filtered(key: EdgeKey) -> Self {
-        let target = Target { index: 0, children: key.from() };
+        let target = Target { index: 0, children: key.from().captured(false) };
         Self { key, target, rule: Rule::Filtered }
     }
 }
@@ -136,7 +148,9 @@ impl Edges {
     fn with_size(size: usize) -> Self {
         assert!(size.is_power_of_two());
         let free = Edge::filtered(EdgeKey { site: 0, rest: 0 });
-        Self { table: vec![free; size].into(), last: (size - 1) * size_of::<Edge>(), len: 0 }
+        let (last, mut _room) = ((size - 1) * size_of::<Edge>(), Room::default());
+        _room.take(last);
+        Self { table: vec![free; size].into(), last, len: 0, _room }
     }
 
     /// The edge of `key`, or else the free slot where it belongs.
@@ -159,9 +173,12 @@ impl Edges {
     }
 
     pub fn insert(&mut self, edge: Edge) -> Edge {
+        let must_grow = 2 * self.len >= self.table.len();
         if self.len >= MOST_EDGES {
             *self = Self::new();
-        } else if 2 * self.len >= self.table.len() {
+        } else if must_grow && room::is_full() {
+            return edge;
+        } else if must_grow {
             let old = std::mem::replace(self, Self::with_size(2 * self.table.len()));
             for known in old.table.into_iter().filter(|edge| edge.key.site != 0) {
                 self.insert(known);

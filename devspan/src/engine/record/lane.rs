@@ -6,10 +6,11 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use super::call::{Call, Detached};
-use super::cells::Timing;
+use super::cells::{Moment, Timing};
 use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
 use super::idle::IdleLanes;
 use super::launcher::{Launcher, Surroundings};
+use super::notices::{Notice, Pad};
 use super::recording::Recording;
 use super::router::{Pick, Request, Route, Router};
 use super::sampler::Sampler;
@@ -18,9 +19,11 @@ use crate::backend::cupti::Function;
 use crate::backend::{Choice, Scope, ambient, current};
 use crate::engine::activity::service;
 use crate::engine::gpu::{DeviceSpan, End, Tracks};
-use crate::engine::model::{ByToken, Clock, NameId, NodeId, Place, Switches, Title, Token};
+use crate::engine::model::{
+    ByToken, CallId, Clock, Kin, NameId, NodeId, Place, Switches, Title, Token,
+};
 use crate::engine::model::{nvtx, switches};
-use crate::engine::output::{Author, Shape, Slice, TIMELINE, timeline};
+use crate::engine::output::{Author, Detail, RUN_FILE, Shape, Slice, TIMELINE, timeline};
 use crate::site::Site;
 use crate::summary::{Reason, SHORT_GAP_NANOS, Sample};
 use crate::sys::process;
@@ -38,16 +41,31 @@ pub struct Lane {
     pub recording: Arc<Recording>,
     /// It is gone when the profiler is.
     pub home: Weak<Mutex<IdleLanes<Lane>>>,
-    /// The switches and the filter that it has caught up with.
+    /// The switches and the routing that it has caught up with.
     switches: Switches,
-    filter_version: u64,
+    routing_version: u64,
     options: ByToken<OpenOptions>,
+    pad: Pad,
+    /// While a timeline is written: the future of each poll, and the parent that each context carries.
+    links: ByToken<Link>,
     pub tracks: Tracks,
     /// Present once its thread has called the driver while activity was on.
     pub launcher: Option<Box<Launcher>>,
     /// The timed futures that began during the innermost poll, less those that ended.
     pub futures_begun: i64,
 }
+
+/// What the calls that begin in a frame learn of their parent.
+#[derive(Clone, Copy, Default)]
+pub struct Link {
+    pub call: CallId,
+    /// A future's line on the timeline, and its children that were under way when this poll began.
+    pub line: CallId,
+    pub children: u64,
+}
+
+/// What names one call.
+type Identity<'a> = (Option<&'a Notice>, Kin);
 
 /// The cell of a future's polls, and their time.
 type Busy = (u32, Sample);
@@ -56,22 +74,27 @@ type Busy = (u32, Sample);
 struct OpenOptions {
     pick: Pick,
     work: [u64; 3],
+    /// Present if it is timed and has a tag.
+    notice: Option<Notice>,
     _held: (Option<Scope>, Option<nvtx::Pushed>),
 }
 
 impl Lane {
     pub fn new(recording: Arc<Recording>, home: Weak<Mutex<IdleLanes<Lane>>>) -> Self {
+        let buffer = recording.add_lane();
         Self {
             fast_under: Switches::NEVER,
-            stack: Stack::new(),
+            stack: Stack::new(Arc::clone(&buffer.board)),
             clock: recording.info.clock,
-            router: Router::new(Arc::clone(&recording.info), recording.add_lane()),
+            router: Router::new(Arc::clone(&recording.info), buffer),
+            pad: Pad::new(Arc::clone(&recording.notices)),
+            links: ByToken(Vec::new()),
             author: None,
             tracks: Tracks::new(Arc::clone(&recording.logs), Arc::clone(&recording.info)),
             recording,
             home,
             switches: Switches::NEVER,
-            filter_version: 0,
+            routing_version: 0,
             options: ByToken(Vec::new()),
             launcher: None,
             futures_begun: 0,
@@ -105,12 +128,14 @@ impl Lane {
     #[inline(always)]
     pub fn try_enter(&mut self, site: &'static Site) -> Option<Token> {
         let edge = self.known_edge(site).filter(|edge| edge.rule == Rule::All)?;
-        let (frame, push) = self.stack.next()?;
+        let (frame, slot, push) = self.stack.next()?;
         let token = Token::next();
         (frame.token, frame.target) = (token, edge.target);
         (frame.role, frame.children) = (Role::Plain, 0);
         push();
-        frame.start = self.clock.counter();
+        let start = self.clock.counter();
+        frame.start = start;
+        slot.show(edge.target.index, start);
         Some(token)
     }
 
@@ -126,6 +151,7 @@ impl Lane {
         self.tracks.begin(stream, begin, (token, index, site));
         let role = Role::General { is_watched: false, is_recursive: false };
         self.push(token, role, Target { index, ..target });
+        self.stack.show_top();
         Some(token)
     }
 
@@ -158,13 +184,14 @@ impl Lane {
         let length =
             self.clock.short_time_between(frame.start, end).filter(|&it| it >= frame.children)?;
         let mut buffer = self.router.buffer.current.hold()?;
-        if frame.start < buffer.epoch.iteration_began || !buffer.cells.is_ready() {
+        if frame.start < buffer.plain_from || !buffer.cells.is_ready() {
             return None;
         }
         pop();
         parent.children = parent.children.wrapping_add(length);
         let (cell, children) = (frame.target.index, frame.children as u32);
-        buffer.cells.add_short(Timing { cell, length: length as u32, children });
+        let ended = Moment::new(end, buffer.epoch.began);
+        buffer.cells.add_short(Timing { cell, length: length as u32, children, ended });
         if TRACED && let Some(author) = &self.author {
             let (ticks, node) = ([frame.start, end], frame.target.children.node());
             buffer.slices.add(author, Slice { ticks, node, shape: Shape::Span, flow: 0 });
@@ -178,26 +205,37 @@ impl Lane {
         let (site, options, from) = (request.site, request.options, self.position());
         let token = Token::next();
         let scope = options.stream.map(|stream| Scope::enter(Choice::of(stream.cloned())));
-        let Some(route) = self.route(request, from, token) else {
+        let Some(route) = self.route(request, from, token, true) else {
             // The children of a span that is filtered out still belong on its stream.
             let _held = (Some(scope?), None);
-            self.options.push(token, || OpenOptions { pick: Pick::Timed, work: [0; 3], _held });
+            self.options.push(token, || OpenOptions {
+                pick: Pick::Timed,
+                work: [0; 3],
+                notice: None,
+                _held,
+            });
             self.visit(token, from);
             return Some(token);
         };
         let (Route { cell, children, pick, is_recursive }, work) = (route, options.work);
         let is_on_stream = self.router.cells[cell as usize].place.stream.is_some();
-        let has_options = scope.is_some() || work != [0; 3] || nvtx::is_attached();
+        let is_tagged = options.tag.is_some() && pick == Pick::Timed;
+        let has_options = scope.is_some() || is_tagged || work != [0; 3] || nvtx::is_attached();
         if has_options || (is_on_stream && pick != Pick::Timed) {
             let _held = (scope, Title(site.label, options.key).push());
-            self.options.push(token, || OpenOptions { pick, work, _held });
+            let notice = is_tagged.then(|| self.pad.take(options.tag));
+            self.options.push(token, || OpenOptions { pick, work, notice, _held });
         }
         let (role, index) = match (pick, route.may_overlap(), has_options || is_on_stream) {
             (Pick::PassedOver { sampler, .. }, _, false) => (Role::PassedOver, sampler),
             (_, false, false) => (Role::Plain, cell),
             (_, is_watched, _) => (Role::General { is_watched, is_recursive }, cell),
         };
-        self.push(token, role, Target { index, children });
+        let start = self.push(token, role, Target { index, children });
+        match self.options.0.last().filter(|_| is_tagged).and_then(|(_, it)| it.notice.as_ref()) {
+            Some(notice) => notice.post(self.router.cells[cell as usize].place.node, start),
+            None => self.stack.show_top(),
+        }
         Some(token)
     }
 
@@ -212,7 +250,7 @@ impl Lane {
         {
             self.note_if_long(&frame, &call);
             let device = self.tracks.open.take(token);
-            self.count(frame.target.index, call, None, device);
+            self.count(frame.target.index, call, None, device, Identity::default());
             return true;
         }
         self.exit_any(token, end)
@@ -221,15 +259,17 @@ impl Lane {
     #[inline(never)]
     fn exit_any(&mut self, token: Token, end: u64) -> bool {
         let Some((frame, mut call)) = self.pop(token, end) else { return false };
-        if let Some(options) = self.options.take(token) {
+        let notice = self.options.take(token).and_then(|options| {
             (call.pick, call.work) = (options.pick, options.work);
-        }
+            options.notice.inspect(Notice::take_down)
+        });
         let (index, device) = (frame.target.index, self.tracks.open.take(token));
         match frame.role {
             Role::PassedOver => self.router.samplers[index as usize].counter.add_one(),
-            Role::Visit => {}
-            _ => self.count(index, call, None, device),
+            Role::Visit => self.end_visit(token, [frame.start, end]),
+            _ => self.count(index, call, None, device, (notice.as_ref(), Kin::default())),
         }
+        notice.into_iter().for_each(|notice| self.pad.give_back(notice));
         true
     }
 
@@ -245,6 +285,42 @@ impl Lane {
     pub fn visit(&mut self, token: Token, position: Position) {
         let children = self.carry_here(position.node(), position);
         self.stack.push(token, Role::Visit, Target { index: 0, children });
+    }
+
+    /// Like `visit`, for a job whose `parent` call is on another thread.
+    pub fn visit_under(&mut self, token: Token, position: Position, parent: CallId) {
+        self.visit(token, position);
+        if parent != CallId::NONE {
+            self.links.push(token, || Link { call: parent, ..Link::default() });
+            self.stack.top().start = self.clock.now();
+        }
+    }
+
+    fn end_visit(&mut self, token: Token, ticks: [u64; 2]) {
+        if let Some(Link { call: parent, .. }) = self.links.take(token) {
+            let slice = Slice { ticks, node: NodeId::ROOT, shape: Shape::Visit, flow: 0 };
+            self.draw(slice, Kin { parent, ..Kin::default() });
+        }
+    }
+
+    /// The innermost call, if a timeline is being written.
+    pub fn link(&self) -> Link {
+        let of = |frame: &Frame| match self.links.0.iter().rfind(|it| it.0 == frame.token) {
+            Some(&(_, link)) => Some(link),
+            None => frame.is_timed().then(|| {
+                let node = self.router.cells[frame.target.index as usize].place.node;
+                Link { call: CallId::of(node, frame.start), ..Link::default() }
+            }),
+        };
+        let innermost = || self.stack.frames().iter().rev().find_map(of);
+        TIMELINE.is_open().then(innermost).flatten().unwrap_or_default()
+    }
+
+    fn draw(&mut self, slice: Slice, kin: Kin) {
+        if let Some(author) = self.author().cloned() {
+            let detail = Detail { kin, tag: None };
+            self.router.buffer.current.write(|it| it.slices.add_detailed(&author, slice, detail));
+        }
     }
 
     /// Opens a frame, and returns its start. The clock is read last, so set-up is not in the span.
@@ -281,13 +357,21 @@ impl Lane {
     /// Begins a future or an interval.
     pub fn begin(&mut self, request: Request<'_>, from: Position) -> Option<Detached> {
         let token = Token::next();
-        let (route, device) = (self.route(request, from, token)?, self.tracks.open.take(token));
+        let (route, device) =
+            (self.route(request, from, token, false)?, self.tracks.open.take(token));
         let (place, work) = (self.router.cells[route.cell as usize].place, request.options.work);
-        Some(Detached { place, parent: from.node(), route, work, device })
+        let parent = if from.node() == NodeId::INTERVALS { Link::default() } else { self.link() };
+        // Only one child at a time nests in its parent.
+        let is_alone = parent.children.saturating_add_signed(self.futures_begun) == 0;
+        let line = if is_alone { parent.line } else { CallId::NONE };
+        let kin = Kin { own: CallId::NONE, parent: parent.call, line };
+        let notice = Some(self.pad.take(request.options.tag));
+        Some(Detached { place, parent: from.node(), route, work, device, notice, kin })
     }
 
-    /// Puts a poll of `future` on the stack, and returns the tick of its start.
-    pub fn resume(&mut self, token: Token, future: &mut Detached) -> u64 {
+    /// Puts a poll of `future` on the stack, and returns the tick of its start. This many of its
+    /// `children` are under way.
+    pub fn resume(&mut self, token: Token, future: &mut Detached, children: u64) -> u64 {
         let route = &mut future.route;
         route.cell = self.router.cell(Place::host(future.place.node), false);
         route.children = self.carry_here(future.parent, route.children);
@@ -295,19 +379,29 @@ impl Lane {
             self.tracks.open.push(token, || DeviceSpan { cell: route.cell, ..span });
         }
         let role = Role::General { is_watched: route.may_overlap(), is_recursive: false };
-        self.push(token, role, Target { index: route.cell, children: route.children })
+        let target = Target { index: route.cell, children: route.children };
+        let start = self.push(token, role, target);
+        if future.kin.own == CallId::NONE {
+            future.start_at(start);
+        }
+        if TIMELINE.is_open() {
+            self.links.push(token, || Link {
+                call: future.kin.own,
+                line: future.kin.line,
+                children,
+            });
+        }
+        start
     }
 
     /// Takes a poll of `future` off the stack.
     pub fn suspend(&mut self, token: Token, future: &mut Detached) -> Option<Call> {
         let (_, poll) = self.pop(token, self.clock.now())?;
         future.device = self.tracks.open.take(token);
-        if future.route.pick == Pick::Timed
-            && let Some(author) = self.author().cloned()
-        {
+        if self.links.take(token).is_some() && future.route.pick == Pick::Timed {
             let shape = if poll.shape == Shape::Span { Shape::Poll } else { poll.shape };
             let slice = Slice { ticks: poll.ticks, node: future.place.node, shape, flow: 0 };
-            self.router.buffer.current.write(|buffer| buffer.slices.add(&author, slice));
+            self.draw(slice, Kin { parent: future.kin.own, ..Kin::default() });
         }
         Some(poll)
     }
@@ -317,7 +411,14 @@ impl Lane {
         let Detached { place, route: Route { pick, is_recursive, .. }, work, .. } = *detached;
         let busy = busy.map(|busy| (self.router.cell(place, true), busy));
         let (cell, device) = (self.router.cell(place, false), detached.device.take());
-        self.count(cell, Call { pick, is_recursive, work, ..call }, busy, device);
+        let (notice, mut kin) = (detached.notice.take().inspect(Notice::take_down), detached.kin);
+        // A future that was handed out of its parent may outlast that.
+        if call.shape == Shape::Future && self.link().line != kin.line {
+            kin.line = kin.own;
+        }
+        let call = Call { pick, is_recursive, work, ..call };
+        self.count(cell, call, busy, device, (notice.as_ref(), kin));
+        notice.into_iter().for_each(|notice| self.pad.give_back(notice));
     }
 
     /// `position`, which was reached from `parent` on some thread, as this lane is to go on with it.
@@ -328,9 +429,20 @@ impl Lane {
 
     /// Routes a call, and records its start on its stream. Absent if the call is to be left alone.
     #[inline(always)]
-    fn route(&mut self, request: Request<'_>, from: Position, token: Token) -> Option<Route> {
+    fn route(
+        &mut self,
+        request: Request<'_>,
+        from: Position,
+        token: Token,
+        may_be_thinned: bool,
+    ) -> Option<Route> {
         let Request { site, options, .. } = self.refresh().then_some(request)?;
-        let mut route = self.router.route(request, from)?;
+        let may_be_thinned = may_be_thinned && options.tag.is_none();
+        let mut route = self.router.route(
+            request,
+            from.captured(self.tracks.capture.is_some()),
+            may_be_thinned,
+        )?;
         if self.stack.is_full() {
             let cell = self.router.cell(Place::host(NodeId::OVERFLOW), false);
             self.router.buffer.current.write(|buffer| buffer.extras(cell).calls_without_time += 1);
@@ -351,7 +463,15 @@ impl Lane {
 
     /// Records the end of a call on its stream, and counts it.
     #[inline(always)]
-    fn count(&mut self, cell: u32, call: Call, busy: Option<Busy>, device: Option<DeviceSpan>) {
+    fn count(
+        &mut self,
+        cell: u32,
+        call: Call,
+        busy: Option<Busy>,
+        device: Option<DeviceSpan>,
+        (notice, kin): Identity<'_>,
+    ) {
+        let tagged = notice.filter(|notice| notice.has_a_tag());
         let (place, is_timed) = (self.router.cells[cell as usize].place, call.pick == Pick::Timed);
         let is_traced = is_timed && self.author().is_some();
         let (stamp, left) = match &device {
@@ -360,9 +480,9 @@ impl Lane {
         };
         let Some(mut buffer) = self.router.buffer.current.hold() else { return };
         if is_timed {
-            buffer.add(cell, call.host);
+            buffer.add(cell, call.host, call.ticks[1], tagged);
             if let Some((cell, busy)) = busy {
-                buffer.add(cell, busy);
+                buffer.add(cell, busy, call.ticks[1], None);
             }
         }
         if !call.is_plain(&buffer) {
@@ -371,7 +491,12 @@ impl Lane {
         let flow = if is_traced && stamp.is_ok() { timeline::new_id() } else { 0 };
         if let Some(author) = self.author.as_ref().filter(|_| is_traced) {
             let slice = Slice { ticks: call.ticks, node: place.node, shape: call.shape, flow };
-            buffer.slices.add(author, slice);
+            match notice {
+                Some(it) => {
+                    buffer.slices.add_detailed(author, slice, Detail { kin, tag: it.tag() })
+                }
+                None => buffer.slices.add(author, slice),
+            }
         }
         if place.stream.is_none() {
             return;
@@ -435,8 +560,8 @@ impl Lane {
 
     #[cold]
     fn catch_up(&mut self, switches: Switches, is_on: bool) {
-        let filter_version = switches::filter_version();
-        if std::mem::replace(&mut self.filter_version, filter_version) != filter_version {
+        let routing_version = switches::routing_version();
+        if std::mem::replace(&mut self.routing_version, routing_version) != routing_version {
             self.router.edges = Edges::new();
         }
         // The lane may have changed threads.
@@ -447,6 +572,10 @@ impl Lane {
         // The launcher must hear of long spans, and the fast path pays nothing for declining them.
         let clock = self.recording.info.clock;
         self.clock = if service::is_on() { clock.short_until(SHORT_GAP_NANOS) } else { clock };
+
+        if let Some(file) = RUN_FILE.own().filter(|_| is_on) {
+            file.note_recording();
+        }
 
         let needs_more = nvtx::is_attached() || ambient::is_set() || process::thread_is_ending();
         let is_fast = is_on && self.clock.is_counter() && !needs_more;

@@ -4,6 +4,7 @@
 //! and its *router* knows the *cell* in which each call is counted. The cells are in a *buffer*,
 //! which the collector swaps for an empty one.
 
+mod board;
 mod buffer;
 mod call;
 mod cells;
@@ -13,11 +14,13 @@ mod idle;
 mod lane;
 mod launcher;
 mod names;
+mod notices;
 mod recording;
 mod router;
 mod sampler;
 mod stack;
 
 pub use self::{
-    buffer::*, call::*, edges::*, idle::*, lane::*, recording::*, router::*, sampler::*, stack::*,
+    buffer::*, call::*, edges::*, idle::*, lane::*, notices::*, recording::*, router::*,
+    sampler::*, stack::*,
 };

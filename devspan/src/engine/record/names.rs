@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::sync::{Arc, Mutex};
 
+use crate::engine::model::room::{self, Room};
 use crate::engine::model::{NameId, Tree};
 use crate::site::{Key, Site};
 use crate::sys::{QuickMap, lock};
@@ -12,6 +13,7 @@ use crate::text::OVERFLOW;
 const LONGEST_KEY: usize = 256;
 /// Integers below this, such as the numbers of layers, are found without being written out.
 const SMALL_KEYS: u128 = 256;
+const ENTRY_BYTES: usize = 64;
 
 #[derive(Default)]
 pub struct Names {
@@ -25,6 +27,7 @@ struct Keys {
     known: QuickMap<Arc<str>, NameId>,
     /// Set once the label is full. `known` then has all its keys, so new ones need no lock.
     others: Option<NameId>,
+    room: Room,
 }
 
 impl Names {
@@ -45,7 +48,7 @@ impl Names {
         self.digits.reserve(40);
         let _ = write!(self.digits, "{key}");
         let id = keys.of(tree, site, &self.digits);
-        if let Some(index) = index {
+        if let Some(index) = index.filter(|_| !room::is_full()) {
             keys.small.resize(keys.small.len().max(index + 1), None);
             keys.small[index] = Some(id);
         }
@@ -63,8 +66,13 @@ impl Keys {
     fn learn(&mut self, tree: &Mutex<Tree>, label: &'static str, key: &str) -> NameId {
         let mut tree = lock(tree);
         let id = tree.name_id(label, Some(key));
+        if room::is_full() {
+            return id;
+        }
+        self.room.take(ENTRY_BYTES + key.len());
         self.known.insert(key.into(), id);
         if let Some(all) = tree.all_keys(label) {
+            self.room.take(all.len().saturating_sub(self.known.len()) * ENTRY_BYTES);
             self.known.extend(all.iter().filter_map(|&id| Some((tree.name(id).key.clone()?, id))));
             self.others = Some(tree.name_id(label, Some(OVERFLOW)));
         }

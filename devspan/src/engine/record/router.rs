@@ -2,7 +2,7 @@
 //! the profiler's tree only the first time that it meets a site under a parent.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::{CellKey, DoubleBuffer};
 use super::claims::Claims;
@@ -10,6 +10,7 @@ use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
 use super::names::Names;
 use super::sampler::{CounterReader, Sampler};
 use crate::backend::Handle;
+use crate::engine::model::room::{self, Room};
 use crate::engine::model::{NameId, NodeId, Place, switches};
 use crate::engine::output::ProfilerInfo;
 use crate::site::{Mute, Options, Site};
@@ -20,10 +21,8 @@ pub const SPAN_COST: u64 = 15;
 const KEY_COST: u64 = 12;
 const STREAM_COST: u64 = 20;
 
-/// Of all lanes of all profilers. A cell takes about 600 bytes, with all that belongs to it.
-const MOST_CELLS: usize = 500_000;
-
-static ALL_CELLS: AtomicUsize = AtomicUsize::new(0);
+/// With all that belongs to it.
+const CELL_BYTES: usize = 600;
 
 #[repr(C)] // What every span touches comes first.
 pub struct Router {
@@ -35,6 +34,7 @@ pub struct Router {
     cell_of: QuickMap<CellKey, u32>,
     names: Names,
     info: Arc<ProfilerInfo>,
+    room: Room,
 }
 
 /// What a lane keeps for a cell from one epoch to the next.
@@ -83,20 +83,25 @@ impl Route {
 
 impl Router {
     pub fn new(info: Arc<ProfilerInfo>, buffer: Arc<DoubleBuffer>) -> Self {
-        let ((samplers, cells, cell_of, names), claims) =
+        let ((samplers, cells, cell_of, names, room), claims) =
             (Default::default(), Claims::new(info.clock));
-        Self { edges: Edges::new(), buffer, samplers, cells, claims, cell_of, names, info }
+        Self { edges: Edges::new(), buffer, samplers, cells, claims, cell_of, names, info, room }
     }
 
-    /// Absent if the filter leaves the site out.
+    /// Absent if the filter leaves the site out. The budget samples only sites that `may_be_thinned`.
     #[inline(always)]
-    pub fn route(&mut self, request: Request<'_>, from: Position) -> Option<Route> {
+    pub fn route(
+        &mut self,
+        request: Request<'_>,
+        from: Position,
+        may_be_thinned: bool,
+    ) -> Option<Route> {
         let Request { site, mute, options: &Options { key, .. } } = request;
         let name = key.map_or(NameId::NONE, |key| self.names.key(&self.info.tree, site, key));
         let key = EdgeKey::new(site, from, name);
         let Edge { target: Target { index, children }, rule, .. } = match self.edges.find(key) {
             Ok(edge) => *edge,
-            Err(_) => self.add_edge(site, mute, key),
+            Err(_) => self.add_edge(site, mute, key, may_be_thinned),
         };
         let is_recursive = rule == Rule::Recursive;
         let timed = |cell, children| Route { cell, children, pick: Pick::Timed, is_recursive };
@@ -117,20 +122,33 @@ impl Router {
     }
 
     #[cold]
-    fn add_edge(&mut self, site: &'static Site, mute: &'static Mute, key: EdgeKey) -> Edge {
+    fn add_edge(
+        &mut self,
+        site: &'static Site,
+        mute: &'static Mute,
+        key: EdgeKey,
+        may_be_thinned: bool,
+    ) -> Edge {
         if !switches::allows(site, mute) {
             return self.edges.insert(Edge::filtered(key));
         }
-        let (from, name) = (key.from(), key.name());
+        let (from, name) = (key.from().captured(false), key.name());
         let mut tree = lock(&self.info.tree);
         tree.could_use_a_stream |= !site.host_only;
         let name = if name == NameId::NONE { tree.name_id(site.label, None) } else { name };
-        let step = tree.step(from.node(), name, site.every);
+        if !may_be_thinned {
+            tree.always_timed.insert(site.label, ());
+        }
+        let thinned =
+            tree.strides.get(site.label).filter(|_| may_be_thinned && !key.from().is_captured());
+        let stride = thinned.map_or(site.every, |&stride| stride.max(site.every));
+        let step = tree.step(from.node(), name, stride);
         let stride = tree.node(step.node).stride;
         drop(tree);
 
         let place = CellKey { place: Place::host(step.node), is_busy_time: false };
-        if ALL_CELLS.load(Relaxed) >= MOST_CELLS && !self.cell_of.contains_key(&place) {
+        if room::is_full() && (step.node == NodeId::OVERFLOW || !self.cell_of.contains_key(&place))
+        {
             // It is not cached, since edges take memory too, and there may be room again later.
             let index = self.cell(Place::host(NodeId::OVERFLOW), false);
             let rule = if from.node() == NodeId::OVERFLOW { Rule::Recursive } else { Rule::Away };
@@ -149,7 +167,7 @@ impl Router {
         };
         let target = match rule {
             Rule::Sampled | Rule::None => {
-                let index = self.sampler(cell, stride, rule == Rule::Sampled);
+                let index = self.sampler(cell, stride, rule == Rule::Sampled, stride == site.every);
                 Target { index, children: children.passed_over(true) }
             }
             _ => Target { index: cell, children },
@@ -157,10 +175,10 @@ impl Router {
         self.edges.insert(Edge { key, target, rule })
     }
 
-    fn sampler(&mut self, cell: u32, stride: u32, is_own_choice: bool) -> u32 {
+    fn sampler(&mut self, cell: u32, stride: u32, is_own_choice: bool, is_new: bool) -> u32 {
         let CellState { place, samplers, .. } = &mut self.cells[cell as usize];
         *samplers[usize::from(is_own_choice)].get_or_insert_with(|| {
-            let sampler = Sampler::new(cell, stride);
+            let sampler = Sampler::new(cell, stride, is_new);
             let (counter, floor) = (Arc::clone(&sampler.counter), self.info.clock.floor);
             let reader = CounterReader { counter, read: 0, place: *place, is_own_choice, floor };
             self.buffer.current.write(|buffer| buffer.new_counters.push(reader));
@@ -199,7 +217,7 @@ impl Router {
         let tenths = tenths + key.place.stream.map_or(0, |_| STREAM_COST);
         let cost = self.info.clock.floor * tenths / 10;
 
-        ALL_CELLS.fetch_add(1, Relaxed);
+        self.room.take(CELL_BYTES);
         let cell = self.cells.len() as u32;
         let (samplers, on_stream, waiting) = Default::default();
         self.cells.push(CellState { place: key.place, samplers, on_stream, waiting });
@@ -211,11 +229,5 @@ impl Router {
             buffer.reserve(self.cells.len());
         });
         cell
-    }
-}
-
-impl Drop for Router {
-    fn drop(&mut self) {
-        ALL_CELLS.fetch_sub(self.cells.len(), Relaxed);
     }
 }

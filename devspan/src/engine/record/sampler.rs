@@ -38,8 +38,10 @@ pub struct CounterReader {
 }
 
 impl Sampler {
-    pub fn new(cell: u32, stride: u32) -> Self {
-        let (counter, to_pass_over) = (Arc::default(), PASSED_OVER_AT_FIRST);
+    /// A label that the budget begins to sample `is_new` no more.
+    pub fn new(cell: u32, stride: u32, is_new: bool) -> Self {
+        let (counter, to_pass_over) =
+            (Arc::default(), if is_new { PASSED_OVER_AT_FIRST } else { 0 });
         Self { counter, cell, to_pass_over, stride, random: cell.into() }
     }
 

@@ -4,6 +4,9 @@
 //! of its label may overlap it.
 #![allow(unsafe_code)]
 
+use std::sync::Arc;
+
+use super::board::{Board, Slot};
 use super::call::Call;
 use super::claims::Claims;
 use super::edges::Target;
@@ -21,15 +24,19 @@ const MOST_OPEN_SPANS: usize = 65_536;
 pub struct Stack {
     /// The first frame stands for the root, and is never closed.
     frames: Vec<Frame>,
+    /// One for each frame.
+    slots: Arc<[Slot]>,
     /// The innermost open frame.
     top: usize,
     last: usize,
+    board: Arc<Board>,
 }
 
 /// A frame that has been taken out, and its call.
 pub type Closed = (Frame, Call);
 
 const FRAME: usize = size_of::<Frame>();
+const _: () = assert!(size_of::<Slot>() == FRAME);
 
 #[derive(Clone, Copy)]
 pub struct Frame {
@@ -57,9 +64,10 @@ pub enum Role {
 }
 
 impl Stack {
-    pub fn new() -> Self {
+    pub fn new(board: Arc<Board>) -> Self {
         const ROOM: usize = 32;
-        Self { frames: vec![Frame::ROOT; ROOM], top: 0, last: (ROOM - 1) * FRAME }
+        let (frames, slots) = (vec![Frame::ROOT; ROOM], board.resize(ROOM));
+        Self { frames, slots, top: 0, last: (ROOM - 1) * FRAME, board }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -83,14 +91,26 @@ impl Stack {
         unsafe { &mut *self.frames.as_mut_ptr().byte_add(self.top) }
     }
 
-    /// The free frame above the innermost and a way to push it, unless the stack would have to grow.
+    /// Shows the innermost frame on the board, if it is timed.
     #[inline(always)]
-    pub fn next(&mut self) -> Option<(&mut Frame, impl FnOnce())> {
+    pub fn show_top(&mut self) {
+        let frame = *self.top();
+        if frame.is_timed() {
+            self.slots[self.top / FRAME].show(frame.target.index, frame.start);
+        }
+    }
+
+    /// The free frame above the innermost, its slot and a way to push it, unless the stack would have
+    /// to grow.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<(&mut Frame, &Slot, impl FnOnce())> {
         let (at, top) = (self.top, &mut self.top);
         (at != self.last).then(|| {
             // SAFETY: `top` is the offset of a frame, and not of the last one.
             let frame = unsafe { &mut *self.frames.as_mut_ptr().byte_add(at + FRAME) };
-            (frame, move || *top = at + FRAME)
+            // SAFETY: there are as many slots, of the same size.
+            let slot = unsafe { &*self.slots.as_ptr().byte_add(at + FRAME) };
+            (frame, slot, move || *top = at + FRAME)
         })
     }
 
@@ -100,7 +120,12 @@ impl Stack {
         let (at, top) = (self.top.checked_sub(FRAME)?, &mut self.top);
         // SAFETY: `at` is the offset of the frame before that at `top`.
         let both = unsafe { &mut *self.frames.as_mut_ptr().byte_add(at).cast() };
-        Some((both, move || *top = at))
+        let slots = &self.slots;
+        Some((both, move || {
+            // SAFETY: there is a slot for each frame, of the same size.
+            unsafe { &*slots.as_ptr().byte_add(at + FRAME) }.clear();
+            *top = at;
+        }))
     }
 
     #[inline(always)]
@@ -110,6 +135,7 @@ impl Stack {
         }
         self.top += FRAME;
         *self.top() = Frame { token, role, target, ..Frame::ROOT };
+        self.slots[self.top / FRAME].hide();
     }
 
     /// The older frames could not know that a call of their label would follow. Below a watched
@@ -132,6 +158,7 @@ impl Stack {
         // It stops doubling at the limit, which the fast path thus cannot pass.
         let length = self.frames.len();
         self.frames.resize((2 * length).min(MOST_OPEN_SPANS + 1).max(length + 1), Frame::ROOT);
+        self.slots = self.board.resize(self.frames.len());
         self.last = (self.frames.len() - 1) * FRAME;
     }
 
@@ -167,6 +194,9 @@ impl Stack {
         let self_time = own.saturating_sub(frame.children).min(total);
         let shape = if newer.is_empty() { Shape::Span } else { Shape::Overlapping };
         open[at..].rotate_left(1);
+        let slots = &self.slots[at..open.len()];
+        slots.windows(2).for_each(|pair| pair[0].copy_from(&pair[1]));
+        slots[slots.len() - 1].clear();
         self.top -= FRAME;
         let is_recursive = matches!(frame.role, Role::General { is_recursive: true, .. });
         let own_until = claimed.map(|(_, until)| until);

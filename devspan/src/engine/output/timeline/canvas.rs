@@ -5,18 +5,19 @@ use std::io;
 
 use super::chrome::{self, Quoted, Time};
 use super::item::{Author, Content, Execution, Item, Note, Placement, Shape, Slice, new_id};
-use super::item::{DriverCall, GpuWork};
+use super::item::{Detail, DriverCall, GpuWork};
+use super::open::OpenCalls;
 use super::rows::{Block, Rows};
 use super::work::WorkTracks;
-use crate::engine::model::{NodeId, StreamId};
-use crate::engine::output::file::{Ending, OutFile};
+use crate::engine::model::{CallId, Kin, NodeId, StreamId};
+use crate::engine::output::file::OutFile;
 use crate::engine::output::info::{IterationInfo, ProfilerInfo, Stage};
 use crate::engine::output::sink::{Pause, Payload, Writer};
 use crate::engine::output::time_axis::Mapping;
 use crate::format::json::Object;
 use crate::summary::Record;
 use crate::sys::{QuickMap, lock, settings, stderr};
-use crate::text::{self, Name};
+use crate::text;
 
 /// Two anchors can disagree by their round trips and their drift. A larger overlap is real.
 const ANCHOR_ERROR_NANOS: u64 = 100_000;
@@ -31,9 +32,10 @@ pub struct Canvas {
     labels: Labels,
     named_threads: QuickMap<u64, ()>,
     /// By profiler.
-    iteration_tracks: QuickMap<u64, u64>,
+    iteration_tracks: QuickMap<(u64, &'static str), u64>,
     streams: QuickMap<StreamKey, StreamRows>,
     work_tracks: WorkTracks,
+    open_calls: OpenCalls,
     async_slices: u64,
     /// The end of the latest slice.
     latest: u64,
@@ -69,16 +71,19 @@ impl Canvas {
     pub fn draw(&mut self, item: &Item, file: &mut OutFile) -> io::Result<()> {
         let out = &mut file.text;
         match &item.content {
-            Content::Slices(author, page) => {
+            Content::Slices(author, page, details) => {
                 self.name_thread(out, author);
-                for slice in &page.0 {
-                    self.slice(out, author, slice, &item.mapping);
+                let mut details = details.iter().peekable();
+                for (at, slice) in page.0.iter().enumerate() {
+                    let detail = details.next_if(|(own, _)| *own == at).map(|(_, detail)| detail);
+                    self.slice(out, author, slice, detail, &item.mapping);
                 }
             }
             Content::Execution(execution) => self.execution(out, execution, item),
             Content::DriverCall(call) => self.driver_call(out, call, &item.mapping),
             Content::GpuWork(work) => self.gpu_work(out, work, item),
             Content::Note(note) => self.note(out, note, &item.mapping),
+            Content::Open(calls, now) => self.open_calls.replace(calls, *now, item),
             Content::Iteration(iteration) => self.iteration(out, iteration, item),
         }
         if file.is_worth_a_write() { self.save(file, false) } else { Ok(()) }
@@ -86,12 +91,10 @@ impl Canvas {
 
     /// Leaves a valid file behind. A pipe can only be ended once, by the last call.
     pub fn save(&self, file: &mut OutFile, is_last: bool) -> io::Result<()> {
-        let text = &chrome::ending(Some(self.dropped), is_last, self.latest);
-        if is_last && !file.can_rewrite() {
-            file.text += text;
-        }
+        let ending =
+            self.open_calls.ending_in(&chrome::ending(Some(self.dropped), is_last, self.latest));
         let if_cut = &chrome::ending(None, false, self.latest);
-        file.write(&Ending { text, if_cut, whole_records: chrome::whole_events })
+        file.write_before([&ending, if_cut], chrome::SEPARATOR, is_last)
     }
 
     fn name_thread(&mut self, out: &mut String, author: &Author) {
@@ -102,30 +105,49 @@ impl Canvas {
         }
     }
 
-    fn slice(&mut self, out: &mut String, author: &Author, slice: &Slice, mapping: &Mapping) {
+    fn slice(
+        &mut self,
+        out: &mut String,
+        author: &Author,
+        slice: &Slice,
+        detail: Option<&Detail>,
+        mapping: &Mapping,
+    ) {
         let [start, end] = slice.ticks.map(|tick| mapping.time_of(tick));
         let end = end.max(start);
         self.latest = self.latest.max(end);
-        let name = label(&mut self.labels, &author.profiler, slice.node);
         let category = match slice.shape {
+            Shape::Visit => return,
             Shape::Span | Shape::Overlapping => "host",
             Shape::Poll => "poll",
             Shape::Future | Shape::CancelledFuture => "future",
             Shape::Interval => "interval",
         };
+        let name = label(&mut self.labels, &author.profiler, slice.node);
+        let tag = detail.and_then(|detail| detail.tag.as_deref());
         if matches!(slice.shape, Shape::Span | Shape::Poll) {
             let event = &mut chrome::event(out, "X", author.track, name);
             stretch(event, category, [start, end]);
-            return arrow(event, "flow_out", slice.flow);
+            arrow(event, "flow_out", slice.flow);
+            return tag.into_iter().for_each(|tag| _ = event.object("args").field("tag", tag));
         }
-        // Each has an ID of its own, so viewers give overlapping ones separate rows.
+        // Viewers nest the slices that have one ID, and give the others rows of their own.
+        let kin = detail.map(|detail| detail.kin).filter(|_| category == "future");
         self.async_slices += 1;
-        let id = format!("{:#x}", self.async_slices);
+        let id = format!("{:#x}", kin.map_or(self.async_slices, |kin| kin.line.0));
         for (phase, time) in [("b", start), ("e", end)] {
             let event = &mut chrome::event(out, phase, author.track, name);
             event.field("cat", category).field("ts", Time(time)).object("id2").field("local", &id);
             if phase == "b" {
                 arrow(event, "flow_out", slice.flow);
+                let hex = |id: CallId| (id != CallId::NONE).then(|| format!("{:#x}", id.0));
+                let Kin { own, parent, .. } = kin.unwrap_or_default();
+                if kin.is_some() || tag.is_some() {
+                    let mut args = event.object("args");
+                    args.optional("tag", tag)
+                        .optional("call", hex(own))
+                        .optional("parent", hex(parent));
+                }
             } else if slice.shape == Shape::CancelledFuture {
                 event.object("args").field("cancelled", true);
             }
@@ -231,13 +253,14 @@ impl Canvas {
 
     fn iteration(&mut self, out: &mut String, iteration: &IterationInfo, item: &Item) {
         make_room(&mut self.iteration_tracks, MOST_REMEMBERED);
-        let track = self.iteration_tracks.entry(item.profiler.id);
-        let track = *track.or_insert_with(|| new_track(out, "iterations", &item.profiler));
+        let noun = if iteration.is_window { "window" } else { "iteration" };
+        let track = self.iteration_tracks.entry((item.profiler.id, noun));
+        let track = *track.or_insert_with(|| new_track(out, &format!("{noun}s"), &item.profiler));
         let [start, end] = iteration.ticks.map(|tick| item.mapping.time_of(tick));
-        let event = &mut chrome::event(out, "X", track, format!("iteration {}", iteration.number));
-        stretch(event, "iteration", [start, end.max(start)]);
+        let event = &mut chrome::event(out, "X", track, format!("{noun} {}", iteration.number));
+        stretch(event, noun, [start, end.max(start)]);
         let mut args = event.object("args");
-        args.field("iteration", iteration.number).nonzero("warmup", iteration.is_warmup);
+        args.field(noun, iteration.number).nonzero("warmup", iteration.is_warmup);
         args.nonzero("unfinished", iteration.stage != Stage::Finished);
     }
 }
@@ -274,10 +297,7 @@ fn label<'a>(labels: &'a mut Labels, profiler: &ProfilerInfo, node: NodeId) -> &
     make_room(labels, 4 * MOST_REMEMBERED);
     labels.entry((profiler.id, node)).or_insert_with(|| {
         let tree = lock(&profiler.tree);
-        let Name { label, key } = tree.name(tree.node(node).name);
-        Quoted::new(
-            &key.as_ref().map_or_else(|| label.to_string(), |key| format!("{label}[{key}]")),
-        )
+        Quoted::name(tree.name(tree.node(node).name))
     })
 }
 

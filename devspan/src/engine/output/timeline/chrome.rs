@@ -8,9 +8,12 @@
 //! ],"otherData":{"dropped":0,"complete":true}}
 //! ```
 
-use std::sync::LazyLock;
-
 use crate::format::json::{self, Object, Value};
+use crate::sys::PerProcess;
+use crate::text::Name;
+
+/// It comes before each event but the first, and is in none.
+pub const SEPARATOR: &str = ",\n";
 
 /// Nanoseconds, written as the microseconds that the format wants.
 pub struct Time(pub u64);
@@ -26,12 +29,12 @@ pub fn begin(out: &mut String, name: &str) {
 
 /// Starts an event that follows another. The caller adds the fields that its phase needs.
 pub fn event<'a>(out: &'a mut String, phase: &str, track: u64, name: impl Value) -> Object<'a> {
-    out.push_str(",\n");
+    out.push_str(SEPARATOR);
     first_event(out, phase, track, name)
 }
 
 fn first_event<'a>(out: &'a mut String, phase: &str, track: u64, name: impl Value) -> Object<'a> {
-    static PID: LazyLock<u64> = LazyLock::new(|| std::process::id().into());
+    static PID: PerProcess<u64> = PerProcess::new(|_| std::process::id().into());
     let mut event = json::object(out);
     event.field("ph", phase).field("pid", *PID).field("tid", track).field("name", name);
     event
@@ -55,13 +58,10 @@ pub fn ending(dropped: Option<u64>, is_closed: bool, time: u64) -> String {
     out + "}\n"
 }
 
-/// How many bytes of `text` are whole events, if its last one may be cut off.
-pub fn whole_events(text: &str) -> usize {
-    text.rfind(",\n").unwrap_or(0)
-}
-
 impl Quoted {
-    pub fn new(text: &str) -> Self {
+    /// `label`, or `label[key]`.
+    pub fn name(Name { label, key }: &Name) -> Self {
+        let text = key.as_ref().map_or_else(|| label.to_string(), |key| format!("{label}[{key}]"));
         let mut quoted = String::new();
         text.write(&mut quoted);
         Self(quoted)

@@ -6,8 +6,10 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use super::calls::CallRecorder;
 use super::canvas::Canvas;
 use super::item::{Content, Item};
 use crate::engine::output::file::OutFile;
@@ -20,9 +22,11 @@ const MOST_UNDECIDED_BYTES: usize = 32 << 20;
 /// Past this, the fastest of the kept iterations goes.
 const MOST_KEPT_BYTES: usize = 64 << 20;
 /// The file is also saved as the run goes on, for a process that gets killed.
-const SAVE_EVERY: Duration = Duration::from_secs(1);
+const SAVE_EVERY: Duration = Duration::from_millis(500);
 /// Saving gets one part in this many of the writer's time.
 const SAVING_SHARE: u32 = 20;
+
+static KEEPS_CALLS: AtomicBool = AtomicBool::new(false);
 
 /// A profiler's ID and an iteration's number.
 type Key = (u64, u64);
@@ -39,6 +43,9 @@ struct FlightRecorder {
     /// By ID, the profilers whose names and trees the kept iterations hold on to.
     profilers: BTreeMap<u64, Retained>,
     kept_bytes: usize,
+    calls: CallRecorder,
+    /// By profiler, its latest list of open calls.
+    open_calls: BTreeMap<u64, Item>,
     /// The records that never arrived, of whichever iterations.
     dropped: u64,
     is_saved: bool,
@@ -63,10 +70,19 @@ struct Retained {
     bytes: usize,
 }
 
+/// While there are windows, flight recorders keep the slowest calls in place of iterations.
+pub fn set_keeps_calls(is_on: bool) {
+    KEEPS_CALLS.store(is_on, Relaxed);
+}
+
 /// The writer of a timeline that keeps the `slowest` iterations, or all.
 pub fn writer(slowest: Option<usize>) -> Box<dyn Writer<Item>> {
     let Some(slowest) = slowest else { return Box::<Canvas>::default() };
-    Box::new(FlightRecorder { slowest, ..FlightRecorder::default() })
+    Box::new(FlightRecorder {
+        slowest,
+        calls: CallRecorder::new(slowest),
+        ..FlightRecorder::default()
+    })
 }
 
 impl FlightRecorder {
@@ -165,15 +181,19 @@ impl FlightRecorder {
 
     fn save(&mut self, file: &mut OutFile, is_last: bool) -> io::Result<()> {
         let began = Instant::now();
+        let calls = self.calls.kept();
         let open = self.undecided.values().filter(|held| self.is_slow(held));
         let mut shown: Vec<&Held> = self.kept.values().flatten().chain(open).collect();
         shown.sort_by_key(|held| held.frame.as_ref().map(|frame| frame.iteration));
 
         file.rewrite(|file| {
             let mut canvas = Canvas::default();
-            canvas.dropped = self.dropped + shown.iter().map(|held| held.dropped).sum::<u64>();
+            canvas.dropped = self.dropped
+                + self.calls.dropped
+                + shown.iter().map(|held| held.dropped).sum::<u64>();
             canvas.open(file);
-            for item in shown.iter().flat_map(|held| held.frame.iter().chain(&held.items)) {
+            let items = shown.iter().flat_map(|held| held.frame.iter().chain(&held.items));
+            for item in items.chain(&calls).chain(self.open_calls.values()) {
                 canvas.draw(item, file)?;
             }
             canvas.save(file, is_last)
@@ -191,9 +211,22 @@ impl Writer<Item> for FlightRecorder {
 
     fn write(&mut self, item: Item, _: &mut OutFile) -> io::Result<()> {
         let key = (item.profiler.id, item.iteration);
-        let Content::Iteration(iteration) = item.content else {
-            self.hold(key, item);
-            return Ok(());
+        let iteration = match &item.content {
+            Content::Iteration(iteration) if !iteration.is_window => *iteration,
+            content => {
+                match content {
+                    Content::Open(calls, _) => {
+                        let has_any = !calls.is_empty();
+                        self.open_calls.remove(&key.0);
+                        self.open_calls.extend(has_any.then_some((key.0, item)));
+                        self.is_saved = false;
+                    }
+                    Content::Iteration(_) => self.is_saved &= !self.calls.has_news(),
+                    _ if KEEPS_CALLS.load(Relaxed) => self.calls.add(item),
+                    _ => self.hold(key, item),
+                }
+                return Ok(());
+            }
         };
         let [start, end] = iteration.ticks.map(|tick| item.mapping.time_of(tick));
         let mut held = self.undecided.remove(&key).unwrap_or_default();
@@ -220,8 +253,13 @@ impl Writer<Item> for FlightRecorder {
         self.is_saved &= dropped == 0;
         let is_due = match why {
             Pause::Close => return self.save(file, true),
-            Pause::Flush => file.can_rewrite(),
-            Pause::CaughtUp => self.next_round(file).is_some_and(|due| Instant::now() >= due),
+            Pause::Flush => {
+                self.is_saved &= !self.calls.has_news();
+                file.can_rewrite()
+            }
+            Pause::CaughtUp | Pause::Resumed => {
+                self.next_round(file).is_some_and(|due| Instant::now() >= due)
+            }
         };
         if is_due && !self.is_saved { self.save(file, false) } else { Ok(()) }
     }

@@ -8,16 +8,19 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use crate::engine::model::{NodeId, Place};
+use crate::engine::model::{Kin, NodeId, Open, Place};
 use crate::engine::output::info::{IterationInfo, ProfilerInfo};
 use crate::engine::output::os;
 use crate::engine::output::outlet::Outlet;
 use crate::engine::output::sink::Payload;
 use crate::engine::output::time_axis::Mapping;
-use crate::summary::Record;
+use crate::summary::{Record, Tag};
 use crate::sys::process;
 
 pub static TIMELINE: Outlet<Item> = Outlet::new();
+
+/// No more fit into the ending of a file.
+pub const MOST_OPEN_SHOWN: usize = 32;
 
 /// Enough that sending a page costs a span next to nothing.
 const SLICES_PER_PAGE: usize = 512;
@@ -26,6 +29,7 @@ const MOST_BLANK_PAGES: usize = 256;
 /// The allocator would give these back to the system, and each span would pay for page faults.
 static BLANK_PAGES: Mutex<Vec<Vec<Slice>>> = Mutex::new(Vec::new());
 
+#[derive(Clone)]
 pub struct Item {
     pub profiler: Arc<ProfilerInfo>,
     pub iteration: u64,
@@ -33,17 +37,21 @@ pub struct Item {
     pub content: Content,
 }
 
+#[derive(Clone)]
 pub enum Content {
-    Slices(Arc<Author>, Page),
+    /// Some of the slices have a detail, which comes with their index.
+    Slices(Arc<Author>, Page, Vec<(usize, Detail)>),
     Execution(Execution),
     Note(Note),
     DriverCall(DriverCall),
     GpuWork(GpuWork),
+    /// The oldest calls that were open at this tick. It replaces the profiler's earlier list.
+    Open(Vec<Open>, u64),
     /// It follows all else of its iteration.
     Iteration(IterationInfo),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Page(pub Vec<Slice>);
 
 pub struct Author {
@@ -62,6 +70,14 @@ pub struct Slice {
     pub flow: u64,
 }
 
+/// What only some slices have.
+#[derive(Clone, Default)]
+pub struct Detail {
+    /// A poll's parent is its future.
+    pub kin: Kin,
+    pub tag: Option<Tag>,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
     /// These two nest with all others of their thread.
@@ -72,8 +88,11 @@ pub enum Shape {
     Future,
     CancelledFuture,
     Interval,
+    /// It is not drawn. It says whose children the spans inside it are.
+    Visit,
 }
 
+#[derive(Clone)]
 pub struct Execution {
     pub place: Place,
     /// 0, unless the stream is another one on each thread.
@@ -98,6 +117,7 @@ pub enum Placement {
 }
 
 /// A call that launches work or waits for it.
+#[derive(Clone)]
 pub struct DriverCall {
     pub author: Arc<Author>,
     pub name: Arc<str>,
@@ -106,6 +126,7 @@ pub struct DriverCall {
 }
 
 /// A kernel, a copy or a fill.
+#[derive(Clone)]
 pub struct GpuWork {
     pub name: Arc<str>,
     /// That of the innermost span around its launch.
@@ -121,6 +142,7 @@ pub struct GpuWork {
 }
 
 /// A record of `monitoring`.
+#[derive(Clone)]
 pub struct Note {
     pub author: Arc<Author>,
     pub tick: u64,
@@ -164,6 +186,12 @@ impl Drop for Page {
     }
 }
 
+impl Detail {
+    pub fn bytes(&self) -> usize {
+        size_of::<(usize, Self)>() + self.tag.as_ref().map_or(0, |tag| 64 + tag.len())
+    }
+}
+
 impl Author {
     pub fn this_thread(profiler: &Arc<ProfilerInfo>) -> Arc<Self> {
         Arc::new(Self {
@@ -186,7 +214,12 @@ impl Payload for Item {
 
     fn bytes(&self) -> usize {
         match &self.content {
-            Content::Slices(_, page) => size_of::<Author>() + size_of_val(&page.0[..]),
+            Content::Slices(_, page, details) => {
+                let bytes = |(_, it): &(_, Detail)| it.bytes();
+                size_of::<Author>()
+                    + size_of_val(&page.0[..])
+                    + details.iter().map(bytes).sum::<usize>()
+            }
             Content::Note(note) => note.name.len(),
             // It may be all that is left of its profiler.
             Content::Iteration(_) => ProfilerInfo::LEAST_BYTES,
@@ -196,7 +229,8 @@ impl Payload for Item {
 
     fn records(&self) -> u64 {
         match &self.content {
-            Content::Slices(_, page) => page.0.len() as u64,
+            Content::Slices(_, page, _) => page.0.len() as u64,
+            Content::Open(..) => 0,
             _ => 1,
         }
     }

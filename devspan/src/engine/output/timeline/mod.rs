@@ -4,12 +4,19 @@
 //! There a `Canvas` draws either every item as it arrives, or those that the flight recorder has
 //! kept.
 
+mod calls;
 mod canvas;
 mod chrome;
+mod family;
 mod flight;
 mod item;
+mod open;
 mod pages;
 mod rows;
 mod work;
 
-pub use self::{flight::writer, item::*, pages::Pages};
+pub use self::{
+    flight::{set_keeps_calls, writer},
+    item::*,
+    pages::Pages,
+};

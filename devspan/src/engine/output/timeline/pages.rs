@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::item::{Author, Content, Page, Slice, send};
+use super::item::{Author, Content, Detail, Page, Slice, send};
 
 #[derive(Default)]
 pub struct Pages {
@@ -12,6 +12,7 @@ pub struct Pages {
     /// A lane outlives its thread, so the author can change.
     author: Option<Arc<Author>>,
     page: Page,
+    details: Vec<(usize, Detail)>,
 }
 
 impl Pages {
@@ -22,6 +23,11 @@ impl Pages {
             self.turn_page(author);
         }
         self.page.0.push(slice);
+    }
+
+    pub fn add_detailed(&mut self, author: &Arc<Author>, slice: Slice, detail: Detail) {
+        self.add(author, slice);
+        self.details.push((self.page.0.len() - 1, detail));
     }
 
     #[cold]
@@ -40,7 +46,9 @@ impl Pages {
                 true => std::mem::take(&mut self.page),
                 false => Page(self.page.0.drain(..).collect()),
             };
-            send(&author.profiler, self.iteration, Content::Slices(Arc::clone(author), page));
+            let slices =
+                Content::Slices(Arc::clone(author), page, self.details.drain(..).collect());
+            send(&author.profiler, self.iteration, slices);
         }
     }
 }

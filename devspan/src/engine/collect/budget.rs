@@ -1,0 +1,157 @@
+//! Keeps devspan's cost under a share of each thread's time, by choosing a *stride* for each label.
+//!
+//! Each *period*, it adds up what every lane's calls cost, and what they would have cost if all had been
+//! timed. What counting leaves of a lane's allowance goes to its labels in equal parts. Those that need
+//! less are timed in full, and leave the rest to the others.
+
+use crate::engine::model::{Tally, Tree};
+use crate::sys::{QuickMap, stderr};
+use crate::text::units;
+
+/// The estimate of the cost is rough, so only this much of the budget is spent.
+const SPENT: f64 = 0.7;
+/// Where counting takes it all, timing still gets this much, or there would be no times.
+const LEAST_FOR_TIMING: f64 = 0.1;
+/// A label whose calls lose less than this much of the budget to devspan is never sampled.
+const NEGLIGIBLE: f64 = 0.25;
+/// A label keeps at least this many timed calls a second, on the lane that calls it most.
+const LEAST_TIMED_RATE: f64 = 20.0;
+const LONGEST_STRIDE: u32 = 4_096;
+/// A call that seems to cost more has stalled on a full launch queue, where the host would wait anyway.
+const DEAREST_CALL_NANOS: f64 = 15_000.0;
+/// In tenths of the floor: what a call costs that is only counted, among others of other sites.
+const COUNTING_COST: f64 = 2.0;
+/// What CUPTI and devspan add to a launch, on its thread.
+const LAUNCH_COST_NANOS: f64 = 1_000.0;
+/// One busy period is no reason for a message.
+const LASTING_NANOS: f64 = 1e9;
+
+pub struct Budget {
+    pub share: f64,
+    /// The tick at which this period began.
+    pub began: u64,
+    /// By lane, and then by label.
+    demands: QuickMap<(usize, &'static str), Demand>,
+    launches: u64,
+    /// For how long counting, and CUPTI, have each cost more than the budget.
+    excess_nanos: [f64; 2],
+}
+
+/// One label's calls on one lane. Times are in nanoseconds.
+#[derive(Clone, Copy, Default)]
+struct Demand {
+    timed: f64,
+    /// By its own stride, and by that of a span above it.
+    passed_over: f64,
+    under_others: f64,
+    time: f64,
+    overhead: f64,
+    /// Sampling would not spare it much, or would lose its tags.
+    is_exempt: bool,
+}
+
+impl Budget {
+    pub fn new(share: f64, now: u64) -> Self {
+        let (demands, launches, excess_nanos) = Default::default();
+        Self { share, began: now, demands, launches, excess_nanos }
+    }
+
+    /// Takes what one collection found on one lane.
+    pub fn observe(&mut self, lane: usize, tally: &Tally, tree: &Tree) {
+        for figures in &tally.figures {
+            let (measures, label) = (&figures.measures, tree.label(figures.place.node));
+            let demand = self.demands.entry((lane, label)).or_default();
+            let (timed, time) = measures.host.as_ref().map_or((0, 0), |it| (it.0.count, it.0.sum));
+            let passed_over = measures.details.weight.passed_over;
+            demand.timed += timed as f64;
+            demand.passed_over += passed_over as f64;
+            demand.under_others += measures.calls.saturating_sub(timed + passed_over) as f64;
+            demand.time += time as f64;
+            demand.overhead += measures.overhead as f64;
+            demand.is_exempt |= tree.always_timed.contains_key(label);
+        }
+    }
+
+    pub fn count_launches(&mut self, launches: u64) {
+        self.launches += launches;
+    }
+
+    /// Ends a period of `wall` nanoseconds. Gives the strides above 1 that follow from it.
+    pub fn decide(&mut self, wall: f64, floor: f64, old: &Strides) -> Strides {
+        let mut lanes = QuickMap::<usize, Vec<_>>::default();
+        for ((lane, label), demand) in self.demands.drain() {
+            lanes.entry(lane).or_default().push((label, demand));
+        }
+        let (mut needed, mut most_fixed) = (QuickMap::<&'static str, f64>::default(), 0f64);
+        for demands in lanes.values() {
+            let fixed = self.share_out(demands, wall, floor, &mut needed);
+            most_fixed = most_fixed.max(fixed);
+        }
+        let of_launches = std::mem::take(&mut self.launches) as f64 * LAUNCH_COST_NANOS;
+        self.tell_of_excess([most_fixed, of_launches / lanes.len().max(1) as f64], wall);
+
+        let stride = |(label, needed): (&'static str, f64)| {
+            // Strides are powers of 4, since each has nodes of its own. One that is a little too long
+            // stays, so that a steady load keeps it.
+            let mut strides = std::iter::successors(Some(1), |stride| Some(stride * 4));
+            let least = strides.find(|&it| f64::from(it) >= needed || it == LONGEST_STRIDE)?;
+            let kept =
+                old.get(label).copied().filter(|&it| it > least && f64::from(it) < needed * 6.0);
+            Some((label, kept.unwrap_or(least))).filter(|&(_, stride)| stride > 1)
+        };
+        needed.into_iter().filter_map(stride).collect()
+    }
+
+    /// Raises `needed` to the strides that one lane needs. Gives its cost that no stride can lower.
+    fn share_out(
+        &self,
+        demands: &[(&'static str, Demand)],
+        wall: f64,
+        floor: f64,
+        needed: &mut QuickMap<&'static str, f64>,
+    ) -> f64 {
+        let (mut fixed, mut wishes) = (0.0, Vec::new());
+        for &(label, it) in demands {
+            let (calls, untimed) = (it.timed + it.passed_over, it.passed_over + it.under_others);
+            let counting = floor * COUNTING_COST / 10.0;
+            // The overhead has a tenth of the floor for each call that was only counted, or more.
+            let each = (it.overhead - untimed * floor / 10.0) / it.timed.max(1.0);
+            let each = each.clamp(floor, DEAREST_CALL_NANOS.max(floor));
+            let is_long = each * it.timed < NEGLIGIBLE * self.share * it.time;
+            if it.is_exempt || is_long {
+                fixed += it.timed * each + untimed * counting;
+            } else {
+                fixed += (calls + it.under_others) * counting;
+                wishes.push((calls * each, calls, label));
+            }
+        }
+        let allowance = self.share * wall;
+        let mut left = (SPENT * allowance - fixed).max(LEAST_FOR_TIMING * allowance);
+        wishes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for (at, &(wish, calls, label)) in wishes.iter().enumerate() {
+            let granted = wish.min(left / (wishes.len() - at) as f64);
+            left -= granted;
+            let stride = (wish / granted).min(calls / (LEAST_TIMED_RATE * wall / 1e9));
+            needed.entry(label).and_modify(|it| *it = it.max(stride)).or_insert(stride.max(1.0));
+        }
+        fixed
+    }
+
+    fn tell_of_excess(&mut self, costs: [f64; 2], wall: f64) {
+        const CAUSES: [&str; 2] = [
+            "counting calls, and timing futures, intervals and calls with a tag, costs more than that \
+             alone. Leave out the shortest labels with DEVSPAN_FILTER",
+            "recording each launch costs more than that alone. Switch kernels off",
+        ];
+        for ((cost, lasted), cause) in costs.into_iter().zip(&mut self.excess_nanos).zip(CAUSES) {
+            *lasted = if cost > self.share * wall { *lasted + wall } else { 0.0 };
+            if *lasted >= LASTING_NANOS {
+                let budget = units::number(100.0 * self.share);
+                stderr::warn_once(format!("the budget of {budget}% is not kept: {cause}."));
+            }
+        }
+    }
+}
+
+/// By label.
+pub type Strides = QuickMap<&'static str, u32>;

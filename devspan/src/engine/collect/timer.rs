@@ -1,0 +1,184 @@
+//! The *timer* is the thread that reads profilers while the program does not. It cuts windows, keeps
+//! the budget, and *saves*: it gives the files what no reading call has, so that a program that is
+//! killed loses at most its last second. It sleeps while there is none of that to do.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use super::collector::{Collector, Polling};
+use super::plan::{Audience, Plan};
+use super::{delivery, saving, windows};
+use crate::engine::output::{RUN_FILE, TIMELINE, os, timeline};
+use crate::sys::{PerProcess, inherit, inside, lock, process, settings, stderr};
+
+/// A span is saved at the second look after it at the latest.
+const SAVE_EVERY: Duration = Duration::from_millis(400);
+/// While a window waits for device times.
+const POLL_EVERY: Duration = Duration::from_millis(20);
+/// The budget's periods begin this short after each change of strides, and double up to the longest.
+const BUDGET_PERIODS: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(160)];
+
+static TIMER: PerProcess<Timer> = PerProcess::new(|parents| {
+    let of_parent = |it: &mut State| Plan { viewers: Vec::new(), guests: 0, ..it.plan.clone() };
+    let of_variables =
+        || Plan { window: settings::window(), budget: settings::budget(), ..Plan::default() };
+    let plan = inherit(parents.map(|it| &it.state), of_parent).unwrap_or_else(of_variables);
+    Timer { state: Mutex::new(State { plan, ..State::default() }), has_changed: Condvar::new() }
+});
+
+struct Timer {
+    state: Mutex<State>,
+    has_changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    plan: Plan,
+    collectors: Vec<Weak<Mutex<Collector>>>,
+    is_running: bool,
+    /// Since the thread last looked.
+    has_changed: bool,
+}
+
+#[derive(Clone, PartialEq)]
+enum Job {
+    Cut(Audience),
+    Save,
+    Poll,
+    KeepBudget,
+}
+
+/// Each job with its interval, and when it is next due.
+#[derive(Default)]
+struct Schedule(Vec<(Job, Duration, Instant)>);
+
+pub fn add(collector: &Arc<Mutex<Collector>>) {
+    let mut state = lock(&TIMER.state);
+    windows::follow(&mut lock(collector), &state.plan);
+    if state.collectors.len() == state.collectors.capacity() {
+        state.collectors.retain(|collector| collector.strong_count() > 0);
+    }
+    state.collectors.push(Arc::downgrade(collector));
+    if !state.is_running {
+        wake(&mut state);
+    }
+}
+
+/// Changes the plan, and has every collector follow it. Also to be called when a file has been opened.
+pub fn change(change: impl FnOnce(&mut Plan)) {
+    let mut state = lock(&TIMER.state);
+    change(&mut state.plan);
+    for collector in state.collectors.iter().filter_map(Weak::upgrade) {
+        windows::follow(&mut lock(&collector), &state.plan);
+    }
+    wake(&mut state);
+}
+
+/// Gives the timeline all that has been recorded, and the calls that are open.
+pub fn draw_all() {
+    for collector in lock(&TIMER.state).collectors.iter().filter_map(Weak::upgrade) {
+        let mut collector = lock(&collector);
+        if collector.recording.info.own_clock.is_none() {
+            process::unless_exiting(|| collector.collect(None));
+            windows::draw_open_calls(&mut collector);
+        }
+    }
+}
+
+fn wake(state: &mut State) {
+    timeline::set_keeps_calls(state.plan.window.is_some());
+    state.has_changed = true;
+    TIMER.has_changed.notify_one();
+    if !state.is_running && !jobs(&state.plan).is_empty() {
+        state.is_running = true;
+        if let Err(error) = os::spawn_outside("devspan-timer", serve) {
+            stderr::warn_once(format!("only reading calls read the profilers: {error}."));
+        }
+    }
+}
+
+fn jobs(plan: &Plan) -> Vec<(Job, Duration)> {
+    let cuts = plan.audiences().into_iter().map(|(audience, every)| (Job::Cut(audience), every));
+    let save = (RUN_FILE.is_open() || TIMELINE.is_open()).then_some((Job::Save, SAVE_EVERY));
+    cuts.chain(save).chain(plan.budget.map(|_| (Job::KeepBudget, BUDGET_PERIODS[0]))).collect()
+}
+
+fn serve() {
+    os::stay_in_background();
+    let mut schedule = Schedule::default();
+    while !process::is_exiting() {
+        let mut complete = Vec::new();
+        inside::mark(|| {
+            let (collectors, polling, due) = wait(&mut schedule);
+            let (mut is_waiting, mut has_new_strides) = (false, false);
+            for collector in collectors.iter().filter_map(Weak::upgrade) {
+                let mut collector = lock(&collector);
+                process::unless_exiting(|| {
+                    windows::cut(
+                        &mut collector,
+                        |it| due.contains(&Job::Cut(it.audience.clone())),
+                        polling,
+                    );
+                    has_new_strides |= due.contains(&Job::KeepBudget) && collector.keep_budget();
+                    if due.contains(&Job::Save) {
+                        saving::save(&mut collector);
+                    }
+                });
+                is_waiting |= windows::any_wait(&collector);
+                complete.append(&mut collector.delivery.windows);
+            }
+            schedule.after_a_round(&due, is_waiting, has_new_strides);
+        });
+        delivery::deliver(complete);
+    }
+}
+
+/// Returns when a job is due or the plan has changed.
+fn wait(schedule: &mut Schedule) -> (Vec<Weak<Mutex<Collector>>>, Polling, Vec<Job>) {
+    let next = schedule.0.iter().map(|&(_, _, due)| due).min();
+    let most = next.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
+    let waited =
+        TIMER.has_changed.wait_timeout_while(lock(&TIMER.state), most, |it| !it.has_changed);
+    let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+    if std::mem::take(&mut state.has_changed) {
+        schedule.set(jobs(&state.plan));
+    }
+    // Whoever asks for windows agrees that this thread reads their streams.
+    let is_asked = state.plan.window.is_some() || state.plan.guests > 0;
+    let polling = if is_asked { Polling::Any } else { Polling::Unattended };
+    (state.collectors.clone(), polling, schedule.take_due())
+}
+
+impl Schedule {
+    /// A job that it has already keeps its time.
+    fn set(&mut self, jobs: Vec<(Job, Duration)>) {
+        let timed = |(job, every): (Job, Duration)| {
+            let known = self.0.iter().find(|it| it.0 == job && it.1 == every);
+            (job, every, known.map_or_else(|| Instant::now() + every, |it| it.2))
+        };
+        self.0 = jobs.into_iter().map(timed).collect();
+    }
+
+    fn take_due(&mut self) -> Vec<Job> {
+        let now = Instant::now();
+        let take = |(job, every, due): &mut (Job, Duration, Instant)| {
+            // After a stop or a suspend, one long window is cut, and no burst of empty ones.
+            *due =
+                Some(*due + *every).filter(|&next| next > now + *every / 2).unwrap_or(now + *every);
+            job.clone()
+        };
+        self.0.iter_mut().filter(|it| it.2 <= now).map(take).collect()
+    }
+
+    fn after_a_round(&mut self, done: &[Job], is_waiting: bool, has_new_strides: bool) {
+        let now = Instant::now();
+        self.0.retain(|(job, ..)| *job != Job::Poll);
+        self.0.extend(is_waiting.then(|| (Job::Poll, POLL_EVERY, now + POLL_EVERY)));
+        let budget = self.0.iter_mut().find(|(job, ..)| *job == Job::KeepBudget);
+        if let Some((_, every, due)) = budget.filter(|_| done.contains(&Job::KeepBudget)) {
+            let [shortest, longest] = BUDGET_PERIODS;
+            *every = if has_new_strides { shortest } else { longest.min(2 * *every) };
+            *due = now + *every;
+        }
+    }
+}

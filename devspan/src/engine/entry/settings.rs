@@ -1,0 +1,89 @@
+//! The settings of the whole process: its files, its windows and its budget.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use crate::engine::activity::service;
+use crate::engine::collect::{Collector, Plan, saving, timer};
+use crate::engine::output::{Destination, Outlet, Payload, Target, Writer, files};
+use crate::engine::output::{RUN_FILE, RunFile, TIMELINE, timeline};
+use crate::engine::profiler;
+use crate::error::{Error, ErrorKind};
+use crate::sys::{MOST_SLOWEST, WINDOWS, inside, lock, process, stderr};
+
+pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
+    let to = destination(path)?;
+    inside::run(|| files::choose(false, (to.clone(), None)));
+    switch(&RUN_FILE, to, Box::<RunFile>::default(), |it| saving::cut_run_file(it, path.is_some()));
+    Ok(())
+}
+
+pub fn set_timeline(path: Option<&str>, slowest: Option<usize>) -> Result<(), Error> {
+    if slowest.is_some_and(|slowest| !(1..=MOST_SLOWEST).contains(&slowest)) {
+        let message = format!("a flight recorder keeps from 1 to {MOST_SLOWEST} iterations");
+        return Err(Error::new(ErrorKind::InvalidInput, message));
+    }
+    let to = destination(path)?;
+    inside::run(|| files::choose(true, (to.clone(), slowest)));
+    switch(&TIMELINE, to, timeline::writer(slowest), saving::write_all);
+    Ok(())
+}
+
+pub fn set_window(interval: Option<Duration>) {
+    let interval = interval.map(|it| it.clamp(*WINDOWS.start(), *WINDOWS.end()));
+    change_plan(|plan| plan.window = interval);
+}
+
+pub fn set_budget(share: Option<f64>) {
+    match share {
+        Some(bad) if !(bad > 0.0 && bad <= 1.0) => {
+            stderr::warn_once(format!(
+                "ignoring a budget of {bad}: it takes a share such as 0.01."
+            ));
+        }
+        _ => change_plan(|plan| plan.budget = share),
+    }
+}
+
+/// While it is on, a profiler that has ended no iteration is exported in windows.
+pub fn set_exporting(is_on: bool) {
+    change_plan(|plan| plan.is_exporting = is_on);
+}
+
+fn change_plan(change: impl FnOnce(&mut Plan)) {
+    inside::run(|| {
+        process::watch();
+        timer::change(change);
+    });
+}
+
+fn destination(path: Option<&str>) -> Result<Option<Destination>, Error> {
+    if path.is_some() && process::is_silent() {
+        let message = "this process was forked while devspan was setting up, and records nothing";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    let bad = |path| format!("cannot write to {path:?}: it takes {}", Destination::ACCEPTED);
+    let to = path.map(|path| Destination::parse(path).ok_or_else(|| bad(path))).transpose();
+    to.map_err(|message| Error::new(ErrorKind::InvalidInput, message))
+}
+
+/// Has each collector `complete` the outlet's file, without waiting for a device, and opens the next.
+fn switch<T: Payload>(
+    outlet: &Outlet<T>,
+    to: Option<Destination>,
+    writer: Box<dyn Writer<T>>,
+    complete: impl Fn(&mut Collector),
+) {
+    // The first profiler installs the exit handler, which completes the files.
+    inside::run(profiler::global);
+    let profilers = profiler::all();
+    inside::run(|| {
+        service::catch_up();
+        // All stay locked until the switch, so that no iteration falls between the two files.
+        let open = profilers.iter().filter(|profiler| !profiler.is_closed.load(Relaxed));
+        let mut collectors: Vec<_> = open.map(|profiler| lock(&profiler.collector)).collect();
+        collectors.iter_mut().filter(|_| outlet.has_a_file()).for_each(|it| complete(it));
+        outlet.switch(to.map(Target::File), writer, || drop(collectors));
+        timer::change(|_| ());
+    });
+}

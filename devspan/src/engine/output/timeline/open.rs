@@ -1,0 +1,59 @@
+//! The calls that are still open are drawn in the file's ending, which each write replaces.
+
+use std::collections::BTreeMap;
+
+use super::chrome::{self, Quoted, Time};
+use super::item::Item;
+use crate::engine::model::Open;
+use crate::engine::output::padded::PAGE;
+use crate::sys::lock;
+
+/// No other track has this number.
+const TRACK: u64 = u32::MAX as u64 >> 1;
+
+/// By profiler: each one's start, name and tag, oldest first. All end at the latest look, so they nest.
+#[derive(Default)]
+pub struct OpenCalls {
+    calls: BTreeMap<u64, Vec<(u64, Quoted, Option<String>)>>,
+    now: u64,
+}
+
+impl OpenCalls {
+    pub fn replace(&mut self, calls: &[Open], tick: u64, item: &Item) {
+        let (tree, mapping) = (lock(&item.profiler.tree), &item.mapping);
+        let drawn = |call: &Open| {
+            let name = Quoted::name(tree.name(tree.node(call.node).name));
+            (mapping.time_of(call.start), name, call.tag.as_deref().cloned())
+        };
+        self.calls.insert(item.profiler.id, calls.iter().map(drawn).collect());
+        self.calls.retain(|_, calls| !calls.is_empty());
+        self.now = self.now.max(mapping.time_of(tick));
+    }
+
+    /// As many as fit into a page together with `ending`, and then that.
+    pub fn ending_in(&self, ending: &str) -> String {
+        let mut calls: Vec<_> = self.calls.values().flatten().collect();
+        calls.sort_by_key(|&(start, ..)| start);
+        let mut out = String::new();
+        if !calls.is_empty() {
+            chrome::event(&mut out, "M", TRACK, "thread_name")
+                .object("args")
+                .field("name", "still open");
+        }
+        for (start, name, tag) in calls {
+            let length = out.len();
+            let mut event = chrome::event(&mut out, "X", TRACK, name);
+            event
+                .field("cat", "open")
+                .field("ts", Time(*start))
+                .field("dur", Time(self.now.saturating_sub(*start)));
+            event.object("args").optional("tag", tag.as_deref());
+            drop(event);
+            if out.len() + ending.len() > PAGE {
+                out.truncate(length);
+                break;
+            }
+        }
+        out + ending
+    }
+}

@@ -1,0 +1,76 @@
+//! The single calls below a table: the slowest, and those that are open.
+//!
+//! ```text
+//! slowest  tag   host  ended (UTC)
+//! request  4711  900ms 2026-03-01 14:02:07.118
+//! ```
+
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+use crate::summary::{Call, OpenCall, Row, Summary};
+use crate::text::grid::{Align, Grid};
+use crate::text::{self, units};
+
+const SLOWEST_SHOWN: usize = 9;
+const OPEN_LABELS_SHOWN: usize = 10;
+
+/// The longest calls that have a tag, and the open ones. Each part comes after an empty line.
+pub fn tagged_and_open(summary: &Summary, rows: &[&Row]) -> String {
+    let mut tagged = calls_of(rows.iter().copied());
+    tagged.retain(|(_, call)| call.tag().is_some());
+    tagged.sort_by_key(|(_, call)| core::cmp::Reverse(call.length()));
+    tagged.truncate(SLOWEST_SHOWN);
+    let mut text = String::new();
+    text.extend((!tagged.is_empty()).then(|| format!("\n\n{}", grid_of(&tagged))));
+    text.extend((!summary.open().is_empty()).then(|| format!("\n\n{}", open(summary.open()))));
+    text
+}
+
+/// The longest calls of each of `rows`, with a tag or without.
+pub fn slowest_table(rows: &[&Row]) -> String {
+    grid_of(&calls_of(rows.iter().copied())).to_string()
+}
+
+fn calls_of<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<(&'a Row, &'a Call)> {
+    rows.flat_map(|row| row.slowest().iter().map(move |call| (row, call))).collect()
+}
+
+fn grid_of(calls: &[(&Row, &Call)]) -> Grid {
+    let mut grid = Grid::default();
+    grid.column("slowest", Align::Left, calls.iter().map(|(row, _)| Some(text::name(&row.name))));
+    let mut column = |title, align, cell: fn(&Call) -> Option<String>| {
+        grid.column(title, align, calls.iter().map(|(_, call)| cell(call)));
+    };
+    column("host", Align::Right, |call| Some(units::time(call.length())));
+    column("ended (UTC)", Align::Left, |call| Some(units::time_of_day(call.0.ended_unix_ms)));
+    column("tag", Align::Left, |call| call.tag().map(text::label));
+    grid
+}
+
+/// A line for each label, with its oldest call.
+fn open(calls: &[OpenCall]) -> String {
+    let mut counts = BTreeMap::<&str, u64>::new();
+    let mut oldest = Vec::new();
+    for call in calls {
+        let count = counts.entry(call.label()).or_default();
+        oldest.extend((*count == 0).then_some(call));
+        *count = count.saturating_add(call.unlisted()).saturating_add(1);
+    }
+    let shown = &oldest[..oldest.len().min(OPEN_LABELS_SHOWN)];
+    let mut grid = Grid::default();
+    let mut column = |title, align, cell: &dyn Fn(&OpenCall) -> Option<String>| {
+        grid.column(title, align, shown.iter().map(|call| cell(call)));
+    };
+    column("still open", Align::Left, &|call| Some(text::label(call.label())));
+    column("calls", Align::Right, &|call| Some(counts[call.label()].to_string()));
+    column("oldest", Align::Right, &|call| Some(units::time(call.age())));
+    column("its key", Align::Left, &|call| call.key().map(text::label));
+    column("its tag", Align::Left, &|call| call.tag().map(text::label));
+    let mut text = grid.to_string();
+    let more = oldest.len() - shown.len();
+    text.extend((more > 0).then(|| format!("\n(+{more} more)")));
+    text
+}
