@@ -114,7 +114,7 @@ fn a_forked_child_makes_no_call_and_the_parent_goes_on() {
             span!("child", {});
             drop(only_owner);
             devspan::flush();
-            let is_quiet = devspan::take_summary().is_empty();
+            let is_quiet = fates(&devspan::take_summary(), "child") == "1 skipped";
             let is_refused = Stream::from_cudarc(&scene.cuda).is_err();
             std::process::exit(i32::from(!(is_quiet && is_refused)));
         }

@@ -2,7 +2,9 @@
 #![cfg(unix)]
 
 mod earlier_runs;
+mod endings;
 mod folder;
+mod forks;
 mod format;
 mod streams;
 
@@ -15,16 +17,17 @@ use folder::{Folder, limit_file_size, warnings};
 use serde_json::{Value, json};
 
 const END: &str = "{\"kind\":\"end\"}\n";
+const RESUMED: &str = "{\"kind\":\"resumed\"}\n";
 
 fn is_complete(path: &str) -> bool {
     fs::read_to_string(path).unwrap().ends_with(END)
 }
 
-/// All lines but those that mark an end.
+/// All lines but those that mark an end, or take that back.
 fn parse(text: &str) -> Vec<Value> {
     assert!(text.ends_with('\n'));
     text.split_inclusive('\n')
-        .filter(|line| *line != END)
+        .filter(|line| ![END, RESUMED].contains(line))
         .map(|line| serde_json::from_str(line).unwrap())
         .collect()
 }
@@ -148,6 +151,26 @@ fn the_open_iteration_is_written_by_flush_and_at_exit_when_it_has_changed() {
         span!("request", {});
     });
     assert_eq!(outline(&path), ["unfinished 0 1"]);
+}
+
+#[test]
+fn a_flushed_file_stops_saying_that_it_is_complete_when_a_span_begins() {
+    let Some(folder) = folder() else { return };
+    let path = folder.file("run.jsonl");
+    writing(&folder, "run.jsonl").run(|| {
+        // The timer leaves such a profiler alone, so no line can take the mark back.
+        let _entered = Profiler::with_clock("own", || 1).enter();
+        for _ in 0..2 {
+            span!("request", {});
+            devspan::flush();
+            assert!(is_complete(&path));
+            span!("request", {});
+            while !fs::read_to_string(&path).unwrap().ends_with(RESUMED) {
+                thread::sleep(rig::ms(1));
+            }
+        }
+    });
+    assert!(is_complete(&path));
 }
 
 #[test]
@@ -378,27 +401,6 @@ fn a_log_that_the_program_has_open_is_added_to_and_not_emptied() {
         let run = stderr.strip_prefix("the program's own\n").map(parse);
         assert_eq!(run.map(|lines| lines.len()), Some(2), "{name}: {stderr}");
     }
-}
-
-#[test]
-fn a_forked_child_writes_nothing() {
-    let Some(folder) = folder() else { return };
-    writing(&folder, "run.jsonl").run(|| {
-        iterate(1);
-        // SAFETY: the child only calls devspan, which takes no lock after a fork, and `exit`.
-        let child = unsafe { libc::fork() };
-        if child == 0 {
-            iterate(5);
-            devspan::flush();
-            process::exit(0);
-        }
-        let mut status = -1;
-        // SAFETY: the pointer is valid.
-        unsafe { libc::waitpid(child, &mut status, 0) };
-        assert_eq!(status, 0);
-        iterate(1);
-    });
-    assert_eq!(outline(&folder.file("run.jsonl")), ["iteration 0 1", "iteration 1 1"]);
 }
 
 #[test]

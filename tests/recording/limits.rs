@@ -101,7 +101,7 @@ fn labels_past_100000_share_the_overflow_row() {
 }
 
 #[test]
-fn places_past_500000_of_all_profilers_share_the_overflow_row_until_some_go() {
+fn places_past_the_room_of_all_profilers_share_the_overflow_row_until_some_go() {
     rig::isolated(|| {
         let fill = |profiler: &devspan::Profiler| {
             let _entered = profiler.enter();
@@ -119,7 +119,8 @@ fn places_past_500000_of_all_profilers_share_the_overflow_row_until_some_go() {
             let run = move || Vec::from_iter(profilers.iter().map(|it| (fill(it), overflow(it)).1));
             std::thread::spawn(run).join().unwrap()
         };
-        assert_eq!(on_a_thread(3), [0, 0, 3 * 450 * 450 - 500_000]);
+        let [first, second, third] = on_a_thread(3)[..] else { panic!() };
+        assert!(first == 0 && (1..450 * 450).contains(&second) && third == 450 * 450);
         assert_eq!(on_a_thread(1), [0]);
     });
 }

@@ -1,6 +1,7 @@
 //! Host spans and their summaries, on a clock that the tests move.
 #![cfg(feature = "profile")]
 
+mod calls;
 mod clock;
 mod extremes;
 mod fast_path;

@@ -124,25 +124,6 @@ fn a_closed_stderr_is_no_panic() {
 }
 
 #[test]
-fn a_forked_child_records_and_prints_nothing() {
-    let stderr = stderr_of(&[], || {
-        span!("before", {});
-        // SAFETY: the child only uses devspan, and exits.
-        let child = span!("fork", { unsafe { libc::fork() } });
-        span!("after", {});
-        if child == 0 {
-            let is_told = devspan::set_run_file(Some("child.jsonl")).is_err();
-            std::process::exit(i32::from(!(is_told && devspan::take_summary().is_empty())));
-        }
-        let mut status = -1;
-        // SAFETY: `status` is a valid place.
-        unsafe { libc::waitpid(child, &mut status, 0) };
-        eprintln!("{status} {}", shape(&devspan::take_summary()));
-    });
-    assert_eq!(stderr, "0 after×1 before×1 fork×1\n");
-}
-
-#[test]
 fn a_thread_that_holds_stderr_blocks_neither_a_line_nor_the_exit() {
     let stderr = stderr_of(&[], || {
         let (locked, is_locked) = std::sync::mpsc::channel();

@@ -1,5 +1,7 @@
 //! What devspan asks of the operating system and the standard library.
 
+#[cfg(any(not(unix), test))]
+mod courier;
 #[cfg(unix)]
 mod descriptor;
 mod hash;

@@ -9,9 +9,22 @@ pub fn print(mut text: String) {
     text.push('\n');
     #[cfg(unix)]
     super::printer::print(&text);
-    // A Windows console needs the standard library to convert the text.
     #[cfg(not(unix))]
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
+    print_by_courier(text);
+}
+
+#[cfg(not(unix))]
+fn print_by_courier(text: String) {
+    use super::courier::Courier;
+    static COURIER: std::sync::OnceLock<Option<Courier>> = std::sync::OnceLock::new();
+    // A Windows console needs the standard library to convert the text.
+    let write = |text: &str| _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
+    // Windows has ended all other threads when a library's exit handlers run.
+    let has_threads = !super::process::is_exiting();
+    match has_threads.then(|| COURIER.get_or_init(|| Courier::start(write).ok())) {
+        Some(Some(courier)) => courier.print(text, super::patience::PATIENCE),
+        _ => write(&text),
+    }
 }
 
 /// Prints a message from devspan, unless it has been printed before.

@@ -24,6 +24,11 @@ thread_local! {
     static EARLIER: RefCell<Vec<Option<Output>>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Whether this process is on its way to a closure, and so passes the code after the earlier ones.
+pub fn is_a_child() -> bool {
+    env::var_os(TARGET).is_some()
+}
+
 /// [`Child::run`] with the default options.
 #[track_caller]
 pub fn isolated(body: impl FnOnce()) -> Option<Output> {

@@ -39,7 +39,7 @@ pub use clock::{assert_close, host_sleep, is_virtual, ms, now_ns, since, toleran
 pub use cudarc;
 pub use driver::{Driver, DriverEnv, on_hardware};
 pub use gpu::{Gpu, SPIN_PTX, Spin, current_context};
-pub use isolate::{Child, child, isolated, with_cupti};
+pub use isolate::{Child, child, is_a_child, isolated, with_cupti};
 pub use output::Output;
 pub use sim::{Sim, sim};
 pub use sim_cupti::{SimCupti, sim_cupti};

@@ -94,7 +94,7 @@ pub struct Tree {
     /// The strides that the budget has given to labels, and the labels that it must leave alone.
     pub strides: QuickMap<&'static str, u32>,
     pub always_timed: QuickMap<&'static str, ()>,
-    room: Room,
+    room: Room<true>,
 }
 
 impl Tree {

@@ -148,7 +148,7 @@ impl Edges {
     fn with_size(size: usize) -> Self {
         assert!(size.is_power_of_two());
         let free = Edge::filtered(EdgeKey { site: 0, rest: 0 });
-        let (last, mut _room) = ((size - 1) * size_of::<Edge>(), Room::default());
+        let (last, mut _room) = ((size - 1) * size_of::<Edge>(), <Room>::default());
         _room.take(last);
         Self { table: vec![free; size].into(), last, len: 0, _room }
     }
