@@ -23,6 +23,7 @@ pages! {
     nsight = "nsight.md",
     performance = "performance.md",
     reading = "reading.md",
+    servers = "servers.md",
     timelines = "timelines.md",
     timers = "timers.md",
     tracing = "tracing.md",

@@ -23,6 +23,7 @@
 //! | annotate | [`#[profiled]`](profiled), [`span!`], [`future!`], [`interval!`] |
 //! | read | [`log_summary`], [`end_iteration`], [`take_summary`], [`totals`], [`flush`] |
 //! | see kernels, idle time and waits | [`set_kernels`], or `DEVSPAN_KERNELS=1` |
+//! | watch a server | [`set_window`], [`set_budget`], the option `tag`, [`Summary::open`] |
 //! | keep loops or tests apart | [`Profiler`] |
 //! | follow work onto other threads | [`context()`] |
 //! | time the inside of a CUDA graph | [`GraphSpans`] |

@@ -120,7 +120,7 @@ fn places_past_the_room_of_all_profilers_share_the_overflow_row_until_some_go() 
             std::thread::spawn(run).join().unwrap()
         };
         let [first, second, third] = on_a_thread(3)[..] else { panic!() };
-        assert!(first == 0 && (1..450 * 450).contains(&second) && third == 450 * 450);
+        assert!((first, second) == (0, 0) && (1..450 * 450).contains(&third));
         assert_eq!(on_a_thread(1), [0]);
     });
 }

@@ -17,12 +17,16 @@ const THREADS_PER_WRITER: u64 = 4;
 
 fn main() {
     let folder = tempfile::tempdir().unwrap();
+    devspan::monitoring::register_summary_listener(|summary| drop(summary.line("")));
     let (began, mut rounds, mut spans) = (Instant::now(), 0, 0);
     while rounds < FEWEST_ROUNDS || began.elapsed() < RUN_FOR {
         // Files take other paths through the engine.
         let file = |name| (rounds % 4 == 3).then(|| format!("{}/{name}", folder.path().display()));
         devspan::set_trace_file(file("trace.json").as_deref()).unwrap();
         devspan::set_run_file(file("run.jsonl").as_deref()).unwrap();
+        // So does the timer, which then reads beside the others.
+        devspan::set_window((rounds % 3 == 1).then_some(Duration::from_millis(10)));
+        devspan::set_budget((rounds % 5 == 2).then_some(0.2));
         spans += round(rounds);
         rounds += 1;
     }

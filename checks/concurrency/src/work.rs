@@ -44,7 +44,7 @@ fn keyed(rng: &mut Rng, _: &Stream) -> u64 {
     for _ in 0..20 {
         let name = format!("name {}", rng.u8(..8));
         span!("by number", key = rng.u32(..64), bytes = 1);
-        span!("by name", key = name.as_str());
+        span!("by name", key = name.as_str(), tag = name);
     }
     40
 }
@@ -71,7 +71,7 @@ fn travelling_future(rng: &mut Rng, _: &Stream) -> u64 {
         if mem::replace(&mut has_waited, true) { Poll::Ready(()) } else { Poll::Pending }
     });
     let poll = |task: Pin<&mut _>| Future::poll(task, &mut Context::from_waker(Waker::noop()));
-    let mut task = Box::pin(future!("task", wait_once));
+    let mut task = Box::pin(future!("task", tag = rng.u64(..), wait_once));
     assert!(poll(task.as_mut()).is_pending());
     let completes = rng.bool();
     thread::spawn(move || assert!(!completes || poll(task.as_mut()).is_ready())).join().unwrap();
@@ -79,7 +79,7 @@ fn travelling_future(rng: &mut Rng, _: &Stream) -> u64 {
 }
 
 fn travelling_interval(_: &mut Rng, stream: &Stream) -> u64 {
-    let request = interval!("request", stream = stream);
+    let request = interval!("request", tag = "a tag of text", stream = stream);
     thread::spawn(|| request.end()).join().unwrap();
     1
 }

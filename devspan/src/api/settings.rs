@@ -89,7 +89,8 @@ pub fn set_budget(share: Option<f64>) {
 ///
 /// # Errors
 ///
-/// With `profile`, if `path` is empty or has any other `%`, or in a forked child that records nothing.
+/// With `profile`, if `path` is empty or has any other `%`, or if the process was forked while
+/// devspan was setting up.
 #[inline]
 pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
     engine::set_run_file(path)
@@ -109,7 +110,7 @@ pub fn set_trace_file(path: Option<&str>) -> Result<(), Error> {
 }
 
 /// Like [`set_trace_file`], but keeps only each profiler's `slowest` iterations, like
-/// `DEVSPAN_TRACE_SLOWEST`.
+/// `DEVSPAN_TRACE_SLOWEST`. While there are [windows](set_window), it keeps each label's slowest calls.
 ///
 /// # Errors
 ///

@@ -26,8 +26,9 @@ pub struct RawCall {
 pub type Tag = Arc<String>;
 
 /// The longest of some calls, longest first. Of two that are as long, the later one comes first.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Eq)]
 pub struct Slowest {
+    /// Those past `len` have no length and no tag.
     calls: [Call; SLOWEST_KEPT],
     len: usize,
 }
@@ -81,7 +82,6 @@ impl Slowest {
         length >= self.calls[SLOWEST_KEPT - 1].0.length
     }
 
-    #[inline(always)]
     pub fn add(&mut self, call: RawCall) {
         let rank = |it: &RawCall| (it.length, it.ended_unix_ms);
         let mut at = self.len;
@@ -96,14 +96,37 @@ impl Slowest {
         }
     }
 
+    /// Adds the first `count` of `calls`, which are longest first.
+    #[inline(always)]
+    pub fn absorb(&mut self, calls: [RawCall; SLOWEST_KEPT], count: usize) {
+        let more = Self { calls: calls.map(Call), len: count };
+        if self.len > 0 {
+            return self.merge(&more);
+        }
+        // Those that it replaces are blank, and have no tags to drop.
+        core::mem::forget(core::mem::replace(self, more));
+    }
+
     #[inline(always)]
     pub fn merge(&mut self, other: &Self) {
-        for Call(call) in other.calls() {
-            if !self.admits(call.length) {
-                break;
-            }
-            self.add(call.clone());
+        if self.admits(other.calls[0].0.length) {
+            self.add_all(other.calls());
         }
+    }
+
+    #[inline(never)]
+    fn add_all(&mut self, calls: &[Call]) {
+        for Call(call) in calls {
+            if self.admits(call.length) {
+                self.add(call.clone());
+            }
+        }
+    }
+}
+
+impl PartialEq for Slowest {
+    fn eq(&self, other: &Self) -> bool {
+        self.calls() == other.calls()
     }
 }
 

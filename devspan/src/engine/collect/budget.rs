@@ -90,6 +90,9 @@ impl Budget {
         let of_launches = std::mem::take(&mut self.launches) as f64 * LAUNCH_COST_NANOS;
         self.tell_of_excess([most_fixed, of_launches / lanes.len().max(1) as f64], wall);
 
+        // A label that has paused keeps its stride, for when its load comes back.
+        let paused = old.iter().filter(|(label, _)| !needed.contains_key(*label));
+        let paused: Vec<_> = paused.map(|(&label, &stride)| (label, stride)).collect();
         let stride = |(label, needed): (&'static str, f64)| {
             // Strides are powers of 4, since each has nodes of its own. One that is a little too long
             // stays, so that a steady load keeps it.
@@ -99,7 +102,7 @@ impl Budget {
                 old.get(label).copied().filter(|&it| it > least && f64::from(it) < needed * 6.0);
             Some((label, kept.unwrap_or(least))).filter(|&(_, stride)| stride > 1)
         };
-        needed.into_iter().filter_map(stride).collect()
+        needed.into_iter().filter_map(stride).chain(paused).collect()
     }
 
     /// Raises `needed` to the strides that one lane needs. Gives its cost that no stride can lower.
@@ -120,6 +123,7 @@ impl Budget {
             let is_long = each * it.timed < NEGLIGIBLE * self.share * it.time;
             if it.is_exempt || is_long {
                 fixed += it.timed * each + untimed * counting;
+                needed.entry(label).or_insert(1.0);
             } else {
                 fixed += (calls + it.under_others) * counting;
                 wishes.push((calls * each, calls, label));

@@ -7,12 +7,12 @@ use super::collector::{Collector, Polling};
 use super::plan::Audience;
 use super::series::Series;
 use super::windows;
-use crate::engine::output::{RUN_FILE, Stage};
+use crate::engine::output::{RUN_FILE, Stage, TIMELINE};
 use crate::summary::Summary;
 
 /// The timer leaves a profiler alone once more for each this many parts in its line, which bounds the
 /// file's growth.
-const PARTS_PER_LOOK: usize = 500;
+const PARTS_PER_LOOK: usize = 2_000;
 
 /// Collects, and tells the files of all that is complete and of what is open.
 pub fn write_all(collector: &mut Collector) {
@@ -33,8 +33,10 @@ pub fn save(collector: &mut Collector) {
     if collector.is_closed || collector.recording.info.own_clock.is_some() {
         return;
     }
-    if let Some(rest) = collector.saved.rest.checked_sub(1) {
-        return collector.saved.rest = rest;
+    let is_resting = collector.saved.rest > 0;
+    collector.saved.rest = collector.saved.rest.saturating_sub(1);
+    if is_resting && !TIMELINE.is_open() {
+        return;
     }
     collector.advance(false, false);
     collector.drain_logs(Polling::Unattended);
@@ -42,7 +44,10 @@ pub fn save(collector: &mut Collector) {
     if collector.saved.open_calls != collector.open_calls.fingerprint() {
         windows::draw_open_calls(collector);
     }
-    let iterations = collector.iterations.ended.iter_mut().map(|(ended, _)| ended);
+    if is_resting {
+ return;
+}
+let iterations = collector.iterations.ended.iter_mut().map(|(ended, _)| ended);
     let own = collector.series.iter_mut().filter(|series| series.audience == Audience::Program);
     let windows = own.flat_map(|series| &mut series.ended).map(|window| &mut window.figures);
     for waiting in iterations.chain(windows).filter(|it| !it.is_in_the_file) {

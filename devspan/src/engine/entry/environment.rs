@@ -27,7 +27,8 @@ pub fn new_profiler(name: &str, clock: Option<fn() -> u64>) -> Option<ProfilerRe
 fn obey_now() {
     let generation = process::generation();
     let has_been_on = inside::run(|| {
-        if LISTENED_IN.swap(generation, Relaxed) != generation && settings::listens() {
+        let is_first = LISTENED_IN.load(Relaxed) != generation;
+if is_first && LISTENED_IN.swap(generation, Relaxed) != generation && settings::listens() {
             listen();
         }
         profiler::has_been_on()

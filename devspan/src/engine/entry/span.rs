@@ -7,6 +7,7 @@ use crate::engine::model::{Switches, Token};
 use crate::engine::output::TIMELINE;
 use crate::engine::record::Request;
 use crate::site::{Mute, Options, Site, ThreadBound};
+use crate::sys::{OUTSIDE, flag};
 
 /// Ends its span when dropped.
 pub struct Span {
@@ -76,9 +77,31 @@ fn enter(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option
     if access::needs_a_stream(site) {
         return enter_on_stream(site, mute, switches);
     }
-    let token =
-        access::with_lane(|lane| if lane.is_fast(switches) { lane.try_enter(site) } else { None });
-    token.or_else(|| enter_passed_over_or_slowly(site, mute))
+    if flag() != OUTSIDE {
+        return enter_after_one_passed_over(site, mute, switches);
+    }
+    enter_timed(site, switches).or_else(|| enter_passed_over_or_slowly(site, mute))
+}
+
+#[inline(always)]
+fn enter_timed(site: &'static Site, switches: Switches) -> Option<Token> {
+    access::with_lane(|lane| if lane.is_fast(switches) { lane.try_enter(site) } else { None })
+}
+
+/// Under a budget any site may be sampled, and one call that is passed over tends to follow another.
+#[inline(never)]
+fn enter_after_one_passed_over(
+    site: &'static Site,
+    mute: &'static Mute,
+    switches: Switches,
+) -> Option<Token> {
+    access::repeat_passed_over(site, switches).or_else(|| enter_another(site, mute, switches))
+}
+
+#[inline(never)]
+fn enter_another(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
+    let token = access::open_passed_over(site).or_else(|| enter_timed(site, switches));
+    token.or_else(|| enter_slowly(site, mute, &Options::NONE))
 }
 
 #[inline(never)]

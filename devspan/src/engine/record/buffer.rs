@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::board::Board;
-use super::cells::{Cells, MOST_AHEAD, Moment, NONE, Rank};
+use super::cells::{Cells, MOST_AHEAD, NONE, Rank};
 use super::notices::{Notice, Sighting};
 use super::sampler::CounterReader;
 use crate::engine::model::{Epoch, Exchange, Place, Tally, unix_nanos};
@@ -88,6 +88,7 @@ impl DoubleBuffer {
 impl Buffer {
     fn begin(&mut self, epoch: Epoch, cells: usize) {
         (self.epoch, self.slices.iteration) = (epoch, epoch.period.iteration);
+        self.cells.epoch_began = epoch.began;
         self.plain_from = epoch.iteration_began.max(epoch.window_began);
         self.reserve(cells);
     }
@@ -105,7 +106,7 @@ impl Buffer {
     #[inline(always)]
     pub fn add(&mut self, cell: u32, sample: Sample, ended: u64, tagged: Option<&Notice>) {
         let Sample { length, total, self_time } = sample;
-        let ended = tagged.is_none().then(|| Moment::new(ended, self.epoch.began));
+        let ended = tagged.is_none().then_some(ended);
         if !self.cells.add(cell, length, length - self_time, ended) {
             self.rank(cell, length, tagged);
         }
@@ -167,11 +168,14 @@ impl BufferReader {
         before_window: &mut Vec<(Place, Earlier)>,
     ) {
         let Some(full) = &mut self.spare else { return };
-        let epoch_ticks = now.tick.saturating_sub(full.epoch.began) as f64;
+        let tick_ms = now.tick_length / 1e6;
+        let began_ms = now.unix_nanos as f64 / 1e6
+            - now.tick.saturating_sub(full.epoch.began) as f64 * tick_ms;
         let dated = |rank: Rank| {
-            let ago = ((epoch_ticks - rank.ended()) * now.tick_length) as i64;
-            let ended_unix_ms = now.unix_nanos.saturating_add_signed(-ago.max(0)) / 1_000_000;
-            RawCall { length: rank.length(), ended_unix_ms, tag: None }
+            // Adding this leaves the integer in the low bits, which is quicker than a cast.
+            const TWO_TO_THE_52: f64 = (1u64 << 52) as f64;
+            let rounded = (began_ms - 0.5 + rank.ended() * tick_ms + TWO_TO_THE_52).to_bits();
+            RawCall { length: rank.length(), ended_unix_ms: rounded & ((1 << 52) - 1), tag: None }
         };
 
         self.cells.append(&mut full.new_cells);
@@ -186,8 +190,9 @@ impl BufferReader {
                 }
                 measures.calls += calls;
                 measures.overhead += calls * cost;
-                for rank in longest.into_iter().take_while(|&it| it != Rank::NONE && calls > 0) {
-                    measures.slowest.add(dated(rank));
+                if !key.is_busy_time {
+                    let count = longest.iter().filter(|&&rank| rank != Rank::NONE).count();
+                    measures.slowest.absorb(longest.map(dated), count);
                 }
                 Stats::absorb(key.times_in(measures), stats);
             },

@@ -26,6 +26,8 @@ pub struct Cells {
     /// save registers for.
     displaced: Timing,
     cells: Vec<Cell>,
+    /// A tick.
+    pub epoch_began: u64,
     /// For each cell that has outgrown its list, the page of each octave.
     directories: Vec<Directory>,
     pages: Vec<Page>,
@@ -44,15 +46,14 @@ pub struct Timing {
     pub length: u32,
     /// The part of `length` that its children took.
     pub children: u32,
-    pub ended: Moment,
+    /// A tick.
+    pub ended: u64,
 }
 
-/// The ticks from the start of the epoch. As a float they fit in half a word however long that lasts,
-/// and are exact to a millisecond for two hours.
-#[derive(Clone, Copy)]
-pub struct Moment(u32);
-
 /// A call's length and its end in one word, so that longer calls compare greater. 0 is no call.
+///
+/// The end is in ticks from the start of the epoch. As a float they fit in half a word however long that
+/// lasts, and are exact to a millisecond for two hours.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Rank(u64);
 
@@ -94,20 +95,18 @@ impl Cells {
 
     /// Ranks the call among the longest, if it has `ended` and is short. Otherwise it returns false.
     #[inline(always)]
-    pub fn add(&mut self, cell: u32, length: u64, children: u64, ended: Option<Moment>) -> bool {
+    pub fn add(&mut self, cell: u32, length: u64, children: u64, ended: Option<u64>) -> bool {
         if !self.is_ready() {
             self.enter_displaced();
         }
         let has_room = self.cells.get(cell as usize).is_some_and(|cell| cell.sum < FULL_SUM);
         match (u32::try_from(length), ended) {
-            (Ok(length), Some(Moment(bits))) if has_room => {
-                // The least float but 0 keeps a call of no length from passing for none.
-                let ended = Moment(bits.max(1));
+            (Ok(length), Some(ended)) if has_room => {
                 self.add_short(Timing { cell, length, children: children as u32, ended });
                 true
             }
             _ => {
-                self.make_room_and_enter(cell, length, children, Rank::NONE);
+                self.make_room_and_enter(cell, length, children, None);
                 false
             }
         }
@@ -122,8 +121,8 @@ impl Cells {
     #[inline(always)]
     pub fn add_short(&mut self, timing: Timing) {
         let earlier = std::mem::replace(&mut self.latest, timing);
-        let Timing { cell, length, children, .. } = earlier;
-        if self.try_enter(cell, length.into(), children.into(), earlier.rank()).is_none() {
+        let Timing { cell, length, children, ended } = earlier;
+        if self.try_enter(cell, length.into(), children.into(), Some(ended)).is_none() {
             self.displaced = earlier;
         }
     }
@@ -131,14 +130,26 @@ impl Cells {
     #[cold]
     fn enter_displaced(&mut self) {
         let call = std::mem::take(&mut self.displaced);
-        self.make_room_and_enter(call.cell, call.length.into(), call.children.into(), call.rank());
+        self.make_room_and_enter(
+            call.cell,
+            call.length.into(),
+            call.children.into(),
+            Some(call.ended),
+        );
     }
 
     /// Puts a call into its cell, unless that needs a new page.
     #[inline(always)]
-    fn try_enter(&mut self, index: u32, length: u64, children: u64, rank: Rank) -> Option<()> {
+    fn try_enter(
+        &mut self,
+        index: u32,
+        length: u64,
+        children: u64,
+        ended: Option<u64>,
+    ) -> Option<()> {
         let cell = self.cells.get_mut(index as usize)?;
         let bucket = bucket_of(length);
+        let rank = || ended.map_or(Rank::NONE, |tick| Rank::new(length, tick, self.epoch_began));
         match &mut cell.buckets {
             Buckets::Paged(directory) => {
                 let (octave, at) = octave_and_index(bucket);
@@ -148,8 +159,8 @@ impl Cells {
                 if length < cell.min {
                     cell.min = length;
                 }
-                if rank > cell.longest[SLOWEST_KEPT - 1] {
-                    rank.enter(&mut cell.longest);
+                if length > cell.longest[SLOWEST_KEPT - 1].length() {
+                    rank().enter(&mut cell.longest);
                 }
             }
             Buckets::Few(few) => {
@@ -159,7 +170,7 @@ impl Cells {
                 }
                 few.push(bucket as u16)?;
                 cell.min = cell.min.min(length);
-                rank.enter(&mut cell.longest);
+                rank().enter(&mut cell.longest);
             }
         }
         (cell.sum, cell.children) = (cell.sum + length, cell.children + children);
@@ -168,7 +179,7 @@ impl Cells {
 
     #[cold]
     #[inline(never)]
-    fn make_room_and_enter(&mut self, index: u32, length: u64, children: u64, rank: Rank) {
+    fn make_room_and_enter(&mut self, index: u32, length: u64, children: u64, ended: Option<u64>) {
         if index == NONE {
             return;
         }
@@ -183,7 +194,7 @@ impl Cells {
         }
         let cell = &mut self.cells[index as usize];
         cell.max = cell.max.max(length);
-        if self.try_enter(index, length, children, rank).is_some() {
+        if self.try_enter(index, length, children, ended).is_some() {
             return;
         }
         let cell = &mut self.cells[index as usize];
@@ -197,7 +208,7 @@ impl Cells {
         };
         listed.buckets().for_each(|bucket| *self.count_of(directory, bucket.into()) += 1);
         self.count_of(directory, bucket_of(length));
-        self.try_enter(index, length, children, rank);
+        self.try_enter(index, length, children, ended);
     }
 
     /// It makes the bucket's page if need be.
@@ -258,24 +269,18 @@ fn octave_and_index(bucket: usize) -> (usize, usize) {
     (bucket / BUCKETS_PER_OCTAVE, bucket % BUCKETS_PER_OCTAVE)
 }
 
-impl Timing {
-    #[inline(always)]
-    fn rank(self) -> Rank {
-        Rank(u64::from(self.length) << 32 | u64::from(self.ended.0))
-    }
-}
-
-impl Moment {
-    /// A call can end just before the epoch that it is counted in.
-    #[inline(always)]
-    pub fn new(tick: u64, epoch_began: u64) -> Self {
-        Self((tick.wrapping_sub(epoch_began) as i64 as f32).to_bits())
-    }
-}
-
 impl Rank {
     pub const NONE: Self = Self(0);
 
+    /// A call can end just before the epoch that it is counted in. The lowest bit keeps one of no length
+    /// from passing for none.
+    #[inline(always)]
+    fn new(length: u64, ended: u64, epoch_began: u64) -> Self {
+        let moment = (ended.wrapping_sub(epoch_began) as i64 as f32).to_bits() | 1;
+        Self(length << 32 | u64::from(moment))
+    }
+
+    #[inline(always)]
     pub fn length(self) -> u64 {
         self.0 >> 32
     }
@@ -296,7 +301,7 @@ impl Rank {
 
 impl Default for Timing {
     fn default() -> Self {
-        Self { cell: NONE, length: 0, children: 0, ended: Moment(0) }
+        Self { cell: NONE, length: 0, children: 0, ended: 0 }
     }
 }
 
@@ -314,7 +319,7 @@ mod tests {
     #[test]
     fn a_cell_that_had_no_room_is_counted_all_the_same() {
         let mut cells = Cells::default();
-        (1..=20).for_each(|length| _ = cells.add(3, length, 1, Some(Moment(0))));
+        (1..=20).for_each(|length| _ = cells.add(3, length, 1, Some(0)));
         let mut found = Vec::new();
         cells
             .drain(|index, (Stats(raw), _)| found.push((index, raw.count, raw.sum, raw.self_time)));

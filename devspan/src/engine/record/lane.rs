@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex, Weak};
 
 use super::call::{Call, Detached};
-use super::cells::{Moment, Timing};
+use super::cells::Timing;
 use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
 use super::idle::IdleLanes;
 use super::launcher::{Launcher, Surroundings};
@@ -190,8 +190,7 @@ impl Lane {
         pop();
         parent.children = parent.children.wrapping_add(length);
         let (cell, children) = (frame.target.index, frame.children as u32);
-        let ended = Moment::new(end, buffer.epoch.began);
-        buffer.cells.add_short(Timing { cell, length: length as u32, children, ended });
+        buffer.cells.add_short(Timing { cell, length: length as u32, children, ended: end });
         if TRACED && let Some(author) = &self.author {
             let (ticks, node) = ([frame.start, end], frame.target.children.node());
             buffer.slices.add(author, Slice { ticks, node, shape: Shape::Span, flow: 0 });
