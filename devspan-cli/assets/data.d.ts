@@ -1,6 +1,7 @@
 // What src/report/html.rs puts into the page. Times are in nanoseconds.
 
 type Clock = "host" | "device" | "active";
+type Unit = "iteration" | "window";
 type Sum = "total_ns" | "self_ns";
 type ByClock<T> = Record<Clock, T | null>;
 
@@ -20,6 +21,11 @@ interface PageData {
 interface Profile {
   name: string | null;
   iterations: number;
+  windows: number;
+  /** What the timelines are of. */
+  unit: Unit;
+  /** The totals also have lines of the other unit. */
+  is_mixed: boolean;
   wall_ns: number;
   wall: Timeline | null;
   /** The active time of whole iterations. */
@@ -30,6 +36,8 @@ interface Profile {
   kernels: Kernel[];
   straggler: string | null;
   rows: Row[];
+  /** Oldest first. */
+  open: OpenCall[];
   tree: Frame[];
   events: LoggedEvent[];
 }
@@ -102,11 +110,28 @@ interface Row extends Times {
   activity: Activity | null;
   verdict: string | null;
   notes: string | null;
+  /** Longest first. */
+  slowest: Call[];
   shares: ByClock<number>;
   ranks: ByClock<Spread> | null;
   is_plotted: ByClock<boolean>;
   timelines: ByClock<Timeline>;
   histograms: ByClock<Histogram>;
+}
+
+interface Call {
+  length_ns: number;
+  ended_utc: string;
+  tag: string | null;
+}
+
+interface OpenCall {
+  name: string;
+  tag: string | null;
+  age_ns: number;
+  /** How many younger calls of its label are not listed. */
+  unlisted: number;
+  rank: string | null;
 }
 
 type Histogram = [middle: number, calls: number][];

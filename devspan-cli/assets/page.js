@@ -41,9 +41,11 @@ function choose(name) {
 }
 
 function drawFacts() {
-  const { iterations, wall_ns } = view.profile;
+  const { iterations, windows, unit, is_mixed, wall_ns } = view.profile;
   const sum = data.ranks.length > 0 ? ", all ranks" : "";
-  const facts = [[`Iterations${sum}`, whole(iterations)], [`Wall time${sum}`, time(wall_ns)], ...activityFacts(view.profile), ...data.facts];
+  const counts = [[`Iterations${sum}`, whole(iterations)], [`Windows${sum}`, whole(windows)]];
+  const shown = is_mixed ? counts : [counts[unit === "window" ? 1 : 0]];
+  const facts = [...shown, [`Wall time${sum}`, time(wall_ns)], ...activityFacts(view.profile), ...data.facts];
   byId("facts").replaceChildren(...facts.map(([name, value]) =>
     withTip(element("div", "", element("dt", "", name), element("dd", "", value)), () => [name, value])));
 }
@@ -61,10 +63,13 @@ function addStrip(name, plots) {
 function drawStrips() {
   const { profile, clock, chosen } = view;
   const [wall, kind] = clock === "active" ? [profile.active, "active time"] : [profile.wall, "wall time"];
+  const { unit } = profile;
+  const others = unit === "window" ? "iterations" : "windows";
+  byId("period").textContent = `Time per ${unit}${profile.is_mixed ? `, without the ${others}` : ""}`;
   byId("strips").replaceChildren();
   if (wall) {
-    const name = element("div", "name wall", element("b", "", "whole iteration"), element("small", "", kind));
-    addStrip(name, [(width) => plotTimeline(wall, data.ranks, width)]);
+    const name = element("div", "name wall", element("b", "", `whole ${unit}`), element("small", "", kind));
+    addStrip(name, [(width) => plotTimeline(wall, unit, data.ranks, width)]);
   }
   /** @param {Row} row */
   const hasTime = (row) => (clock === "active" ? row.active?.total_ns : row[clock]);
@@ -74,10 +79,10 @@ function drawStrips() {
     const sums = [stats && marked(stats), row.count > 0 && counted(row.count, "call")].filter(Boolean).join(" in ");
     const name = element("div", row.name === chosen ? "name chosen" : "name", element("b", "", row.name), element("small", "", sums));
     const missing = !stats ? `No ${clock} time.`
-      : row.is_plotted[clock] ? `No finished iteration has its whole ${clock} time.`
+      : row.is_plotted[clock] ? `No finished ${unit} has its whole ${clock} time.`
       : "Only the largest labels are plotted. Pick this one with --filter.";
     addStrip(withTip(coloured(name, row.name), () => [row.name, sums]), [
-      timeline ? (width) => plotTimeline(timeline, data.ranks, width) : missing,
+      timeline ? (width) => plotTimeline(timeline, unit, data.ranks, width) : missing,
       calls && histogram ? (width) => plotHistogram(histogram, calls, width) : "",
     ]);
   }
@@ -142,6 +147,8 @@ function drawRows() {
     { title: "Verdict", value: (row) => row.verdict, show: (row) => badge(row.verdict ?? "") },
     { title: "Notes", value: (row) => row.notes },
   ]);
+
+  drawSlowest(rows, LABEL_COLUMN);
 
   const verdicts = new Set(rows.flatMap((row) => row.verdict ?? []));
   const legend = [...verdicts].map((verdict) => element("li", "", badge(verdict), ` ${data.advice[verdict]}`));
@@ -215,6 +222,7 @@ function showProfile(profile) {
   }
   drawFacts();
   drawFindings(profile.findings);
+  drawOpen(profile.open);
   drawKernels(profile.kernels);
   drawGpus(profile.activity_per_rank);
   drawEvents();

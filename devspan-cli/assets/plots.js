@@ -1,4 +1,4 @@
-// A label's time over the iterations, and the distribution of its calls.
+// A label's time over the iterations or windows, and the distribution of its calls.
 
 const PLOT = { height: 68, top: 5, floor: 50, gutter: 46, bar: 6 };
 
@@ -34,10 +34,11 @@ function axes(title, left, width, ticks) {
 
 /**
  * @param {Timeline} timeline
+ * @param {Unit} unit
  * @param {string[]} ranks
  * @param {number} width
  */
-function plotTimeline({ stride, points, outliers }, ranks, width) {
+function plotTimeline({ stride, points, outliers }, unit, ranks, width) {
   const first = points[0][0];
   const last = Math.max(points[points.length - 1][0], ...outliers.map((point) => point.iteration));
   const span = Math.max(last - first, 1);
@@ -49,7 +50,7 @@ function plotTimeline({ stride, points, outliers }, ranks, width) {
 
   const steps = Math.min(span, width > 400 ? 4 : 1);
   const ticks = new Set(Array.from({ length: steps + 1 }, (_, at) => Math.round((at * (last - first)) / steps)));
-  const svg = axes("Time per iteration", PLOT.gutter, width, [...ticks].map((at) => [at / span, `#${first + at}`]));
+  const svg = axes(`Time per ${unit}`, PLOT.gutter, width, [...ticks].map((at) => [at / span, `#${first + at}`]));
   const beside = { x: PLOT.gutter - 7, "text-anchor": "end" };
   svg.append(shape("text", { ...beside, y: PLOT.top + 4 }, time(top)), shape("text", { ...beside, y: PLOT.floor }, "0"));
 
@@ -69,14 +70,15 @@ function plotTimeline({ stride, points, outliers }, ranks, width) {
   for (const { iteration, file, nanos } of outliers) {
     const ring = shape("circle", { class: "outlier", cx: x(iteration), cy: y(nanos), r: 3.5 });
     const where = ranks.length > 0 ? ` of ${ranks[file]}` : "";
-    svg.append(withTip(ring, () => [`Outlier: iteration ${iteration}${where}`, time(nanos)]));
+    svg.append(withTip(ring, () => [`Outlier: ${unit} ${iteration}${where}`, time(nanos)]));
   }
 
   return withTip(svg, (event) => {
     const pointer = event.clientX - svg.getBoundingClientRect().left;
     const [iteration, nanos] = points.reduce((best, point) =>
       Math.abs(x(point[0]) - pointer) < Math.abs(x(best[0]) - pointer) ? point : best);
-    const which = stride > 1 ? `Iterations ${iteration} to ${iteration + stride - 1}` : `Iteration ${iteration}`;
+    const title = unit === "window" ? "Window" : "Iteration";
+    const which = stride > 1 ? `${title}s ${iteration} to ${iteration + stride - 1}` : `${title} ${iteration}`;
     const isMean = stride > 1 || ranks.length > 0;
     return [which, nanos === null ? "unknown" : (isMean ? "mean " : "") + time(nanos)];
   });

@@ -13,7 +13,7 @@ pub struct Selection {
     #[arg(long, value_name = "PATTERNS", value_parser = filter, allow_hyphen_values = true)]
     filter: Option<Filter>,
 
-    /// Only these iterations: 7, 10..20 (without 20), 10..=20, 10.. or ..20
+    /// Only these iterations or windows: 7, 10..20 (without 20), 10..=20, 10.. or ..20
     #[arg(long, value_name = "RANGE", value_parser = range)]
     iterations: Option<RangeInclusive<u64>>,
 

@@ -9,6 +9,7 @@ use super::batches::{Sample, Statistic, mean};
 use super::kinship::Kinship;
 use super::shift::{Caution, Shift};
 use crate::run::clock::Clock;
+use crate::run::periods::Unit;
 use crate::run::{Profile, Run};
 
 /// The chance that any interval of a comparison misses the truth.
@@ -35,6 +36,8 @@ pub struct Comparison<'a> {
 #[derive(Serialize)]
 pub struct Profiler<'a> {
     pub name: Option<&'a str>,
+    /// What all figures are per. Elsewhere in `diff`, an *iteration* is one of these.
+    pub unit: Unit,
     /// The mean per iteration.
     pub base_wall_ns: Option<u64>,
     pub new_wall_ns: Option<u64>,
@@ -161,6 +164,7 @@ fn list<'a>(name: Option<&'a str>, sides: &[Side<'a>; 2], limits: Limits) -> Pro
     });
     Profiler {
         name,
+        unit: sides.iter().flatten().next().map_or(Unit::Iteration, |it| it.periods.main_unit()),
         base_wall_ns,
         new_wall_ns,
         without_activity: match is_watched {
@@ -248,6 +252,15 @@ impl Estimate {
 impl Comparison<'_> {
     pub fn changes(&self) -> impl Iterator<Item = &Change<'_>> {
         self.profilers.iter().flat_map(|profiler| &profiler.changes)
+    }
+
+    /// For a sentence about all profilers.
+    pub fn periods(&self) -> &'static str {
+        match Unit::ALL.map(|unit| self.profilers.iter().any(|it| it.unit == unit)) {
+            [true, true] => "iterations or windows",
+            [false, true] => "windows",
+            [_, false] => "iterations",
+        }
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {

@@ -5,6 +5,7 @@ mod compare;
 mod kinship;
 mod shift;
 mod table;
+mod unit;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -74,12 +75,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         new.len(),
     );
 
+    unit::ensure_alike(base.iter().chain(&new))?;
     let comparison = compare::compare(&base, &new, Limits { fail_over, drift, min_share });
     // A gate that could not look must not pass.
     ensure!(
         fail_over.is_none() || comparison.changes().any(|it| it.verdict != Verdict::Unknown),
-        "nothing can be judged: no label has a time in two or more iterations of both builds. \
+        "nothing can be judged: no label has a time in two or more {} of both builds. \
          If the program has no loop to call end_iteration() in, give folders of repeated runs",
+        comparison.periods(),
     );
     console::print(&match options.format {
         Format::Table => table::render(&comparison),

@@ -30,17 +30,18 @@ pub fn render(comparison: &Comparison<'_>) -> String {
         lines.extend(names("Vanished", &profiler.vanished_labels));
         lines.extend(profiler.without_activity.map(|side| {
             let lacking = match side {
-                "both" => "neither side has an iteration".into(),
-                side => format!("the {side} side has no iteration"),
+                "both" => format!("neither side has {}", profiler.unit.with_article()),
+                side => format!("the {side} side has no {}", profiler.unit),
             };
             format!("Active time is not compared: {lacking} with complete activity.")
         }));
         lines.push(String::new());
     }
 
-    lines.push(
-        "floor: the time of the fastest iterations, which other programs disturb least.".into(),
-    );
+    let periods = comparison.periods();
+    lines.push(format!(
+        "floor: the time of the fastest {periods}, which other programs disturb least."
+    ));
     lines.push(if base_runs + new_runs < FEWEST_REPEATS {
         format!(
             "One run a side: the intervals allow for {} between runs (--drift), and for slow spells.",
@@ -56,7 +57,10 @@ pub fn render(comparison: &Comparison<'_>) -> String {
         ));
     }
     for (verdict, meaning) in [
-        (Verdict::Unknown, "unknown: one side has too few iterations with a time for all calls."),
+        (
+            Verdict::Unknown,
+            &*format!("unknown: one side has too few {periods} with a time for all calls."),
+        ),
         (
             Verdict::Inconclusive,
             "inconclusive: looks slower, but so unsteady that it may be the machine. Compare more runs.",
@@ -72,7 +76,7 @@ fn title(profiler: &Profiler<'_>) -> String {
     let name = profiler.name.map(|name| format!(" ({})", text::printable(name)));
     let walls = profiler.base_wall_ns.zip(profiler.new_wall_ns);
     let wall = walls.map(|(base, new)| format!(". Mean wall: {} → {}", time(base), time(new)));
-    format!("Time per iteration{}{}", name.unwrap_or_default(), wall.unwrap_or_default())
+    format!("Time per {}{}{}", profiler.unit, name.unwrap_or_default(), wall.unwrap_or_default())
 }
 
 fn grid(changes: &[Change<'_>]) -> Grid {

@@ -68,6 +68,7 @@ pub fn read(
     let mut unfinished = BTreeMap::new();
     let mut dropped = BTreeMap::<&str, u64>::new();
     let (mut met_unknown, mut has_end) = (false, false);
+    let mut noun = "iteration";
     while let Some(line) = lines.next()? {
         let record = match schema::record(line.bytes) {
             Err(_) if is_cut(&line) => {
@@ -79,6 +80,11 @@ pub fn read(
         has_end = matches!(record, Record::End);
         match record {
             Record::Iteration(iteration) => {
+                noun = match (iteration.summary.is_window, noun) {
+                    (false, "iteration") => "iteration",
+                    (true, _) if first.is_none() || noun == "window" => "window",
+                    _ => "line",
+                };
                 first.get_or_insert(Mark::of(&iteration));
                 let id = (iteration.standing.profiler_id, iteration.summary.iteration);
                 if iteration.standing.is_unfinished {
@@ -112,7 +118,7 @@ pub fn read(
         ));
     }
     warnings.extend(dropped.into_iter().map(|(cause, iterations)| {
-        format!("{name}: the figures lack {} that {cause}", counted(iterations, "iteration"))
+        format!("{name}: the figures lack {} that {cause}", counted(iterations, noun))
     }));
     let length = walls.into_values().max().unwrap_or_default();
     Ok(Source { name: name.into(), header, first, length, warnings })

@@ -1,9 +1,10 @@
 //! A line for each row. What is unknown is an empty cell.
 
 use anyhow::Result;
-use devspan::__raw::text;
+use devspan::__raw::{SLOWEST_KEPT, text};
 
 use super::activity::{self, Activity};
+use super::calls::Call;
 use super::figures::{Row, Spreads, Stats};
 use super::order::Order;
 use crate::run::Run;
@@ -98,6 +99,7 @@ fn columns(has_ranks: bool) -> Vec<(String, Cell)> {
         columns.extend(of_ranks("active", |ranks| &ranks.active));
         columns.extend(of_ranks("waited", |ranks| &ranks.waited));
     }
+    columns.extend((0..SLOWEST_KEPT).flat_map(of_slowest));
     columns
 }
 
@@ -112,6 +114,18 @@ fn of_ranks(prefix: &str, spread: PickSpread) -> [(String, Cell); 5] {
         column("rank_median_ns", |spread| spread.median_ns.to_string()),
         column("rank_max_ns", |spread| spread.max_ns.to_string()),
         column("slowest_rank", |spread| as_text(spread.slowest)),
+    ]
+}
+
+fn of_slowest(at: usize) -> [(String, Cell); 3] {
+    let column = |name: &str, cell: fn(&Call) -> Option<String>| {
+        let cell: Cell = Box::new(move |row| cell(row.slowest.get(at)?));
+        (format!("slowest_{}_{name}", at + 1), cell)
+    };
+    [
+        column("ns", |call| Some(call.length_ns.to_string())),
+        column("ended_utc", |call| Some(call.ended_utc.clone())),
+        column("tag", |call| call.tag.as_deref().map(as_text)),
     ]
 }
 

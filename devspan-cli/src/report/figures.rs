@@ -7,9 +7,11 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::activity::{self, Activity, Finding, Kernel, Rank, Whole};
+use super::calls::{self, Call, OpenCall};
 use super::order::Order;
 use super::straggler::{self, Straggler};
 use crate::run::clock::Clock;
+use crate::run::periods::Unit;
 use crate::run::ranks::{Figure, Spread};
 use crate::run::{Profile, Run};
 
@@ -35,12 +37,14 @@ struct File<'a> {
 struct Profiler<'a> {
     name: Option<&'a str>,
     iterations: u64,
+    windows: u64,
     wall_ns: u128,
     straggler: Option<Straggler<'a>>,
     activity: Option<Whole<'a>>,
     activity_per_rank: Vec<Rank<'a>>,
     findings: Vec<Finding<'a>>,
     rows: Vec<Row<'a>>,
+    open: Vec<OpenCall<'a>>,
     kernels: Vec<Kernel<'a>>,
     events: Vec<Event>,
 }
@@ -61,6 +65,7 @@ pub struct Row<'a> {
     pub flops: Option<Work>,
     pub items: Option<Work>,
     pub verdict: Option<String>,
+    pub slowest: Vec<Call>,
     /// Absent for a single rank.
     pub ranks: Option<Spreads<'a>>,
 }
@@ -115,7 +120,9 @@ impl<'a> Report<'a> {
             let rows = order.rows(profile, clock);
             Profiler {
                 name: profile.summary.profiler(),
-                iterations: profile.iterations,
+                iterations: profile.periods.finished(Unit::Iteration),
+                windows: profile.periods.finished(Unit::Window),
+                open: calls::open(run, profile),
                 wall_ns: profile.summary.wall().as_nanos(),
                 straggler: straggler::find(run, profile),
                 activity: Whole::of_all_ranks(profile),
@@ -165,6 +172,7 @@ impl<'a> Row<'a> {
             flops: row.flops().map(work),
             items: row.items().map(work),
             verdict: row.verdict().map(|verdict| verdict.to_string()),
+            slowest: calls::slowest(row),
             ranks: (run.rank_count > 1).then(|| {
                 let [host, device, active, waited] = Figure::ALL.map(spread);
                 Spreads { host, device, active, waited }

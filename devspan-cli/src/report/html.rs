@@ -14,6 +14,8 @@ use super::straggler;
 use crate::json;
 use crate::run::clock::{ByClock, Clock};
 use crate::run::history::{History, Point, Series};
+use crate::run::open::Open;
+use crate::run::periods::Unit;
 use crate::run::{Profile, Run};
 
 const TEMPLATE: &str = include_str!("../../assets/page.html");
@@ -24,6 +26,7 @@ const SCRIPT: &str = concat!(
     include_str!("../../assets/plots.js"),
     include_str!("../../assets/table.js"),
     include_str!("../../assets/activity.js"),
+    include_str!("../../assets/calls.js"),
     include_str!("../../assets/page.js"),
 );
 
@@ -67,6 +70,9 @@ struct Page<'a> {
 struct Profiler<'a> {
     name: Option<String>,
     iterations: u64,
+    windows: u64,
+    unit: Unit,
+    is_mixed: bool,
     wall_ns: u128,
     wall: Option<Timeline>,
     active: Option<Timeline>,
@@ -76,6 +82,7 @@ struct Profiler<'a> {
     kernels: Vec<Labelled<NamedKernel>>,
     straggler: Option<String>,
     rows: Vec<Row<'a>>,
+    open: Vec<OpenCall<'a>>,
     tree: Vec<Frame>,
     events: Vec<Event>,
 }
@@ -91,6 +98,15 @@ struct Row<'a> {
     is_plotted: ByClock<bool>,
     timelines: ByClock<Option<Timeline>>,
     histograms: ByClock<Option<Vec<(u64, u64)>>>,
+}
+
+#[derive(Serialize)]
+struct OpenCall<'a> {
+    name: String,
+    tag: Option<String>,
+    age_ns: u64,
+    unlisted: u64,
+    rank: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -152,10 +168,16 @@ impl<'a> Profiler<'a> {
             let own = own_active.get(name).copied().unwrap_or(0);
             let active = row.activity().map(|it| it.active().as_nanos() as f64);
             let period = profile.gpus.period;
+            let mut figures = figures::Row::new(run, profile, row);
+            figures
+                .slowest
+                .iter_mut()
+                .flat_map(|it| &mut it.tag)
+                .for_each(|it| *it = text::label(it));
             Row {
                 active: Sums::of_active(measures, own),
                 name: text::name(name),
-                figures: figures::Row::new(run, profile, row),
+                figures,
                 notes: raw::remarks(row, holding_overhead.contains(name)),
                 shares: ByClock {
                     host: shares.host(row),
@@ -179,9 +201,20 @@ impl<'a> Profiler<'a> {
                 time: kernel.time,
             },
         });
+        let open = profile.open.iter().map(|Open { file, call }| OpenCall {
+            name: text::name(&call.0.name),
+            tag: call.tag().map(text::label),
+            age_ns: call.0.age,
+            unlisted: call.unlisted(),
+            rank: run.rank_name(*file),
+        });
         Self {
             name: summary.profiler().map(text::printable),
-            iterations: profile.iterations,
+            iterations: profile.periods.finished(Unit::Iteration),
+            windows: profile.periods.finished(Unit::Window),
+            unit: profile.periods.main_unit(),
+            is_mixed: profile.periods.is_mixed(),
+            open: open.collect(),
             wall_ns: summary.wall().as_nanos(),
             wall: Timeline::new(history, &history.wall, Clock::Host),
             active: Timeline::new(history, &history.active, Clock::Active),

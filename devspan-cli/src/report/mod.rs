@@ -1,6 +1,8 @@
 //! `devspan report`
 
 mod activity;
+mod call_tables;
+mod calls;
 mod csv;
 mod figures;
 mod folded;
@@ -42,6 +44,10 @@ pub struct Options {
     #[arg(long, default_value = "host")]
     clock: Clock,
 
+    /// In a table, list the three longest calls of each label, also those without a tag
+    #[arg(long)]
+    slowest: bool,
+
     #[command(flatten)]
     order: Order,
 
@@ -69,6 +75,11 @@ pub fn run(options: &Options) -> Result<()> {
         *clock != Clock::Active || !order.is_by_single_calls(),
         "active time is known only in total, so it has no mean, p99 or max to sort by",
     );
+    ensure!(
+        !options.slowest || format != Format::Folded,
+        "folded stacks have no single calls. --slowest is for a table, and the other formats \
+         always have them",
+    );
     let files = inputs::expand(&options.files)?;
     check_destination(output.as_deref(), format, &files)?;
 
@@ -80,7 +91,7 @@ pub fn run(options: &Options) -> Result<()> {
     run.warnings.iter().for_each(|warning| console::warn(warning));
 
     let text = match format {
-        Format::Table => table::render(&run, order, *clock),
+        Format::Table => table::render(&run, order, *clock, options.slowest),
         Format::Csv => csv::render(&run, order, *clock)?,
         Format::Json => json::document(&figures::Report::new(&run, order, *clock))?,
         Format::Folded => folded::render(&run, *clock)?,

@@ -11,13 +11,13 @@ use devspan::__raw::{self as raw, Align, Grid, text};
 use devspan::Row;
 
 use super::order::Order;
-use super::{gpu_table, straggler};
+use super::{call_tables, gpu_table, straggler};
 use crate::console::{BOLD, styled, time};
 use crate::run::clock::Clock;
 use crate::run::ranks::{Figure, Spread};
 use crate::run::{Profile, Run};
 
-pub fn render(run: &Run, order: &Order, clock: Clock) -> String {
+pub fn render(run: &Run, order: &Order, clock: Clock, lists_slowest: bool) -> String {
     let mut sections = Vec::new();
     for profile in &run.profiles {
         let rows = order.rows(profile, clock);
@@ -26,6 +26,12 @@ pub fn render(run: &Run, order: &Order, clock: Clock) -> String {
             false => profile.summary.to_string(),
         };
         let mut table = gpu_table::with_true_conclusions(&table, run, profile);
+        if let Some(mixture) = profile.periods.mixture() {
+            table = with_period(&table, &format!("Totals of {mixture}"));
+        }
+        if lists_slowest {
+            table = call_tables::with_all_slowest(&table, &rows);
+        }
         let straggler = straggler::sentence(run, profile);
         if straggler.is_some() {
             table.insert_str(0, &format!("Sum over {} ranks. ", run.rank_count));
@@ -39,8 +45,18 @@ pub fn render(run: &Run, order: &Order, clock: Clock) -> String {
             sections.extend(gpu_table::ranks(run, profile).as_deref().map(with_bold_headings));
             sections.push(styled(BOLD, &straggler));
         }
+        if run.rank_count > 1 {
+            let open = call_tables::open_per_rank(run, profile);
+            sections.extend(open.as_deref().map(with_bold_headings));
+        }
     }
     sections.join("\n\n") + "\n"
+}
+
+/// The library's title knows of one unit only. Its period ends at the profiler's name or the time.
+fn with_period(table: &str, period: &str) -> String {
+    let end = [" (", ": "].iter().filter_map(|next| table.find(next)).min().unwrap_or(0);
+    format!("{period}{}", &table[end..])
 }
 
 /// The title and the names of the columns.

@@ -79,7 +79,8 @@ impl History {
         };
         self.wall.add(bin(summary.wall.as_nanos().try_into().ok()), &mut self.random);
         let whole = summary.activity.as_deref().filter(|whole| !whole.is_partial());
-        self.active.add(bin(whole.map(|whole| whole.0.sums.active)), &mut self.random);
+        let active = whole.map(|whole| as_one_period(whole.0.sums, summary).active);
+        self.active.add(bin(active), &mut self.random);
 
         let named =
             summary.parts.iter().map(|part| (&summary.paths[part.path].name, &part.measures));
@@ -103,7 +104,7 @@ impl History {
                 }
             }
             if whole.is_some() {
-                let known = active_and_launches(parts);
+                let known = active_and_launches(parts, summary);
                 series.active.add(bin(known.map(|(nanos, _)| nanos)), &mut self.random);
                 let sum = self.launches.entry(name.clone()).or_default();
                 *sum = sum.saturating_add(known.map_or(0, |(_, launches)| launches));
@@ -145,8 +146,19 @@ impl History {
     }
 }
 
-/// Of one label's parts in one iteration, unless some of their activity is missing.
-fn active_and_launches<'a>(parts: impl Iterator<Item = &'a Measures>) -> Option<(u64, u64)> {
+/// A window can hold several iterations, and has the moments that they share only once.
+fn as_one_period(mut sums: ActivitySums, line: &RawSummary) -> ActivitySums {
+    if line.is_window {
+        sums.join_iterations();
+    }
+    sums
+}
+
+/// Of one label's parts in one `line`, unless some of their activity is missing.
+fn active_and_launches<'a>(
+    parts: impl Iterator<Item = &'a Measures>,
+    line: &RawSummary,
+) -> Option<(u64, u64)> {
     let (mut calls, mut sums) = (0u64, None::<ActivitySums>);
     for measures in parts {
         calls = calls.saturating_add(measures.calls);
@@ -154,7 +166,10 @@ fn active_and_launches<'a>(parts: impl Iterator<Item = &'a Measures>) -> Option<
             sums.get_or_insert_default().merge(&activity.0.sums);
         }
     }
-    let sum = devspan::Activity(RawActivity { sums: sums?, ..RawActivity::default() });
+    let sum = devspan::Activity(RawActivity {
+        sums: as_one_period(sums?, line),
+        ..RawActivity::default()
+    });
     let is_whole = !sum.is_partial() && sum.0.sums.watched >= calls;
     is_whole.then_some((sum.active().as_nanos().try_into().ok()?, sum.launches()))
 }

@@ -269,6 +269,11 @@ impl<'a> Job<'a> {
 }
 
 impl<'a> Process<'a> {
+    /// In the order of writing.
+    pub fn files(&self) -> &[usize] {
+        &self.files
+    }
+
     fn new(files: &[usize], sources: &'a [Source]) -> Self {
         let start = |source: &Source| Duration::from_millis(source.header.start_unix_ms);
         let (first, last) = (&sources[files[0]], &sources[files[files.len() - 1]]);

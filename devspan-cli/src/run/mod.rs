@@ -6,7 +6,9 @@ pub mod gpus;
 pub mod history;
 pub mod inputs;
 pub mod job;
+pub mod open;
 pub mod own_active;
+pub mod periods;
 pub mod ranks;
 mod totals;
 
@@ -24,7 +26,9 @@ use crate::selection::Selection;
 use gpus::Gpus;
 use history::History;
 use job::Job;
+use open::{Ends, Open};
 use own_active::OwnActive;
+use periods::{ByUnit, Periods, Unit};
 use ranks::Ranks;
 use totals::Totals;
 
@@ -42,9 +46,12 @@ pub struct Run {
 /// All that the profilers of one name recorded.
 pub struct Profile {
     pub summary: Summary,
-    /// The finished ones, over all ranks.
-    pub iterations: u64,
+    /// Over all ranks.
+    pub periods: Periods,
+    /// Of the periods' main unit.
     pub history: History,
+    /// Oldest first. For a single rank, the summary has them too.
+    pub open: Vec<Open>,
     pub ranks: Ranks,
     pub gpus: Gpus,
     pub own_active: OwnActive,
@@ -56,8 +63,9 @@ pub struct Loader<'a> {
     keeps_history: bool,
     sources: Vec<Source>,
     profilers: BTreeMap<Option<Arc<str>>, Gathered>,
-    /// How many iterations were left out for each reason.
+    /// How many lines were left out for each reason.
     objections: BTreeMap<&'static str, u64>,
+    left_out: Periods,
     /// Whether `--iterations` has made some active time partial.
     has_shared_ends: bool,
 }
@@ -65,7 +73,10 @@ pub struct Loader<'a> {
 #[derive(Default)]
 struct Gathered {
     totals: Totals,
-    history: History,
+    periods: Periods,
+    /// A window's times say nothing about an iteration's, so each unit has its own.
+    histories: ByUnit<History>,
+    ends: Ends,
     ranks: Ranks,
     /// The totals of each file that has activity. Which files are one rank is known only at the end.
     watched_files: Vec<(usize, RawSummary)>,
@@ -76,34 +87,40 @@ struct Gathered {
 
 impl<'a> Loader<'a> {
     pub fn new(selection: &'a Selection, keeps_history: bool) -> Self {
-        let (sources, profilers, objections) = Default::default();
-        Self { selection, keeps_history, sources, profilers, objections, has_shared_ends: false }
+        let (sources, profilers, objections, left_out, has_shared_ends) = Default::default();
+        Self { selection, keeps_history, sources, profilers, objections, left_out, has_shared_ends }
     }
 
     pub fn read(&mut self, path: &Path, progress: &mut Progress) -> Result<()> {
         let file = self.sources.len();
         let mut own_totals = BTreeMap::<_, Totals>::new();
-        let mut is_excerpt = false;
+        let (mut is_excerpt, mut has_iterations) = (false, false);
         let source = file::read(&inputs::name(path), inputs::open(path, progress)?, |iteration| {
             is_excerpt |= !self.selection.is_in_range(iteration.summary.iteration);
             if let Some(objection) = self.selection.objection(&iteration) {
                 *self.objections.entry(objection).or_default() += 1;
+                self.left_out.add(&iteration.summary, 1);
                 return Ok(());
             }
             let Iteration { mut summary, standing } = iteration;
             let totals = own_totals.entry(summary.profiler.clone()).or_default();
             let gathered = self.profilers.entry(summary.profiler.clone()).or_default();
             (gathered.lines, gathered.last_number) = (gathered.lines + 1, summary.iteration);
+            gathered.ends.add(file, standing.profiler_id, &mut summary);
+            has_iterations |= !summary.is_window;
 
             // An unfinished iteration is unlike the others, unless there are no others.
             let is_comparable = !standing.is_unfinished || totals.iterations() == 0;
             if self.keeps_history && is_comparable && summary.totals_of.is_none() {
-                gathered
-                    .history
-                    .add(&totals::by_path(&summary), file, |label| self.selection.allows(label));
+                gathered.histories[Unit::of(&summary)].add(
+                    &totals::by_path(&summary),
+                    file,
+                    |label| self.selection.allows(label),
+                );
             }
             totals::extend_back(&mut summary, totals.wall(), self.selection.with_warmup);
             let iterations = summary.totals_of.unwrap_or((!standing.is_unfinished).into());
+            gathered.periods.add(&summary, iterations);
             totals.add(summary, iterations)
         })?;
         self.sources.push(source);
@@ -111,9 +128,10 @@ impl<'a> Loader<'a> {
         for (profiler, totals) in own_totals {
             let gathered = self.profilers.entry(profiler).or_default();
             let (iterations, mut summary) = (totals.iterations(), totals.finish());
-            if self.selection.is_one_iteration() {
+            // What a window's work shares, it shares with the iterations inside the window.
+            if has_iterations && self.selection.is_one_iteration() {
                 excerpt::forget_other_iterations(&mut summary);
-            } else if is_excerpt {
+            } else if has_iterations && is_excerpt {
                 self.has_shared_ends |= excerpt::doubt_shared_ends(&mut summary, iterations);
             }
             gathered.ranks.add(file, &Summary::from_raw(summary.clone()), iterations);
@@ -126,11 +144,17 @@ impl<'a> Loader<'a> {
     }
 
     pub fn finish(self) -> Result<Run> {
-        let Self { selection, sources, profilers, objections, has_shared_ends, .. } = self;
+        let Self { selection, sources, profilers, objections, left_out, has_shared_ends, .. } =
+            self;
         if profilers.is_empty() && !objections.is_empty() {
             let reasons = objections.iter().map(|(reason, count)| format!("{count} {reason}"));
             let reasons = reasons.collect::<Vec<_>>().join("; ");
-            bail!("{}: no iteration is selected: {reasons}", sources[0].name);
+            let unit = if left_out.is_mixed() {
+                "iteration or window"
+            } else {
+                left_out.main_unit().noun()
+            };
+            bail!("{}: no {unit} is selected: {reasons}", sources[0].name);
         }
         let mut warnings: Vec<_> = sources.iter().flat_map(|it| it.warnings.clone()).collect();
         let job = Job::of(&sources)?;
@@ -142,16 +166,15 @@ impl<'a> Loader<'a> {
         }));
 
         let (rank_names, rank_count) = (job.names(), job.processes.len());
-        let first_files = job.first_files();
-        let finish = |(name, it): (_, Gathered)| it.finish(name, selection, &first_files);
+        let finish = |(name, it): (_, Gathered)| it.finish(name, selection, &job);
         let mut profiles = profilers.into_iter().map(finish).collect::<Result<Vec<_>>>()?;
-        if profiles.iter().any(|profile| !profile.summary.is_empty()) {
-            profiles.retain(|profile| !profile.summary.is_empty());
+        if profiles.iter().any(Profile::has_content) {
+            profiles.retain(Profile::has_content);
         } else {
             warnings.push(format!("{}: no span or event to show", sources[0].name));
         }
         if profiles.is_empty() {
-            profiles.push(Gathered::default().finish(None, selection, &first_files)?);
+            profiles.push(Gathered::default().finish(None, selection, &job)?);
         }
 
         for profile in &profiles {
@@ -162,18 +185,28 @@ impl<'a> Loader<'a> {
 }
 
 impl Gathered {
-    /// `first_files` has, for each file, the first one of its rank.
     fn finish(
         self,
         profiler: Option<Arc<str>>,
         selection: &Selection,
-        first_files: &[usize],
+        job: &Job<'_>,
     ) -> Result<Profile> {
-        let Self { totals, history, mut ranks, watched_files, lines, last_number } = self;
+        let Self {
+            totals,
+            periods,
+            mut histories,
+            ends,
+            mut ranks,
+            watched_files,
+            lines,
+            last_number,
+        } = self;
+        let first_files = &job.first_files();
         ranks.join(first_files);
         let iterations = totals.iterations();
         // Before the filter, since an estimate rests on the labels around it.
         let mut summary = raw::estimated(RawSummary { profiler, ..totals.finish() });
+        summary.is_window = periods.main_unit() == Unit::Window;
         let is_rotated = first_files.iter().enumerate().any(|(file, &first)| file != first);
         if is_rotated {
             // A call that began before one file did so in the file before.
@@ -202,11 +235,17 @@ impl Gathered {
 
         summary.parts.retain(|part| selection.allows(&summary.paths[part.path].name.label));
         summary.events.0.retain(|name, _| selection.allows(name));
+        let open = ends.finish(job, |label| selection.allows(label));
+        if job.processes.len() == 1 {
+            summary.open = open.iter().map(|it| it.call.clone()).collect();
+        }
         let summary = Summary::from_raw(summary);
-        Ok(Profile { summary, iterations, history, ranks, gpus, own_active })
+        let history = std::mem::take(&mut histories[periods.main_unit()]);
+        Ok(Profile { summary, periods, history, open, ranks, gpus, own_active })
     }
 }
 
+/// `first_files` has, for each file, the first one of its rank.
 fn by_rank(
     files: Vec<(usize, RawSummary)>,
     first_files: &[usize],
@@ -219,17 +258,32 @@ fn by_rank(
     Ok(ranks)
 }
 
+impl Run {
+    /// What `file` is called among the others, unless all are of one rank.
+    pub fn rank_name(&self, file: usize) -> Option<&str> {
+        (self.rank_count > 1).then(|| &*self.rank_names[file])
+    }
+}
+
 impl Profile {
+    /// A run that hung in its first span has nothing but that.
+    fn has_content(&self) -> bool {
+        !self.summary.is_empty() || !self.open.is_empty()
+    }
+
     fn unevenness(&self, ranks: usize) -> Option<String> {
         let counts = &self.ranks.iterations;
         let fewest = if counts.len() < ranks { 0 } else { *counts.values().min()? };
         let most = *counts.values().max()?;
         let whose = self.summary.profiler().map(|name| format!(" of profiler {name}"));
         (fewest < most).then(|| {
+            let most = match self.periods.is_mixed() {
+                true => format!("{most} iterations and windows"),
+                false => counted(most, self.periods.main_unit().noun()),
+            };
             format!(
-                "the files have from {fewest} to {}{}, so their totals are not alike. \
+                "the files have from {fewest} to {most}{}, so their totals are not alike. \
                  --iterations picks a range that all have",
-                counted(most, "iteration"),
                 whose.unwrap_or_default(),
             )
         })

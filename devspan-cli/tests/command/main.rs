@@ -2,6 +2,7 @@
 
 mod activity;
 mod bad_input;
+mod calls;
 mod columns;
 mod diff;
 mod ranks;
@@ -9,3 +10,4 @@ mod report;
 mod support;
 #[path = "../../../tests/common/table.rs"]
 mod table;
+mod windows;

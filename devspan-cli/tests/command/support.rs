@@ -115,6 +115,17 @@ impl Line {
         Self { summary, standing: Standing::default() }
     }
 
+    pub fn window(number: u64) -> Self {
+        let mut line = Self::new(number);
+        line.summary.is_window = true;
+        line
+    }
+
+    pub fn unfinished(mut self) -> Self {
+        self.standing.is_unfinished = true;
+        self
+    }
+
     pub fn span(self, label: &str, measures: Measures) -> Self {
         self.at(None, label, measures)
     }

@@ -1,16 +1,8 @@
-// Makes the pages `activity`, `activity-ranks` and `lossy` in $PAGES, with the `devspan` on PATH.
+// Makes the pages `activity`, `activity-ranks` and `lossy` in $PAGES.
 
-import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { makePage, MS, once } from "./files.mjs";
 
 export const AWKWARD_KERNEL = "</script><img src=x onerror=console.log(1)>";
-const MS = 1e6;
-
-/** Statistics of one call. */
-function once(nanos, self = nanos) {
-  const shift = Math.floor(Math.log2(nanos)) - 5;
-  return { count: 1, total: nanos, self, min: nanos, max: nanos, histogram: [[32 * shift + (nanos >> shift), 1]] };
-}
 
 function kernel(name, nanos) {
   return { kernels: 1, active: nanos, devices: 1, own_kernels: [{ name, time: once(nanos) }] };
@@ -35,18 +27,6 @@ function iteration(number, gemm, lost) {
     parts: parts.map(([, host, activity], path) => ({ path, calls: 1, host, activity: { watched: 1, ...activity } })),
     activity: { ...step, watched_time: wall },
   };
-}
-
-/** Each of the `ranks` makes the iteration of a number. */
-function makePage(name, ...ranks) {
-  const files = ranks.map((line, rank) => {
-    const header = { kind: "header", format: "devspan-run", version: 1, command: [], host: "n", pid: rank, rank, start_unix_ms: 0 };
-    const lines = [header, ...Array.from({ length: 10 }, (_, number) => line(number))];
-    const file = `${process.env.PAGES}/${name}-${rank}.jsonl`;
-    writeFileSync(file, lines.map((it) => `${JSON.stringify(it)}\n`).join(""));
-    return file;
-  });
-  execFileSync("devspan", ["report", ...files, "-o", `${process.env.PAGES}/${name}.html`]);
 }
 
 makePage("activity", (number) => iteration(number, (number === 6 ? 14 : 4) * MS, 0));

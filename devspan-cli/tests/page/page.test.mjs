@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { after, test } from "node:test";
 
 import { AWKWARD_KERNEL } from "./activity.mjs";
+import { AWKWARD_TAG } from "./windows.mjs";
 
 // Unlike `import`, `require` looks in NODE_PATH.
 const { chromium } = createRequire(import.meta.url)("playwright-core");
@@ -167,6 +168,46 @@ onPage("activity-ranks", "activity fits a phone", async (page) => {
 onPage("ranks", "a run without activity shows none", async (page) => {
   assert.ok(await page.isDisabled("#active"));
   assert.doesNotMatch(await page.innerText("main"), /Findings|Kernels|Launches|GPU active/);
+});
+
+onPage("windows", "windows are not called iterations", async (page) => {
+  assert.doesNotMatch(await page.innerText("main"), /iteration/i);
+  assert.match(await page.innerText("#facts"), /Windows\s+10/);
+  await page.hover(".outlier");
+  assert.equal(await page.textContent("#tip"), "Outlier: window 6\n900ms");
+  await page.hover(".plot svg", { position: { x: 48, y: 20 } });
+  assert.equal(await page.textContent("#tip"), "Window 0\n1.00s");
+});
+
+onPage("mixed", "a run of both kinds counts both, and plots one", async (page) => {
+  assert.match(await page.innerText("#facts"), /Iterations\s+3\s+Windows\s+7\s+Wall time\s+10\.0s/);
+  assert.equal(await page.textContent("#period"), "Time per window, without the iterations");
+  assert.equal(await page.textContent(".plot svg text"), "#3");
+});
+
+onPage("windows", "each row has its slowest calls, whose tags stay text", async (page) => {
+  const request = await page.locator("#slowest tr:has-text('request') .call > *").allTextContents();
+  assert.deepEqual(request, [
+    "900ms", "2026-09-21 14:13:26.000", "id-6",
+    "19.0ms", "2026-09-21 14:13:29.000", `${AWKWARD_TAG}\\n`,
+    "18.0ms", "2026-09-21 14:13:28.000", "id-8",
+  ]);
+  assert.equal(await page.locator("img").count(), 0);
+  await page.fill("#search", "parse");
+  assert.deepEqual(await page.locator("#slowest .label").allTextContents(), ["parse"]);
+  assert.equal(await page.locator("#slowest .call").count(), 3);
+});
+
+onPage("windows-ranks", "the calls that were open at the end name their rank, and fit a phone", async (page) => {
+  assert.equal(await page.locator("#open tbody tr").count(), 1);
+  assert.deepEqual(await cells(page, "#open", "request"), {
+    Label: "request[GET]", Tag: AWKWARD_TAG, Rank: "rank 0 on n", "Open for": "2.00s", "Younger calls, not listed": "3",
+  });
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+}, { viewport: { width: 360, height: 700 } });
+
+onPage("awkward", "a file without single calls has no sections for them", async (page) => {
+  assert.doesNotMatch(await page.innerText("main"), /Still open|Slowest calls|indow/);
 });
 
 onPage("empty", "a run without spans says so", async (page) => {

@@ -13,3 +13,4 @@ mod support;
 #[path = "../../../tests/common/table.rs"]
 mod table;
 mod tables;
+mod windows;

@@ -10,7 +10,7 @@ pub use crate::summary::{ActivitySums, RawActivity};
 pub use crate::summary::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, bucket_of, middle_of};
 pub use crate::summary::{Details, Earlier, Measures, Part, Path, RawSummary, Reason, Weight};
 pub use crate::summary::{Events, RawEvent, RawLag, RawScalars, RawStats};
-pub use crate::summary::{RawCall, RawOpenCall, Slowest, keep_oldest};
+pub use crate::summary::{RawCall, RawOpenCall, SLOWEST_KEPT, Slowest, keep_oldest};
 pub use crate::summary::{Sampling, estimated, scale_up};
 pub use crate::text::grid::{Align, Grid};
 pub use crate::text::{NO_SPAN, Name, OVERFLOW, units};

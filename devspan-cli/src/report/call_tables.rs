@@ -1,0 +1,60 @@
+//! What the table says of single calls beyond the library's text: the untagged slowest ones, and
+//! the rank of the open ones.
+
+use std::collections::HashMap;
+
+use devspan::__raw::{self as raw, Align, Grid, text, units};
+use devspan::Row;
+
+use crate::run::open::Open;
+use crate::run::{Profile, Run};
+
+const MOST_OPEN_LINES: usize = 32;
+
+/// Replaces the tagged calls of the library's `table` by the slowest of each of `rows`.
+pub fn with_all_slowest(table: &str, rows: &[&Row]) -> String {
+    let all = match raw::slowest_table(rows) {
+        all if all.is_empty() => "The files list no single calls of these labels.".into(),
+        all => all,
+    };
+    // Each section starts with a title of the library's, and users' text has no line ends.
+    let others = table.split("\n\n").filter(|section| !section.starts_with("slowest "));
+    others.chain([&*all]).collect::<Vec<_>>().join("\n\n")
+}
+
+/// ```text
+/// Still open, per rank
+/// label      calls  oldest  rank             its tag
+/// allreduce      1   41.0s  rank 0 on node0  4012
+/// ```
+pub fn open_per_rank(run: &Run, profile: &Profile) -> Option<String> {
+    let mut lines = Vec::<(&Open, u64)>::new();
+    let mut places = HashMap::new();
+    for open in &profile.open {
+        let at = *places.entry((open.file, open.call.label())).or_insert_with(|| {
+            lines.push((open, 0));
+            lines.len() - 1
+        });
+        lines[at].1 = lines[at].1.saturating_add(open.call.unlisted()).saturating_add(1);
+    }
+    // Where a job hangs, the rank that is somewhere else than the others is the one to look at.
+    let mut ranks = HashMap::<&str, usize>::new();
+    places.keys().for_each(|&(_, label)| *ranks.entry(label).or_default() += 1);
+    lines.sort_by_key(|(open, _)| ranks[open.call.label()]);
+
+    let shown = &lines[..lines.len().min(MOST_OPEN_LINES)];
+    let mut grid = Grid::default();
+    let mut column = |title, align, cell: &dyn Fn(&Open, u64) -> Option<String>| {
+        grid.column(title, align, shown.iter().map(|&(oldest, calls)| cell(oldest, calls)));
+    };
+    column("label", Align::Left, &|it, _| Some(text::label(it.call.label())));
+    column("calls", Align::Right, &|_, calls| Some(calls.to_string()));
+    column("oldest", Align::Right, &|it, _| Some(units::time(it.call.age())));
+    column("rank", Align::Left, &|it, _| Some(run.rank_names[it.file].clone()));
+    column("its key", Align::Left, &|it, _| it.call.key().map(text::label));
+    column("its tag", Align::Left, &|it, _| it.call.tag().map(text::label));
+    let mut table = format!("Still open, per rank\n{grid}");
+    let more = lines.len() - shown.len();
+    table.extend((more > 0).then(|| format!("\n(+{more} more)")));
+    (!lines.is_empty()).then_some(table)
+}
