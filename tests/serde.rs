@@ -41,3 +41,20 @@ fn activity_kernels_and_findings_serialize() {
         assert_eq!(summary["findings"][0]["kind"], "one kernel dominates");
     });
 }
+
+#[test]
+#[cfg_attr(not(feature = "profile"), ignore = "spans need `profile`")]
+fn the_slowest_and_the_open_calls_serialize() {
+    static NOW: AtomicU64 = AtomicU64::new(0);
+    let _entered = Profiler::with_clock("test", || NOW.load(Relaxed)).enter();
+    let summary = span!("batch", key = 1, tag = "b", {
+        span!("request", tag = 7, { NOW.fetch_add(900_000_000, Relaxed) });
+        serde_json::to_value(devspan::take_summary()).unwrap()
+    });
+    let call = &summary["rows"][0]["slowest"][0];
+    assert_eq!(json!([call["length_ns"], call["tag"]]), json!([900_000_000, "7"]));
+    assert!(call["ended_unix_ms"].is_u64());
+    let open =
+        json!({"label": "batch", "key": "1", "tag": "b", "unlisted": 0, "age_ns": 900_000_000});
+    assert_eq!(json!([summary["is_window"], summary["open"]]), json!([false, [open]]));
+}

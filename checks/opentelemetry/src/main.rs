@@ -1,6 +1,7 @@
 //! Profiles three iterations on a clock of its own, and checks what OpenTelemetry's SDK exports.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use devspan::{Profiler, monitoring, span};
 use metrics_exporter_otel::OpenTelemetryRecorder;
@@ -9,7 +10,8 @@ use opentelemetry::metrics::MeterProvider;
 use opentelemetry_sdk::metrics::data::{AggregatedMetrics, Metric, MetricData};
 use opentelemetry_sdk::metrics::{InMemoryMetricExporter, SdkMeterProvider};
 
-const EXPECTED: [&str; 5] = [
+const EXPECTED: [&str; 6] = [
+    "devspan_call_seconds{label=step,profiler=train} 0.750 in 3",
     "devspan_calls_total{label=step,profiler=train} 3",
     "devspan_events_total{event=loss,profiler=train} 3",
     "devspan_host_seconds{label=step,profiler=train} 0.750 in 3",
@@ -22,7 +24,9 @@ static NANOS: AtomicU64 = AtomicU64::new(0);
 fn main() {
     let exporter = InMemoryMetricExporter::default();
     let provider = SdkMeterProvider::builder().with_periodic_exporter(exporter.clone()).build();
-    metrics::set_global_recorder(OpenTelemetryRecorder::new(provider.meter("check"))).unwrap();
+    let recorder = OpenTelemetryRecorder::new(provider.meter("check"));
+    recorder.set_histogram_bounds(&"devspan_call_seconds".into(), bounds());
+    metrics::set_global_recorder(recorder).unwrap();
     devspan::metrics::start();
 
     let _entered = Profiler::with_clock("train", || NANOS.load(Relaxed)).enter();
@@ -40,6 +44,10 @@ fn main() {
     assert_eq!(arrived, EXPECTED);
 }
 
+fn bounds() -> Vec<f64> {
+    devspan::metrics::call_buckets(Duration::from_millis(1)..Duration::from_secs(1))
+}
+
 fn series(metric: &Metric) -> Vec<String> {
     let name = metric.name();
     assert!(!metric.description().is_empty(), "{name} has no description");
@@ -52,6 +60,9 @@ fn series(metric: &Metric) -> Vec<String> {
         }
         AggregatedMetrics::F64(MetricData::Histogram(histogram)) => {
             assert_eq!(metric.unit(), "s", "{name}");
+            if name == "devspan_call_seconds" {
+                assert!(histogram.data_points().all(|it| it.bounds().eq(bounds())));
+            }
             let points = histogram.data_points();
             points
                 .map(|it| line(name, it.attributes(), format!("{:.3} in {}", it.sum(), it.count())))

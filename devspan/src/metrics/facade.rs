@@ -31,6 +31,14 @@ pub fn sample(name: &'static str, labels: &[Label], time: Duration) {
     in_each_version!(it => it::histogram!(name, convert(labels, it::Label::new)).record(time));
 }
 
+/// Records each length as many times as it says.
+pub fn samples(name: &'static str, labels: &[Label], lengths: &[(Duration, usize)]) {
+    in_each_version!(it => {
+        let histogram = it::histogram!(name, convert(labels, it::Label::new));
+        lengths.iter().for_each(|&(length, times)| histogram.record_many(length, times))
+    });
+}
+
 pub fn set(name: &'static str, labels: &[Label], value: f64) {
     in_each_version!(it => it::gauge!(name, convert(labels, it::Label::new)).set(value));
 }
@@ -39,8 +47,8 @@ pub fn describe_counter(name: &'static str, text: &str) {
     in_each_version!(it => it::describe_counter!(name, text.to_owned()));
 }
 
-pub fn describe_seconds(name: &'static str, text: &'static str) {
-    in_each_version!(it => it::describe_histogram!(name, it::Unit::Seconds, text));
+pub fn describe_seconds(name: &'static str, text: &str) {
+    in_each_version!(it => it::describe_histogram!(name, it::Unit::Seconds, text.to_owned()));
 }
 
 pub fn describe_gauge(name: &'static str, text: &'static str) {

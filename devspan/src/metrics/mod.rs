@@ -11,10 +11,13 @@
 //! }
 //! ```
 //!
-//! With `profile`, each iteration is exported by the reading call that finds it finished, and spans
-//! cost no more than before. Without it there are no summaries, and only records are exported, each
-//! as it is made.
+//! With `profile`, each iteration is exported by the reading call that finds it finished, and each
+//! window by the timer. Spans cost no more than before. Without it there are no summaries, and only
+//! records are exported, each as it is made.
+//!
+//! `devspan_call_seconds` has the latency of single calls, and [`call_buckets`] the buckets for it.
 
+mod calls;
 mod facade;
 mod series;
 
@@ -26,11 +29,15 @@ use crate::api::monitoring::{self, ListenerId, register_event_duration_listener}
 use crate::api::monitoring::{register_event_listener, register_scalar_listener};
 use crate::engine;
 use crate::message::Topic;
-use crate::summary::{Events, Measures, Record, Summary};
+use crate::summary::{Events, Measures, Record, Stats, Summary};
+pub use calls::call_buckets;
 use facade::{Label, describe_counter, describe_gauge, describe_seconds};
 use series::Admission;
 
 const ITERATION_SECONDS: &str = "devspan_iteration_seconds";
+const WINDOW_SECONDS: &str = "devspan_window_seconds";
+const CALL_SECONDS: &str = "devspan_call_seconds";
+const CALL_DEVICE_SECONDS: &str = "devspan_call_device_seconds";
 const CALLS: &str = "devspan_calls_total";
 const HOST_SECONDS: &str = "devspan_host_seconds";
 const DEVICE_SECONDS: &str = "devspan_device_seconds";
@@ -47,7 +54,9 @@ const SCALAR: &str = "devspan_scalar";
 
 static LISTENERS: Mutex<Vec<ListenerId>> = Mutex::new(Vec::new());
 
-/// Exports the iterations of all profilers from now on. A second call changes nothing.
+/// Exports the iterations of all profilers from now on, or their [windows](crate::set_window).
+/// Until a profiler ends its first iteration, it is exported once a second. A second call changes
+/// nothing.
 ///
 /// This registers listeners, so [`monitoring::clear_listeners`] ends it as [`stop`] does.
 pub fn start() {
@@ -75,21 +84,40 @@ fn listen(register: impl FnOnce() -> Vec<ListenerId>) {
     engine::set_exporting(!listeners.is_empty());
 }
 
-/// Exports one iteration, for a program that picks which. Use it in place of [`start`].
+/// Exports one iteration or window, for a program that picks which. Use it in place of [`start`].
 pub fn export(summary: &Summary) {
     if !crate::ENABLED {
         return;
     }
     let mut admission = Admission::begin();
     let profiler = admission.profiler(summary.profiler());
-    // Rows past the limits share a series, which must still get one sample for the iteration.
+    // Rows past the limits share a series, which must still get one sample for the summary.
     let mut rows = BTreeMap::<Vec<Label>, Measures>::new();
     for row in summary.rows() {
         rows.entry(admission.row(&profiler, &row.name)).or_default().merge(&row.measures);
     }
     export_events(admission, &profiler, &summary.heading.events);
-    facade::sample(ITERATION_SECONDS, &profiler, summary.wall());
-    rows.iter().for_each(|(labels, measures)| export_row(labels, measures));
+    let period = if summary.is_window() { WINDOW_SECONDS } else { ITERATION_SECONDS };
+    facade::sample(period, &profiler, summary.wall());
+    for (labels, measures) in &rows {
+        export_row(labels, measures);
+        export_calls(labels, measures, summary.wall());
+    }
+}
+
+fn export_calls(labels: &[Label], measures: &Measures, wall: Duration) {
+    let Measures { calls, host, details, .. } = measures;
+    // Calls that lack a device time for another reason than sampling are unlike those that have one.
+    let timed_on_device = details.device.as_ref().map_or(0, Stats::count);
+    let on_device = timed_on_device.saturating_add(measures.untimed().skipped());
+    for (name, stats, calls) in
+        [(CALL_SECONDS, host, *calls), (CALL_DEVICE_SECONDS, &details.device, on_device)]
+    {
+        if let Some(stats) = stats {
+            let calls = if stats.is_estimate() { calls } else { stats.count() };
+            facade::samples(name, labels, &calls::lengths(stats, calls, wall));
+        }
+    }
 }
 
 fn export_row(labels: &[Label], measures: &Measures) {
@@ -152,12 +180,23 @@ fn export_events(mut admission: MutexGuard<'_, Admission>, profiler: &[Label], e
 
 fn describe() {
     describe_seconds(ITERATION_SECONDS, "Wall time of an iteration.");
+    describe_seconds(WINDOW_SECONDS, "Wall time of a window.");
     describe_counter(CALLS, "Calls that ended.");
-    describe_seconds(HOST_SECONDS, "Host time of a label in one iteration.");
-    describe_seconds(DEVICE_SECONDS, "Stream time of a label in one iteration.");
-    describe_seconds(ACTIVE_SECONDS, "GPU work of a label in one iteration.");
-    describe_seconds(IDLE_SECONDS, "GPU gaps of a label in one iteration.");
-    describe_seconds(WAITED_SECONDS, "Driver waits of a label in one iteration.");
+    describe_seconds(CALL_SECONDS, "Host time of a single call.");
+    describe_seconds(CALL_DEVICE_SECONDS, "Stream time of a single call.");
+    for (name, what) in [
+        (HOST_SECONDS, "Host time of a label"),
+        (DEVICE_SECONDS, "Stream time of a label"),
+        (ACTIVE_SECONDS, "GPU work of a label"),
+        (IDLE_SECONDS, "GPU gaps of a label"),
+        (WAITED_SECONDS, "Driver waits of a label"),
+        (EVENT_SECONDS, "Recorded durations of an event"),
+    ] {
+        describe_seconds(
+            name,
+            &format!("{what}: the sum for one iteration or window, not per call."),
+        );
+    }
     describe_counter(LAUNCHES, "Kernels, copies and fills that ran.");
     describe_counter(LOST_RECORDS, "Records of GPU work that were lost.");
     describe_counter(UNTIMED_CALLS, "Calls that asked for device time and have none.");
@@ -165,6 +204,5 @@ fn describe() {
         describe_counter(name, &format!("Sum of the {option} option."));
     }
     describe_counter(EVENTS, "Events, durations and scalars that were recorded.");
-    describe_seconds(EVENT_SECONDS, "Recorded durations in one iteration.");
     describe_gauge(SCALAR, "Latest value of a scalar.");
 }
