@@ -82,3 +82,19 @@ fn calls_while_kernels_were_off_make_a_total_partial() {
     assert_eq!(rows, ["forward 4000000 partial 1", "sample 1000000 measured 1"]);
     assert!(folder.stdout("report run").contains("50.0% in the 10.0ms that it was watched"));
 }
+
+#[test]
+fn a_moment_that_the_iterations_in_a_window_share_counts_once_in_any_range() {
+    let line = |at: u64| {
+        let work =
+            edited(kernel("k", 4 * MS), |it| (it.in_other_iterations, it.in_either) = (MS, MS));
+        watched(Line::window(at).span("work", call(MS, work)))
+    };
+    let folder = Folder::with("run", file(None, (0..8).map(line)));
+    let library = Summary::from_raw(line(2).summary);
+    assert_eq!(folder.stdout("report run --iterations 2"), format!("{library}\n"));
+    assert_eq!(folder.csv("run --iterations 2..4", COLUMNS), ["work 6000000 measured 2"]);
+    let change = &folder.json("diff run run")["profilers"][0]["changes"][0];
+    assert_eq!(change["clock"], "active");
+    assert_eq!(change["estimate"]["base_ns"], 3 * MS);
+}
