@@ -1,5 +1,6 @@
 //! The twin of `engine` for builds without `profile`. It records nothing.
 
+use alloc::borrow::Cow;
 use alloc::vec::Vec;
 use core::marker::PhantomData;
 use core::task::Poll;
@@ -22,8 +23,8 @@ pub fn new_profiler(_: &str, _: Option<fn() -> u64>) -> Option<ProfilerRef> {
     None
 }
 
-pub fn in_this_process(profiler: &ProfilerRef) -> &ProfilerRef {
-    profiler
+pub fn in_this_process(profiler: &ProfilerRef) -> Cow<'_, ProfilerRef> {
+    Cow::Borrowed(profiler)
 }
 
 impl ProfilerRef {
