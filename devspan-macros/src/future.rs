@@ -7,8 +7,8 @@ use syn::{PathArguments, PathSegment, ReturnType, Signature, Type, TypeImplTrait
 use crate::args::Args;
 use crate::body::Body;
 use crate::results::Results;
-use crate::tokens::{has_macro_call, has_word};
-use crate::{parameters, tail};
+use crate::tokens::{has_macro_call, has_macro_that_may_return, has_word};
+use crate::{parameters, recursion, tail};
 
 /// The variable that holds the span of the future.
 pub fn task() -> Ident {
@@ -68,7 +68,7 @@ pub fn wrap_returned(
         return Some(body.with_code(&code));
     }
     // A call of itself has the wrapper's type, and the other branches do not.
-    if !is_impl_future(output) || Results::of(body).has_recursion(&signature.ident) {
+    if !is_impl_future(output) || recursion::is_in_a_branch(signature, Results::of(body)) {
         return None;
     }
 
@@ -77,7 +77,7 @@ pub fn wrap_returned(
     let future = if !tracks_caller && (returns || has_macro_call(body.group.stream())) {
         let moved = moved_body(signature, body, args);
         quote!(#devspan::__private::call(move || { #moved }))
-    } else if returns {
+    } else if returns || has_macro_that_may_return(body.group.stream()) {
         return None;
     } else {
         // Only in a match arm are the braces never called unnecessary.

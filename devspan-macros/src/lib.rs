@@ -13,6 +13,7 @@ mod future;
 mod invocation;
 mod item;
 mod parameters;
+mod recursion;
 mod results;
 mod tail;
 mod tokens;

@@ -46,8 +46,15 @@ pub fn capture(
             continue;
         }
 
+        let mut unnamed = Vec::new();
+        name_wildcards(&mut parameter.pat, index, &mut unnamed);
         let outer = Attributes::take(&mut parameter.attrs);
-        for binding in Bindings::of(&mut parameter.pat, outer, declares).all {
+        let mut bindings = Bindings::of(&mut parameter.pat, outer, declares).all;
+        // What had no name is dropped after the names, and first to last.
+        bindings.sort_by_key(|it| {
+            unnamed.iter().rev().position(|name| *name == it.name).unwrap_or(usize::MAX)
+        });
+        for binding in bindings {
             let Binding { attributes: Attributes { conditions, lints }, mutability, name } =
                 binding;
             if is_like_a_unit_struct(&name) && !is_in(options, &name) {
@@ -68,6 +75,24 @@ pub fn capture(
         }
     }
     mentioned.into_iter().rev().chain(declared).collect()
+}
+
+/// Gives a name to each `_` of a tuple, so that the block can take it too. A struct may forbid that,
+/// by having a `Drop`, and its pattern does not show the order of its fields.
+fn name_wildcards(pattern: &mut Pat, parameter: usize, names: &mut Vec<Ident>) {
+    match pattern {
+        Pat::Wild(_) => {
+            let name =
+                format_ident!("_argument{parameter}_{}", names.len(), span = Span::mixed_site());
+            *pattern = parse_quote!(#name);
+            names.push(name);
+        }
+        Pat::Paren(paren) => name_wildcards(&mut paren.pat, parameter, names),
+        Pat::Tuple(tuple) => {
+            tuple.elems.iter_mut().for_each(|it| name_wildcards(it, parameter, names))
+        }
+        _ => {}
+    }
 }
 
 /// Takes the pattern and its lints out of `parameter`, which then binds its argument as `whole`.

@@ -100,6 +100,23 @@ fn parameters_drop_in_their_order_when_completed_cancelled_or_never_polled() {
 }
 
 #[test]
+fn an_option_that_uses_part_of_a_tuple_keeps_the_order_of_the_rest() {
+    type Parts = (Loud, Loud, (Loud, Loud), Loud);
+    async fn plain((_a, _): (Loud, u8), (_, _c, (_, _e), _): Parts, _g: Loud) {}
+    #[profiled(key = u32::from(c.0))]
+    async fn mentioned((_a, _n): (Loud, u8), (_, c, (_, _e), _): Parts, _g: Loud) {}
+    #[profiled(key = u32::from(c.0))]
+    async fn declared((_a, _): (Loud, u8), (_, c, (_, _e), _): Parts, _g: Loud) {}
+
+    fn drops<F: Future>(function: fn((Loud, u8), Parts, Loud) -> F) -> String {
+        let parts = (Loud('b'), Loud('c'), (Loud('d'), Loud('e')), Loud('f'));
+        assert!(poll(pin!(function((Loud('a'), 0), parts, Loud('g')))).is_ready());
+        DROPPED.take()
+    }
+    quietly(|| assert_eq!([drops(plain), drops(mentioned), drops(declared)], ["gecbdfa"; 3]));
+}
+
+#[test]
 fn callers_and_lines_are_the_users() {
     #[profiled]
     #[track_caller]

@@ -335,6 +335,45 @@ fn a_future_is_timed_by_whichever_exit_it_leaves() {
 }
 
 #[test]
+fn a_namesake_or_a_standard_macro_does_not_hide_a_future() {
+    struct Inner;
+    impl Inner {
+        async fn call(&self) {
+            two_polls().await;
+        }
+    }
+    struct Outer(Inner, Inner);
+    impl Outer {
+        #[profiled("future")]
+        fn call(&self, is_first: bool) -> impl Future<Output = ()> {
+            let chosen = if is_first { self.0.call() } else { self.1.call() };
+            assert!(size_of_val(&self.0.call()) > 0);
+            chosen
+        }
+    }
+    #[profiled("future")]
+    #[track_caller]
+    fn tracked(number: u8) -> impl Future<Output = ()> {
+        if !(1..9).contains(&number) {
+            panic!("out of range");
+        }
+        two_polls()
+    }
+    #[profiled("future")]
+    async fn bits(number: u8) -> impl ToString {
+        two_polls().await;
+        format!("{}", number | 1 | (number >> 1))
+    }
+
+    let summary = record(|| {
+        complete(Outer(Inner, Inner).call(true));
+        complete(tracked(1));
+        complete(bits(1));
+    });
+    assert_eq!(outline(&summary), ["future 3: 309/309 busy 9/9"]);
+}
+
+#[test]
 #[cfg(feature = "tracing")]
 fn an_instrumented_future_is_timed_whichever_attribute_comes_first() {
     struct Steps;

@@ -1,7 +1,7 @@
 //! Bodies that take their types from an output, although `profile` moves or wraps them.
 
 use std::fmt::Debug;
-use std::future::{Future, ready};
+use std::future::{Future, Ready, ready};
 
 use devspan::profiled;
 
@@ -37,6 +37,18 @@ pub async fn route() -> impl Route {
     return |path| path.trim_start_matches('/');
 }
 
+macro_rules! enclose { (($name:ident) $closure:expr) => {{ let $name = $name.clone(); $closure }} }
+
+#[profiled]
+pub async fn enclosed(root: String) -> impl Route {
+    enclose!((root) move |path| path.trim_start_matches(&root))
+}
+
+#[profiled]
+pub async fn in_braces(root: String) -> impl Route {
+    enclose! { (root) move |path| path.trim_start_matches(&root) }
+}
+
 macro_rules! unless_zero { ($number:expr) => { if $number == 0 { return ready(0) } } }
 
 pub struct Counter(u8);
@@ -67,6 +79,63 @@ pub fn countdown(from: u8) -> impl Future<Output = u8> {
         return countdown(from - 1);
     }
     ready(0)
+}
+
+macro_rules! first_if { ($condition:expr, $first:expr) => { if $condition { return $first } } }
+
+pub struct List(Option<Box<List>>);
+
+#[profiled]
+impl List {
+    pub fn by_a_variable(from: u8) -> impl Future<Output = u8> {
+        let next = if from > 0 { Self::by_a_variable(from - 1) } else { ready(0) };
+        let last = next;
+        last
+    }
+
+    pub fn by_a_parameter(from: u8, mut last: Ready<u8>) -> impl Future<Output = u8> {
+        if from > 0 {
+            last = Self::by_a_parameter(from - 1, last);
+        }
+        last
+    }
+
+    pub fn by_a_loop(mut from: u8) -> impl Future<Output = u8> {
+        loop {
+            match from {
+                0 => break ready(0),
+                1 => break Self::by_a_loop(0),
+                _ => from /= 2,
+            }
+        }
+    }
+
+    pub fn by_a_label(from: u8) -> impl Future<Output = u8> {
+        'found: {
+            if from > 0 {
+                break 'found List::by_a_label(from - 1);
+            }
+            ready(0)
+        }
+    }
+
+    pub fn by_a_macro(&self, from: u8) -> impl Future<Output = u8> {
+        first_if!(from > 0, self.by_a_macro(from - 1));
+        ready(0)
+    }
+
+    pub fn on_another(&self) -> impl Future<Output = u8> {
+        match &self.0 {
+            Some(rest) => rest.on_another(),
+            None => ready(0),
+        }
+    }
+
+    #[track_caller]
+    pub fn tracked(number: u8) -> impl Future<Output = u8> {
+        unless_zero!(number);
+        ready(number)
+    }
 }
 
 macro_rules! chain {
