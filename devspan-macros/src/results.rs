@@ -139,6 +139,8 @@ fn has_parameter_list(tokens: TokenStream) -> bool {
     // After an operand, a bar is an operator.
     let expects_a_value = |before: &[TokenTree]| match before.last() {
         Some(TokenTree::Punct(mark)) => matches!(mark.as_char(), ',' | ';' | '=' | '>'),
+        // A list of captures.
+        Some(TokenTree::Group(_)) => before.len() == 1,
         Some(last) => is(last, "move") || is(last, "async"),
         None => true,
     };

@@ -82,11 +82,11 @@ pub fn has_macro_call(tokens: TokenStream) -> bool {
     })
 }
 
-/// The same, but for the standard library's macros that are known to write no `return`.
+/// The same, but for the standard library's and devspan's, which are known to write no `return`.
 pub fn has_macro_that_may_return(tokens: TokenStream) -> bool {
     const KNOWN: &str = "assert assert_eq assert_ne cfg concat dbg debug_assert debug_assert_eq \
         debug_assert_ne eprint eprintln file format format_args line matches panic pin print println \
-        stringify todo unimplemented unreachable vec write writeln";
+        stringify todo unimplemented unreachable vec write writeln future interval span";
     // These are followed by a negation.
     const KEYWORDS: &str = "break if in match while";
     let tokens = Vec::from_iter(tokens);

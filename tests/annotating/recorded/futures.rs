@@ -355,7 +355,7 @@ fn a_namesake_or_a_standard_macro_does_not_hide_a_future() {
     #[track_caller]
     fn tracked(number: u8) -> impl Future<Output = ()> {
         if !(1..9).contains(&number) {
-            panic!("out of range");
+            span!("failing", { panic!("out of range") });
         }
         two_polls()
     }

@@ -37,7 +37,7 @@ pub async fn route() -> impl Route {
     return |path| path.trim_start_matches('/');
 }
 
-macro_rules! enclose { (($name:ident) $closure:expr) => {{ let $name = $name.clone(); $closure }} }
+macro_rules! enclose { (($name:ident) $closure:expr) => {{ let $name = $name.clone(); let _ = &$name; $closure }} }
 
 #[profiled]
 pub async fn enclosed(root: String) -> impl Route {
@@ -46,7 +46,7 @@ pub async fn enclosed(root: String) -> impl Route {
 
 #[profiled]
 pub async fn in_braces(root: String) -> impl Route {
-    enclose! { (root) move |path| path.trim_start_matches(&root) }
+    enclose! { (root) |path| path.trim_start_matches('/') }
 }
 
 macro_rules! unless_zero { ($number:expr) => { if $number == 0 { return ready(0) } } }
