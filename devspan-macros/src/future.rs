@@ -7,7 +7,7 @@ use syn::{PathArguments, PathSegment, ReturnType, Signature, Type, TypeImplTrait
 use crate::args::Args;
 use crate::body::Body;
 use crate::results::Results;
-use crate::tokens::{has_macro_call, has_macro_that_may_return, has_word};
+use crate::tokens::{has_macro_call, has_word};
 use crate::{parameters, recursion, tail};
 
 /// The variable that holds the span of the future.
@@ -77,7 +77,7 @@ pub fn wrap_returned(
     let future = if !tracks_caller && (returns || has_macro_call(body.group.stream())) {
         let moved = moved_body(signature, body, args);
         quote!(#devspan::__private::call(move || { #moved }))
-    } else if returns || has_macro_that_may_return(body.group.stream()) {
+    } else if returns {
         return None;
     } else {
         // Only in a match arm are the braces never called unnecessary.

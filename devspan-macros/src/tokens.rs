@@ -82,24 +82,6 @@ pub fn has_macro_call(tokens: TokenStream) -> bool {
     })
 }
 
-/// The same, but for the standard library's and devspan's, which are known to write no `return`.
-pub fn has_macro_that_may_return(tokens: TokenStream) -> bool {
-    const KNOWN: &str = "assert assert_eq assert_ne cfg concat dbg debug_assert debug_assert_eq \
-        debug_assert_ne eprint eprintln file format format_args line matches panic pin print println \
-        stringify todo unimplemented unreachable vec write writeln future interval span";
-    // These are followed by a negation.
-    const KEYWORDS: &str = "break if in match while";
-    let tokens = Vec::from_iter(tokens);
-    (0..tokens.len()).any(|at| match &tokens[at..] {
-        [TokenTree::Group(group), ..] if has_macro_that_may_return(group.stream()) => true,
-        [name, bang, TokenTree::Group(_), ..] if is(bang, "!") => {
-            (matches!(name, TokenTree::Ident(_)) || invisible(name).is_some())
-                && !KNOWN.split(' ').chain(KEYWORDS.split(' ')).any(|known| is(name, known))
-        }
-        _ => false,
-    })
-}
-
 /// The words among `tokens`, at any depth. Text in a string does not count.
 pub fn words(tokens: TokenStream) -> Vec<Ident> {
     let of_token = |token| match token {

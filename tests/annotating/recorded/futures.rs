@@ -335,7 +335,7 @@ fn a_future_is_timed_by_whichever_exit_it_leaves() {
 }
 
 #[test]
-fn a_namesake_or_a_standard_macro_does_not_hide_a_future() {
+fn a_namesake_or_a_macro_does_not_hide_a_future() {
     struct Inner;
     impl Inner {
         async fn call(&self) {
@@ -354,9 +354,12 @@ fn a_namesake_or_a_standard_macro_does_not_hide_a_future() {
     #[profiled("future")]
     #[track_caller]
     fn tracked(number: u8) -> impl Future<Output = ()> {
-        if !(1..9).contains(&number) {
-            span!("failing", { panic!("out of range") });
+        macro_rules! check {
+            ($holds:expr) => {
+                assert!($holds)
+            };
         }
+        check!((1..9).contains(&number));
         two_polls()
     }
     #[profiled("future")]

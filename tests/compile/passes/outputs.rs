@@ -130,12 +130,6 @@ impl List {
             None => ready(0),
         }
     }
-
-    #[track_caller]
-    pub fn tracked(number: u8) -> impl Future<Output = u8> {
-        unless_zero!(number);
-        ready(number)
-    }
 }
 
 macro_rules! chain {

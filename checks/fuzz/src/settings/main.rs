@@ -3,6 +3,9 @@
 
 extern crate alloc;
 
+#[allow(dead_code)]
+#[path = "../../../../devspan/src/attach.rs"]
+mod attach;
 #[path = "../../../../devspan/src/default_stream.rs"]
 mod default_stream;
 #[allow(dead_code)]
@@ -28,6 +31,8 @@ use stand_ins::{archive, os, stderr, sys};
 libfuzzer_sys::fuzz_target!(|lines: &[u8]| {
     let _environment = Environment::of(lines);
     check_devspans_own();
+    check_services();
+    check_request(&String::from_utf8_lossy(lines));
     check_files();
     check_other_programs();
 });
@@ -76,6 +81,28 @@ fn check_devspans_own() {
     let filter = settings::filter();
     let expected = expect("DEVSPAN_FILTER", filter::Filter::parse).unwrap_or_default();
     assert_eq!(filter.allows("step"), expected.allows("step"));
+}
+
+fn check_services() {
+    assert_eq!(settings::listens(), expect("DEVSPAN_LISTEN", on).is_some());
+    let window = settings::window();
+    assert_eq!(window, expect("DEVSPAN_WINDOW", |_| window));
+    assert!(window.is_none_or(|window| settings::WINDOWS.contains(&window)));
+    let budget = settings::budget();
+    assert_eq!(budget, expect("DEVSPAN_BUDGET", |text| budget.filter(|_| text.ends_with('%'))));
+    assert!(budget.is_none_or(|share| share > 0.0 && share <= 1.0));
+}
+
+/// What a client of the socket sends is understood, or refused in one short line.
+fn check_request(line: &str) {
+    match attach::Request::parse(line) {
+        Ok(request) => assert_eq!(attach::Request::parse(&request.line()), Ok(request)),
+        Err(reason) => {
+            let answer = attach::answer(Err(&reason));
+            assert!(answer.len() <= attach::LONGEST_LINE && answer.lines().count() == 1);
+            assert_eq!(attach::parse_answer(&answer), Err(reason));
+        }
+    }
 }
 
 fn check_files() {

@@ -45,9 +45,9 @@ pub fn save(collector: &mut Collector) {
         windows::draw_open_calls(collector);
     }
     if is_resting {
- return;
-}
-let iterations = collector.iterations.ended.iter_mut().map(|(ended, _)| ended);
+        return;
+    }
+    let iterations = collector.iterations.ended.iter_mut().map(|(ended, _)| ended);
     let own = collector.series.iter_mut().filter(|series| series.audience == Audience::Program);
     let windows = own.flat_map(|series| &mut series.ended).map(|window| &mut window.figures);
     for waiting in iterations.chain(windows).filter(|it| !it.is_in_the_file) {

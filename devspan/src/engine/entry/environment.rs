@@ -28,7 +28,7 @@ fn obey_now() {
     let generation = process::generation();
     let has_been_on = inside::run(|| {
         let is_first = LISTENED_IN.load(Relaxed) != generation;
-if is_first && LISTENED_IN.swap(generation, Relaxed) != generation && settings::listens() {
+        if is_first && LISTENED_IN.swap(generation, Relaxed) != generation && settings::listens() {
             listen();
         }
         profiler::has_been_on()
