@@ -12,9 +12,10 @@ use crate::fragments::rejoin;
 use crate::tokens::taken_by;
 
 /// Each option, and an example of it.
-const OPTIONS: [(&str, &str); 10] = [
+const OPTIONS: [(&str, &str); 11] = [
     ("stream", "stream = &stream"),
     ("host", "host"),
+    ("cpu", "cpu"),
     ("key", "key = i"),
     ("tag", "tag = id"),
     ("bytes", "bytes = n"),
@@ -70,7 +71,15 @@ impl Args {
             return Err(Error::new(input.span(), "the label comes first, as in `\"name\"`"));
         }
         while !input.is_empty() {
-            if starts_with_option(input)
+            // A future may be in a variable called `cpu`.
+            let is_last_word = |rest: ParseStream<'_>| {
+                rest.parse::<Ident>().is_ok_and(|it| it == "cpu")
+                    && parse_comma(rest).is_ok()
+                    && rest.is_empty()
+            };
+            if form == Form::Future && is_last_word(&input.fork()) {
+                break;
+            } else if starts_with_option(input)
                 || (starts_with_lone_word(input) && !is_future(form, input))
             {
                 args.parse_option(form, input)?;
@@ -111,7 +120,7 @@ impl Args {
         match &*word {
             "skip" => self.skip = true,
             "crate" => self.devspan = Some(parse_path(input, example)?),
-            "host" => {
+            "host" | "cpu" => {
                 self.options.extend(quote!(#name,));
                 self.lowered.extend(quote!(#name,));
             }

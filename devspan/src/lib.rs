@@ -104,7 +104,7 @@ pub use default_stream::DefaultStream;
 #[doc = include_str!("api/profiled.md")]
 pub use devspan_macros::profiled;
 pub use error::{Error, ErrorKind};
-pub use summary::{Activity, Call, Finding, FindingKind, Kernel, OpenCall};
+pub use summary::{Activity, Balance, Call, Finding, FindingKind, Kernel, OpenCall};
 pub use summary::{Event, Lag, Node, Row, Scalars, Stats, Summary, Untimed, Verdict, Work};
 #[cfg(has_timers)]
 pub use timers::{

@@ -66,10 +66,11 @@ pub struct Options<'a> {
     pub(crate) tag: Option<Key<&'a str>>,
     /// Bytes, floating-point operations and items.
     pub(crate) work: [u64; 3],
+    pub(crate) cpu: bool,
 }
 
 impl<'a> Options<'a> {
-    pub const NONE: Self = Self { stream: None, key: None, tag: None, work: [0; 3] };
+    pub const NONE: Self = Self { stream: None, key: None, tag: None, work: [0; 3], cpu: false };
 
     #[inline(always)]
     pub fn stream(self, stream: impl StreamOption<'a>) -> Self {
@@ -84,6 +85,11 @@ impl<'a> Options<'a> {
     #[inline(always)]
     pub fn tag_ref(self, tag: &'a (impl KeyOption + ?Sized)) -> Self {
         Self { tag: Some(tag.key()), ..self }
+    }
+
+    #[inline(always)]
+    pub fn cpu(self) -> Self {
+        Self { cpu: true, ..self }
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 
 mod calls;
 mod clock;
+mod cpu;
 mod extremes;
 mod fast_path;
 mod iterations;

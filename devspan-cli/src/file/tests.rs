@@ -190,6 +190,8 @@ impl Any {
             },
             work: [(); 3].map(|()| self.amount()),
             device_work: [(); 3].map(|()| self.amount()),
+            cpu: raw::CpuTime { calls: self.number().max(1), time: self.amount(), passed_over: 0 },
+            jobs: raw::Jobs(self.several(Self::amount).into_iter().enumerate().collect()),
             weight: raw::Weight { passed_over: 0, recursive: self.number() },
             earlier: raw::Earlier {
                 time: self.amount(),

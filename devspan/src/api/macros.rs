@@ -27,6 +27,7 @@
 /// |---|---|
 /// | `stream = &s` | Time this span and its children on that [`Stream`](crate::Stream), or `Option<&Stream>`, in place of the thread's current one. The span keeps no borrow. |
 /// | `host` | No device events for this span. |
+/// | `cpu` | Also take the thread's [CPU time](crate::Row::cpu), which costs two system calls. |
 /// | `key = i` | An integer or string known at run time. Each has its own row: `layer[3]`. A label's keys past the first 1,024, and keys over 256 bytes, share the row `layer[(overflow)]`. |
 /// | `tag = id` | An integer or string that names this one call, among a row's [slowest](crate::Row::slowest), while it is [open](crate::Summary::open), and on the timeline. It makes no row. A tag is cut at 256 bytes. |
 /// | `bytes = n`, `flops = n`, `items = n` | Work done, as `u64`. It is summed and shown as a rate, by device time where there is a stream. |
@@ -107,6 +108,13 @@ macro_rules! __expand {
 macro_rules! __options {
     ($form:ident $label:expr, $host:tt $every:tt $calls:tt host $(, $($rest:tt)*)?) => {
         $crate::__options! { $form $label, [true] $every $calls $($($rest)*)? }
+    };
+    // In `future!`, a last lone word is the future.
+    (future $label:expr, $host:tt $every:tt $calls:tt $future:ident $(,)?) => {
+        $crate::__private::wrap($crate::__start!(Task::new, $label, $host $every $calls), $future)
+    };
+    ($form:ident $label:expr, $host:tt $every:tt [$($calls:tt)*] cpu $(, $($rest:tt)*)?) => {
+        $crate::__options! { $form $label, $host $every [$($calls)* .cpu()] $($($rest)*)? }
     };
     ($form:ident $label:expr, $host:tt $every:tt $calls:tt every = $value:expr $(, $($rest:tt)*)?) => {
         $crate::__options! { $form $label, $host [$crate::__private::every($value)] $calls $($($rest)*)? }

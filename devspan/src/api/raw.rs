@@ -8,7 +8,9 @@ pub use crate::format::share::Shares;
 pub use crate::format::table::{flat_table, names_holding_overhead, remarks};
 pub use crate::summary::{ActivitySums, RawActivity};
 pub use crate::summary::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, bucket_of, middle_of};
-pub use crate::summary::{Details, Earlier, Measures, Part, Path, RawSummary, Reason, Weight};
+pub use crate::summary::{
+    CpuTime, Details, Earlier, Jobs, Measures, Part, Path, RawSummary, Reason, Weight,
+};
 pub use crate::summary::{Events, RawEvent, RawLag, RawScalars, RawStats};
 pub use crate::summary::{RawCall, RawOpenCall, SLOWEST_KEPT, Slowest, keep_oldest};
 pub use crate::summary::{Sampling, estimated, scale_up};

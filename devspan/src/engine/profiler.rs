@@ -266,7 +266,12 @@ fn set_up() {
                 process::after_fork(switches::start_again);
                 process::after_fork(service::forget);
                 process::at_exit(close_all);
-                let _ = (*settings::STARTS_ON, *settings::WARMUP, settings::rank());
+                let _ = (
+                    *settings::STARTS_ON,
+                    *settings::WARMUP,
+                    *settings::TAKES_CPU,
+                    settings::rank(),
+                );
                 let _ = (Clock::system(), nvtx::is_attached(), cuda::ambient::is_set());
             });
         });

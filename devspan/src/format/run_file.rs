@@ -181,6 +181,11 @@ fn measures(object: &mut Object<'_>, measures: &Measures) {
     object.nonzero("overhead", measures.overhead).nonzero("earlier", details.earlier.time);
     object.nonzero("earlier_calls", details.earlier.calls);
     object.nonzero("in_warmup", details.earlier.in_warmup);
+    if details.cpu.calls > 0 {
+        object.object("cpu").field("calls", details.cpu.calls).nonzero("time", details.cpu.time);
+    }
+    let jobs = Vec::from_iter(details.jobs.times());
+    object.optional("jobs", Some(&jobs[..]).filter(|jobs| !jobs.is_empty()));
     activity(object, details.activity.as_deref());
 }
 

@@ -5,7 +5,7 @@ use core::time::Duration;
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
-use crate::summary::{Activity, Call, Finding, FindingKind, Kernel, OpenCall};
+use crate::summary::{Activity, Balance, Call, Finding, FindingKind, Kernel, OpenCall};
 use crate::summary::{Event, Lag, Node, Row, Scalars, Stats, Summary, Untimed, Verdict, Work};
 
 /// A field without a value takes that of the method of its name. Every field is always written,
@@ -42,7 +42,8 @@ serialize! {
         label, key, count, host, device, busy, cancelled, untimed, synchronised, lag, verdict,
         bytes, flops, items,
         overhead_ns: Nanos(row.overhead()),
-        activity, slowest,
+        activity, slowest, balance,
+        cpu_ns: row.cpu().map(Nanos),
     }
     Call |call| { length_ns: Nanos(call.length()), tag, ended_unix_ms: call.0.ended_unix_ms }
     OpenCall |call| { label, key, tag, unlisted, age_ns: Nanos(call.age()) }
@@ -70,6 +71,16 @@ serialize! {
     Work |work| { total, per_second, share_of_peak }
     Event |event| { count, durations, scalars }
     Scalars |scalars| { last, mean, min, max }
+}
+
+impl Serialize for Balance<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut fields = serializer.serialize_struct("Balance", 3)?;
+        fields.serialize_field("threads", &self.threads())?;
+        fields.serialize_field("busiest_ns", &Nanos(self.busiest()))?;
+        fields.serialize_field("evenness", &self.evenness())?;
+        fields.end()
+    }
 }
 
 impl Serialize for Verdict {

@@ -16,7 +16,9 @@ use core::fmt;
 
 use super::share::Shares;
 use super::{activity, calls};
-use crate::summary::{Event, Node, Row, Stats, Summary, Verdict, Work, active, total};
+use crate::summary::{
+    Balance, Event, Node, Row, Stats, Summary, Verdict, Work, active, cpu, total,
+};
 use crate::text::grid::{Align, Grid};
 use crate::text::{self, Name, units};
 
@@ -27,6 +29,8 @@ const ESTIMATE: &str =
     "~: an estimate, since only some of these calls or their children were timed.";
 const SYNCHRONISED: &str =
     "synchronised: the host waited for the device at both ends of these calls.";
+const EVEN: &str =
+    "even: the mean thread's time in its children, as a share of the busiest thread's.";
 const EARLIER: &str = "earlier: this much was before the period began, and has no share of it.";
 const PARTLY_ACTIVE: &str = ">=: some records were lost or had not come, or kernels were off for \
     some of the calls. devspan::flush() waits for records.";
@@ -134,6 +138,9 @@ fn grid(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> Grid {
     figure("calls", &|row| (row.count() > 0).then(|| row.count().to_string()));
     figure("host", &|row| Some(at_least(row.host()?, row.host_is_partial())));
     figure("share", &|row| shares.host(row).map(units::percent));
+    figure("cpu", &|row| {
+        Some(format!("{}{}", if row.cpu_is_partial() { ">=" } else { "" }, cpu(row)?))
+    });
     figure("self", &|row| Some(self_time(row.host()?)));
     figure("mean", &|row| Some(units::time(row.host()?.mean())));
     figure("p99", &|row| Some(units::time(row.host()?.quantile(0.99))));
@@ -209,6 +216,9 @@ pub fn remarks(row: &Row, holds_overhead: bool) -> Option<String> {
     if row.host().map_or(all_passed_over, Stats::is_estimate) {
         remarks.push(format!("{} timed", row.host().map_or(0, Stats::count)));
     }
+    let spread =
+        |it: Balance<'_>| format!("{} threads {:.0}% even", it.threads(), 100.0 * it.evenness());
+    remarks.extend(row.balance().map(spread));
     remarks.extend(row.earlier().map(|earlier| format!("{} earlier", units::time(earlier))));
     remarks.extend(row.activity().and_then(|it| it.longest_wait()).map(text::printable));
     remarks.extend(row.measures.used_another_stream().then(|| "other stream".into()));
@@ -234,6 +244,8 @@ fn notes(lines: &[Line<'_>]) -> Vec<String> {
         (shows(&Row::device_is_partial), ">=: only some of the calls have a gpu time."),
         (shows(&Row::host_is_partial), ">=: only some of the calls have a host time."),
         (shows(&|row| row.activity().is_some_and(|it| it.is_partial())), PARTLY_ACTIVE),
+        (shows(&Row::cpu_is_partial), ">=: only some of the calls have a cpu time."),
+        (shows(&|row| row.balance().is_some()), EVEN),
         (shows(&|row| row.measures.used_another_stream()), OTHER_STREAM),
         (shows(&|row| row.untimed().pending() > 0), PENDING),
         (shows(&|row| row.untimed().dropped() > 0), DROPPED),

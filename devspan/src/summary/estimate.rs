@@ -74,6 +74,15 @@ pub fn apply_weights(
         odds: if picked == 0.0 { 0.0 } else { passed_over / picked },
     };
     let sampling: Vec<_> = calls.into_iter().map(sampling).collect();
+    // No stall is in a CPU time, so its estimate is not cut as the others are.
+    let mut factors = Vec::<f64>::with_capacity(paths.len());
+    for (path, Sampling { odds, .. }) in paths.iter().zip(&sampling) {
+        factors.push(path.parent.map_or(1.0, |parent| factors[parent]) * (1.0 + odds));
+    }
+    for (path, details) in parts.iter_mut().filter_map(|(at, it)| Some((*at, it.details.if_any()?)))
+    {
+        details.cpu.passed_over = (details.cpu.time as f64 * (factors[path] - 1.0)) as u128;
+    }
     scale_up(&mut parts, paths, &sampling, Some(heading.wall.saturating_mul(heading.threads)));
 }
 

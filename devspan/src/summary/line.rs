@@ -34,7 +34,7 @@ pub fn write(prefix: &str, rows: &[Row], heading: &RawSummary) -> String {
         let relation = if row.host_is_partial() { ">=" } else { "=" };
         // A window has any number of calls, so its total alone says little.
         let calls = if heading.is_window { format!("/{}", row.count()) } else { String::new() };
-        line += &format!("{}{relation}{host}{calls}{} ", text::name(&row.name), device(row));
+        line += &format!("{}{relation}{host}{calls}{} ", text::name(&row.name), other_clocks(row));
     }
     for (label, count) in keys.into_iter().filter(|&(_, count)| count > MOST_KEYS_PER_LABEL) {
         line += &format!("{}[+{} more] ", text::label(label), count - MOST_KEYS_PER_LABEL);
@@ -54,13 +54,14 @@ fn open(call: &OpenCall) -> String {
     format!("open:{}={}{tag} ", text::name(&call.0.name), units::time(call.age()))
 }
 
-fn device(row: &Row) -> String {
+fn other_clocks(row: &Row) -> String {
     let relation = |is_partial| if is_partial { ">=" } else { "=" };
     let timed =
         row.device().map(|it| format!("gpu{}{}", relation(row.device_is_partial()), total(it)));
     let commonest = || row.untimed().reasons().max_by_key(|&(_, count)| count);
     let mut figures =
-        Vec::from_iter(timed.or_else(|| Some(format!("gpu={}", commonest()?.0.name()))));
+        Vec::from_iter(cpu(row).map(|it| format!("cpu{}{it}", relation(row.cpu_is_partial()))));
+    figures.extend(timed.or_else(|| Some(format!("gpu={}", commonest()?.0.name()))));
     if let Some(activity) = row.activity() {
         if activity.launches() > 0 || activity.is_partial() {
             let relation = relation(activity.is_partial());
@@ -79,6 +80,10 @@ fn event_value(event: &Event) -> String {
         (None, Some(durations)) => units::time(durations.total()),
         (None, None) => format!("{}x", event.count()),
     }
+}
+
+pub fn cpu(row: &Row) -> Option<String> {
+    Some(units::marked(row.cpu()?, row.host()?.is_estimate()))
 }
 
 pub fn total(stats: &Stats) -> String {

@@ -8,6 +8,7 @@ use super::call::Slowest;
 use super::histogram::add_each;
 use super::lag::{RawLag, Verdict};
 use super::stats::{Stats, narrow};
+use super::threads::{CpuTime, Jobs};
 use super::untimed::{Reason, Untimed};
 
 /// The figures of a set of calls. Two sets merge without loss.
@@ -43,6 +44,8 @@ pub struct Details {
     pub weight: Weight,
     pub earlier: Earlier,
     pub activity: Option<Box<Activity>>,
+    pub cpu: CpuTime,
+    pub jobs: Jobs,
 }
 
 /// Says how many calls each sampled call stands for. The estimate uses it up.
@@ -111,6 +114,18 @@ impl Measures {
         // A replay of a graph is a call that takes no host time.
         let partial = self.details.device.as_ref().map_or(0, Stats::count)..self.calls;
         self.host.as_ref().is_some_and(|it| !it.is_estimate() && partial.contains(&it.count()))
+    }
+
+    /// In nanoseconds.
+    pub fn cpu(&self) -> Option<u128> {
+        let (Stats(host), cpu) = (self.host.as_ref()?, self.details.cpu);
+        (cpu.calls > 0).then(|| cpu.time.saturating_add(cpu.passed_over).min(host.total))
+    }
+
+    /// Whether the CPU time leaves out some of the calls.
+    pub fn cpu_is_partial(&self) -> bool {
+        let (timed, calls) = (self.host.as_ref().map_or(0, Stats::count), self.details.cpu.calls);
+        calls > 0 && (calls < timed || self.host_is_partial())
     }
 
     /// Whether the device total leaves out some of the calls.
@@ -182,6 +197,8 @@ impl Details {
         weight: Weight { passed_over: 0, recursive: 0 },
         earlier: Earlier { time: 0, calls: 0, in_warmup: 0 },
         activity: None,
+        cpu: CpuTime { calls: 0, time: 0, passed_over: 0 },
+        jobs: Jobs(alloc::vec::Vec::new()),
     };
 
     pub fn merge(&mut self, other: &Self) {
@@ -194,6 +211,8 @@ impl Details {
         add_work(&mut self.device_work, other.device_work);
         add_fields!(self.weight, other.weight => passed_over, recursive);
         self.earlier.merge(other.earlier);
+        self.cpu.merge(other.cpu);
+        self.jobs.merge(&other.jobs);
         Activity::merge(&mut self.activity, other.activity.as_deref());
     }
 }

@@ -25,6 +25,7 @@ pub(crate) mod measures;
 pub(crate) mod raw;
 pub(crate) mod row;
 pub(crate) mod stats;
+pub(crate) mod threads;
 pub(crate) mod tree;
 pub(crate) mod untimed;
 pub(crate) mod work;
@@ -37,7 +38,7 @@ use core::time::Duration;
 use core::{fmt, mem};
 
 use self::diagnosis::Diagnosis;
-pub use self::{activity::*, call::*, finding::*, kernel::*};
+pub use self::{activity::*, call::*, finding::*, kernel::*, threads::*};
 pub use self::{estimate::*, event::*, histogram::*, lag::*, layout::*, line::*};
 pub use self::{measures::*, raw::*, row::*, stats::*, tree::*, untimed::*, work::Work};
 use crate::text::debug_by_methods;

@@ -7,6 +7,7 @@ use super::call::Call;
 use super::lag::{Lag, Verdict};
 use super::measures::Measures;
 use super::stats::{Stats, duration};
+use super::threads::Balance;
 use super::untimed::Untimed;
 use super::work::Work;
 use crate::text::{Name, debug_by_methods};
@@ -37,6 +38,22 @@ impl Row {
     /// The time that the calling threads spent between the two ends of the calls.
     pub fn host(&self) -> Option<&Stats> {
         self.measures.host.as_ref()
+    }
+
+    /// The time in which those threads ran, and neither waited nor were preempted. For a future, during
+    /// its polls. It needs the `cpu` option or `DEVSPAN_CPU=1`, and is an estimate if the host total is.
+    pub fn cpu(&self) -> Option<Duration> {
+        self.measures.cpu().map(duration)
+    }
+
+    /// Whether [`cpu`](Self::cpu) leaves out some of the calls, such as those of a site without the option.
+    pub fn cpu_is_partial(&self) -> bool {
+        self.measures.cpu_is_partial()
+    }
+
+    /// How evenly its children were spread, if [`context`](crate::context()) took them to several threads.
+    pub fn balance(&self) -> Option<Balance<'_>> {
+        Some(Balance(&self.measures.details.jobs)).filter(|balance| balance.threads() > 1)
     }
 
     /// The three calls with the longest host time, longest first. Under sampling, of the timed ones.

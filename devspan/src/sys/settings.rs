@@ -29,6 +29,10 @@ pub static WARMUP: LazyLock<u64> = LazyLock::new(|| {
     unless_off("DEVSPAN_WARMUP", "a number of iterations", |value| value.parse().ok()).unwrap_or(0)
 });
 
+/// Whether every span takes its CPU time.
+pub static TAKES_CPU: LazyLock<bool> =
+    LazyLock::new(|| read("DEVSPAN_CPU", SWITCH, switch) == Some(true));
+
 /// What a launcher such as `torchrun` told this process.
 pub struct Launcher {
     pub rank: u64,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use devspan::__raw::{self as raw, Details, Earlier, Measures, RawLag, Weight};
+use devspan::__raw::{self as raw, CpuTime, Details, Earlier, Jobs, Measures, RawLag, Weight};
 use serde::Deserialize;
 
 use super::activity::Activity;
@@ -17,6 +17,8 @@ mostly_optional!(Part {
     calls, cancelled, asked, dropped, captured, failed, skipped, synchronised, overhead: u64,
     passed_over, recursive, earlier_calls: u64,
     lag: Lag,
+    cpu: Cpu,
+    jobs: Vec<Amount>,
     slowest: Vec<Call>,
     activity: Option<Activity>,
     measured: Option<Box<Measured>>,
@@ -85,6 +87,8 @@ impl From<Part> for raw::Part {
             },
             work: [part.bytes.0, part.flops.0, part.items.0],
             device_work: [part.device_bytes.0, part.device_flops.0, part.device_items.0],
+            cpu: CpuTime { calls: part.cpu.calls, time: part.cpu.time.0, passed_over: 0 },
+            jobs: Jobs(part.jobs.iter().map(|nanos| nanos.0).enumerate().collect()),
             weight: Weight { passed_over: part.passed_over, recursive: part.recursive },
             earlier: Earlier {
                 time: part.earlier.0,
@@ -101,6 +105,13 @@ impl From<Part> for raw::Part {
         };
         Self { path: part.path, stream: part.stream.map(Arc::from), measures }
     }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Cpu {
+    calls: u64,
+    time: Amount,
 }
 
 #[derive(Default, Deserialize)]

@@ -273,6 +273,7 @@ impl Collector {
     /// Every iteration passes through here once, when its figures are final.
     fn publish_one(&mut self, mut iteration: Iteration, recipient: Recipient) -> Option<Summary> {
         watch::forget_strangers(&mut iteration.rest.tally);
+        iteration.rest.tally.rank_jobs();
         if self.recording.is_wanted() || !iteration.rest.tally.is_empty() {
             self.reporter.write(&iteration, Stage::Finished);
         }

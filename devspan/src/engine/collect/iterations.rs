@@ -166,7 +166,9 @@ impl Iterations {
         let others = self.ended.iter().map(|(ended, _)| ended).chain([&self.open]);
         for iteration in others.filter(|iteration| !iteration.is_warmup) {
             for stretch in iteration.filed.as_deref().into_iter().chain([&iteration.rest]) {
-                totals.merge(stretch);
+                let mut ranked = stretch.tally.has_jobs.then(|| stretch.clone());
+                ranked.iter_mut().for_each(|it| it.tally.rank_jobs());
+                totals.merge(ranked.as_ref().unwrap_or(stretch));
             }
         }
         let figures = totals.tally.figures.iter_mut();
@@ -214,6 +216,7 @@ impl Iteration {
 
     pub fn take_whole(&mut self) -> Stretch {
         let mut rest = std::mem::take(&mut self.rest);
+        rest.tally.rank_jobs();
         let Some(mut whole) = self.filed.take() else { return rest };
         for details in rest.tally.figures.iter_mut().filter_map(|it| it.measures.details.if_any()) {
             details.earlier.extend_back(whole.wall.into());

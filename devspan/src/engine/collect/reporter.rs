@@ -28,6 +28,7 @@ impl Reporter {
 
     /// Takes the figures and events out of `stretch`, which may be the totals of some iterations.
     pub fn summary(&mut self, mut heading: RawSummary, stretch: &mut Stretch) -> Summary {
+        stretch.tally.rank_jobs();
         self.complete(&mut heading, stretch);
         heading.events = std::mem::take(&mut stretch.tally.events);
         heading.open = std::mem::take(&mut stretch.open);
@@ -50,9 +51,13 @@ impl Reporter {
     }
 
     pub fn line(&mut self, iteration: &Iteration, stage: Stage) -> Line {
-        let doubted = (self.lacks_activity && stage != Stage::Finished).then(|| {
+        let is_in_doubt = self.lacks_activity && stage != Stage::Finished;
+        let doubted = (is_in_doubt || iteration.rest.tally.has_jobs).then(|| {
             let mut stretch = iteration.rest.clone();
-            stretch.tally.doubt_activity();
+            stretch.tally.rank_jobs();
+            if is_in_doubt {
+                stretch.tally.doubt_activity();
+            }
             stretch
         });
         let stretch = doubted.as_ref().unwrap_or(&iteration.rest);

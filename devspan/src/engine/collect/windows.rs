@@ -127,6 +127,7 @@ pub(super) fn publish_one_series(collector: &mut Collector, at: usize, even_if_p
 fn publish_window(collector: &mut Collector, audience: Audience, window: Window) {
     let Window { mut figures, is_exported, .. } = window;
     watch::forget_strangers(&mut figures.rest.tally);
+    figures.rest.tally.rank_jobs();
     if let Audience::Viewer(viewer) = &audience {
         return viewer.send(collector.reporter.line(&figures, Stage::Finished));
     } else if !collector.recording.is_wanted() && figures.rest.tally.is_empty() {

@@ -28,7 +28,7 @@ pub struct Task {
 
 #[allow(clippy::large_enum_variant)] // A box would be an allocation per call.
 enum State {
-    Unpolled { work: [u64; 3], tag: Option<Key<Box<str>>> },
+    Unpolled { work: [u64; 3], cpu: bool, tag: Option<Key<Box<str>>> },
     Running(Running),
     Over,
 }
@@ -62,7 +62,13 @@ impl Task {
     pub fn new(site: &'static Site, mute: &'static Mute, options: Options<'_>) -> Self {
         let [key, tag] = [options.key, options.tag].map(|it| Some(it?.map(|&text| text.into())));
         let stream = options.stream.map(Option::<&Handle>::cloned);
-        Self { site, mute, stream, key, state: State::Unpolled { work: options.work, tag } }
+        Self {
+            site,
+            mute,
+            stream,
+            key,
+            state: State::Unpolled { work: options.work, cpu: options.cpu, tag },
+        }
     }
 
     pub fn poll<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
@@ -79,10 +85,10 @@ impl Task {
 
     fn resume(&mut self) -> Option<Polling<'_>> {
         let key = self.key.as_ref().map(|key| key.map(|text| &**text));
-        if let State::Unpolled { work, ref tag } = self.state {
+        if let State::Unpolled { work, cpu, ref tag } = self.state {
             let tag = tag.as_ref().map(|tag| tag.map(|text| &**text));
             let options =
-                Options { stream: self.stream.as_ref().map(Option::as_ref), key, tag, work };
+                Options { stream: self.stream.as_ref().map(Option::as_ref), key, tag, work, cpu };
             self.state = Running::begin(self.site, self.mute, None, &options)
                 .map_or(State::Over, State::Running);
         }

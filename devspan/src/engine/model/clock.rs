@@ -113,6 +113,21 @@ pub fn unix_nanos() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64
 }
 
+/// For how many nanoseconds this thread has run. Windows counts that only in steps of 16 ms.
+pub fn thread_cpu_nanos() -> Option<u64> {
+    #[cfg(unix)]
+    {
+        // SAFETY: it is plain data, and valid for writing.
+        let (status, time) = unsafe {
+            let mut time: libc::timespec = std::mem::zeroed();
+            (libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time), time)
+        };
+        (status == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+    }
+    #[cfg(not(unix))]
+    None
+}
+
 fn monotonic() -> u64 {
     static START: OnceLock<Instant> = OnceLock::new();
     START.get_or_init(Instant::now).elapsed().as_nanos() as u64

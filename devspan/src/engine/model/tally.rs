@@ -33,6 +33,7 @@ pub struct Tally {
     pub events: Events,
     /// Of all work, if activity was on.
     pub activity: Option<Box<Activity>>,
+    pub has_jobs: bool,
     /// By node, the index in `figures` of its place on the host, if the place there agrees. So this
     /// is never cleared, and idle nodes cost no time.
     on_host: Vec<u32>,
@@ -64,6 +65,27 @@ impl Tally {
         let details = self.figures.iter_mut().filter_map(|it| it.measures.details.if_any());
         let all = details.map(|details| &mut details.activity).chain([&mut self.activity]);
         all.flatten().for_each(|activity| activity.0.sums.doubts |= 1);
+    }
+
+    /// Ranks the threads of each place's jobs, at the end of an iteration. It forgets the jobs of a
+    /// parent that has not ended, which has no row yet.
+    pub fn rank_jobs(&mut self) {
+        if !std::mem::take(&mut self.has_jobs) {
+            return;
+        }
+        let called = self.figures.iter().filter(|it| it.measures.calls > 0);
+        let called: QuickMap<_, _> = called.map(|it| (it.place.node, ())).collect();
+        self.figures.retain_mut(|Figures { place, measures }| {
+            let Some(details) = measures.details.if_any().filter(|it| !it.jobs.0.is_empty()) else {
+                return true;
+            };
+            details.jobs.rank();
+            let is_called = called.contains_key(&place.node);
+            details.jobs.0.retain(|_| is_called);
+            is_called || details.activity.is_some()
+        });
+        (self.on_host, self.on_streams) = Default::default();
+        self.reopen();
     }
 
     pub fn forget_earlier(&mut self) {
@@ -124,6 +146,7 @@ impl Tally {
 
     pub fn merge(&mut self, other: &Self) {
         self.events.merge(&other.events);
+        self.has_jobs |= other.has_jobs;
         Activity::merge(&mut self.activity, other.activity.as_deref());
         for more in &other.figures {
             self.at(more.place).merge(&more.measures);

@@ -98,6 +98,7 @@ fn count_as_recursive(measures: &mut Measures) {
         times.0.total = 0;
     }
     (details.earlier, details.weight.recursive) = (Earlier::default(), timed);
+    details.cpu.time = 0;
     if let Some(activity) = &mut details.activity {
         activity.0.sums.watched = mem::take(&mut activity.0.sums).watched;
         activity.0.waits.clear();

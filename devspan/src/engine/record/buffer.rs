@@ -201,6 +201,7 @@ impl BufferReader {
             full.extras_of[cell as usize] = NONE;
             let (key, _) = self.cells[cell as usize];
             extras.add_to(tally.at(key.place), key);
+            tally.has_jobs |= !extras.details.jobs.0.is_empty();
             before_window.extend(
                 (extras.before_window.calls > 0).then_some((key.place, extras.before_window)),
             );

@@ -7,11 +7,13 @@ use super::router::{Pick, Route, SPAN_COST};
 use crate::engine::gpu::{DeviceSpan, End};
 use crate::engine::model::{CallId, Epoch, Kin, NodeId, Period, Place};
 use crate::engine::output::Shape;
-use crate::summary::{Earlier, Sample, add_work};
+use crate::summary::{CpuTime, Earlier, Sample, add_work};
 
 /// What a future or an interval adds to the cost of a span, and each poll, in tenths of the floor.
 const DETACHED_COST: u64 = 40;
 const POLL_COST: u64 = 25;
+/// What reading the CPU time twice adds.
+const CPU_COST: u64 = 100;
 
 /// A future or an interval that has begun. It is on no stack and tied to no thread.
 pub struct Detached {
@@ -20,6 +22,8 @@ pub struct Detached {
     pub route: Route,
     pub work: [u64; 3],
     pub device: Option<DeviceSpan>,
+    /// That of its polls so far, if it takes its CPU time.
+    pub cpu: Option<u64>,
     /// Present until it has ended.
     pub notice: Option<Notice>,
     /// Known only while a timeline is being written.
@@ -38,6 +42,8 @@ pub struct Call {
     /// For a watched frame: the tick at which a newer call of its label took over for good, or its end.
     pub own_until: Option<u64>,
     pub polls: u64,
+    /// Its part of its label's CPU time, if it took that.
+    pub cpu: Option<u64>,
 }
 
 impl Detached {
@@ -56,14 +62,17 @@ impl Call {
     /// A timed one without options.
     #[inline(always)]
     pub fn plain(ticks: [u64; 2], host: Sample, shape: Shape) -> Self {
-        let (is_recursive, work, own_until, polls) = Default::default();
-        Self { ticks, host, shape, pick: Pick::Timed, is_recursive, work, own_until, polls }
+        let (is_recursive, work, own_until, polls, cpu) = Default::default();
+        Self { ticks, host, shape, pick: Pick::Timed, is_recursive, work, own_until, polls, cpu }
     }
 
     /// Whether a cell's times say all there is to count of it.
     #[inline(always)]
     pub fn is_plain(&self, buffer: &Buffer) -> bool {
-        let has_options = self.pick != Pick::Timed || self.work != [0; 3] || self.is_detached();
+        let has_options = self.pick != Pick::Timed
+            || self.work != [0; 3]
+            || self.cpu.is_some()
+            || self.is_detached();
         !has_options && self.own_until.is_none() && self.ticks[0] >= buffer.plain_from
     }
 
@@ -95,6 +104,14 @@ impl Call {
             extras.overhead += floor * SPAN_COST / 10;
             extras.details.weight.passed_over += u64::from(is_own_choice);
             return;
+        }
+        if let Some(time) = self.cpu {
+            extras.details.cpu.merge(CpuTime {
+                calls: 1,
+                time: time.min(self.host.length).into(),
+                passed_over: 0,
+            });
+            extras.overhead += floor * CPU_COST * self.polls.max(1) / 10;
         }
         extras.details.weight.recursive += u64::from(self.is_recursive);
 

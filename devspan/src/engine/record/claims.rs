@@ -39,6 +39,11 @@ impl Claims {
         &mut self.by_label[self.of_cell[cell as usize] as usize]
     }
 
+    /// A number that the cells of one label share.
+    pub fn label_of(&self, cell: u32) -> u32 {
+        self.of_cell[cell as usize]
+    }
+
     pub fn share_a_label(&self, cell: u32, other: u32) -> bool {
         self.of_cell[cell as usize] == self.of_cell[other as usize]
     }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::call::{Call, Detached};
 use super::cells::Timing;
+use super::cpu::CpuTimes;
 use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
 use super::idle::IdleLanes;
 use super::launcher::{Launcher, Surroundings};
@@ -26,7 +27,7 @@ use crate::engine::model::{nvtx, switches};
 use crate::engine::output::{Author, Detail, RUN_FILE, Shape, Slice, TIMELINE, timeline};
 use crate::site::Site;
 use crate::summary::{Reason, SHORT_GAP_NANOS, Sample};
-use crate::sys::process;
+use crate::sys::{process, settings};
 
 #[repr(C, align(128))] // What every span touches comes first, and shares no cache line.
 pub struct Lane {
@@ -46,6 +47,7 @@ pub struct Lane {
     routing_version: u64,
     options: ByToken<OpenOptions>,
     pad: Pad,
+    cpu: CpuTimes,
     /// While a timeline is written: the future of each poll, and the parent that each context carries.
     links: ByToken<Link>,
     pub tracks: Tracks,
@@ -63,6 +65,9 @@ pub struct Link {
     pub line: CallId,
     pub children: u64,
 }
+
+/// In place of a cell, it marks the visit of a context.
+const JOB: u32 = u32::MAX;
 
 /// What names one call.
 type Identity<'a> = (Option<&'a Notice>, Kin);
@@ -87,6 +92,7 @@ impl Lane {
             stack: Stack::new(Arc::clone(&buffer.board)),
             clock: recording.info.clock,
             router: Router::new(Arc::clone(&recording.info), buffer),
+            cpu: CpuTimes::default(),
             pad: Pad::new(Arc::clone(&recording.notices)),
             links: ByToken(Vec::new()),
             author: None,
@@ -219,7 +225,9 @@ impl Lane {
         let (Route { cell, children, pick, is_recursive }, work) = (route, options.work);
         let is_on_stream = self.router.cells[cell as usize].place.stream.is_some();
         let is_tagged = options.tag.is_some() && pick == Pick::Timed;
-        let has_options = scope.is_some() || is_tagged || work != [0; 3] || nvtx::is_attached();
+        let takes_cpu = (options.cpu || *settings::TAKES_CPU) && pick == Pick::Timed;
+        let has_options =
+            scope.is_some() || takes_cpu || is_tagged || work != [0; 3] || nvtx::is_attached();
         if has_options || (is_on_stream && pick != Pick::Timed) {
             let _held = (scope, Title(site.label, options.key).push());
             let notice = is_tagged.then(|| self.pad.take(options.tag));
@@ -230,6 +238,9 @@ impl Lane {
             (_, false, false) => (Role::Plain, cell),
             (_, is_watched, _) => (Role::General { is_watched, is_recursive }, cell),
         };
+        if takes_cpu {
+            self.cpu.begin(token, self.router.claims.label_of(cell));
+        }
         let start = self.push(token, role, Target { index, children });
         match self.options.0.last().filter(|_| is_tagged).and_then(|(_, it)| it.notice.as_ref()) {
             Some(notice) => notice.post(self.router.cells[cell as usize].place.node, start),
@@ -259,13 +270,13 @@ impl Lane {
     fn exit_any(&mut self, token: Token, end: u64) -> bool {
         let Some((frame, mut call)) = self.pop(token, end) else { return false };
         let notice = self.options.take(token).and_then(|options| {
-            (call.pick, call.work) = (options.pick, options.work);
+            (call.pick, call.work, call.cpu) = (options.pick, options.work, self.cpu.end(token));
             options.notice.inspect(Notice::take_down)
         });
         let (index, device) = (frame.target.index, self.tracks.open.take(token));
         match frame.role {
             Role::PassedOver => self.router.samplers[index as usize].counter.add_one(),
-            Role::Visit => self.end_visit(token, [frame.start, end]),
+            Role::Visit => self.end_visit(&frame, end),
             _ => self.count(index, call, None, device, (notice.as_ref(), Kin::default())),
         }
         notice.into_iter().for_each(|notice| self.pad.give_back(notice));
@@ -289,14 +300,33 @@ impl Lane {
     /// Like `visit`, for a job whose `parent` call is on another thread.
     pub fn visit_under(&mut self, token: Token, position: Position, parent: CallId) {
         self.visit(token, position);
+        self.stack.top().target.index = JOB;
         if parent != CallId::NONE {
             self.links.push(token, || Link { call: parent, ..Link::default() });
             self.stack.top().start = self.clock.now();
         }
     }
 
-    fn end_visit(&mut self, token: Token, ticks: [u64; 2]) {
-        if let Some(Link { call: parent, .. }) = self.links.take(token) {
+    fn end_visit(&mut self, frame: &Frame, end: u64) {
+        // A job that is run while another of the same parent waits is in that one's time.
+        let parent = frame.target.children.node();
+        let is_around = |it: &Frame| it.target.index == JOB && it.target.children.node() == parent;
+        if frame.target.index == JOB
+            && frame.children > 0
+            && parent > NodeId::OVERFLOW
+            && !self.stack.frames().iter().any(is_around)
+        {
+            let (cell, lane) = (
+                self.router.cell(Place::host(parent), false),
+                Arc::as_ptr(&self.router.buffer).addr(),
+            );
+            self.router
+                .buffer
+                .current
+                .write(|it| it.extras(cell).details.jobs.add(lane, frame.children.into()));
+        }
+        let ticks = [frame.start, end];
+        if let Some(Link { call: parent, .. }) = self.links.take(frame.token) {
             let slice = Slice { ticks, node: NodeId::ROOT, shape: Shape::Visit, flow: 0 };
             self.draw(slice, Kin { parent, ..Kin::default() });
         }
@@ -364,8 +394,10 @@ impl Lane {
         let is_alone = parent.children.saturating_add_signed(self.futures_begun) == 0;
         let line = if is_alone { parent.line } else { CallId::NONE };
         let kin = Kin { own: CallId::NONE, parent: parent.call, line };
+        let takes_cpu = (request.options.cpu || *settings::TAKES_CPU) && route.pick == Pick::Timed;
+        let cpu = (takes_cpu && from.node() != NodeId::INTERVALS).then_some(0);
         let notice = Some(self.pad.take(request.options.tag));
-        Some(Detached { place, parent: from.node(), route, work, device, notice, kin })
+        Some(Detached { place, parent: from.node(), route, work, device, cpu, notice, kin })
     }
 
     /// Puts a poll of `future` on the stack, and returns the tick of its start. This many of its
@@ -379,6 +411,9 @@ impl Lane {
         }
         let role = Role::General { is_watched: route.may_overlap(), is_recursive: false };
         let target = Target { index: route.cell, children: route.children };
+        if future.cpu.is_some() {
+            self.cpu.begin(token, self.router.claims.label_of(target.index));
+        }
         let start = self.push(token, role, target);
         if future.kin.own == CallId::NONE {
             future.start_at(start);
@@ -396,6 +431,8 @@ impl Lane {
     /// Takes a poll of `future` off the stack.
     pub fn suspend(&mut self, token: Token, future: &mut Detached) -> Option<Call> {
         let (_, poll) = self.pop(token, self.clock.now())?;
+        future.cpu =
+            future.cpu.and_then(|before| Some(before + self.cpu.end(token)?.min(poll.host.length)));
         future.device = self.tracks.open.take(token);
         if self.links.take(token).is_some() && future.route.pick == Pick::Timed {
             let shape = if poll.shape == Shape::Span { Shape::Poll } else { poll.shape };
@@ -415,7 +452,7 @@ impl Lane {
         if call.shape == Shape::Future && self.link().line != kin.line {
             kin.line = kin.own;
         }
-        let call = Call { pick, is_recursive, work, ..call };
+        let call = Call { pick, is_recursive, work, cpu: detached.cpu, ..call };
         self.count(cell, call, busy, device, (notice.as_ref(), kin));
         notice.into_iter().for_each(|notice| self.pad.give_back(notice));
     }
@@ -576,7 +613,10 @@ impl Lane {
             file.note_recording();
         }
 
-        let needs_more = nvtx::is_attached() || ambient::is_set() || process::thread_is_ending();
+        let needs_more = *settings::TAKES_CPU
+            || nvtx::is_attached()
+            || ambient::is_set()
+            || process::thread_is_ending();
         let is_fast = is_on && self.clock.is_counter() && !needs_more;
         self.switches = switches;
         self.fast_under = if is_fast { switches } else { Switches::NEVER };

@@ -9,6 +9,7 @@ mod buffer;
 mod call;
 mod cells;
 mod claims;
+mod cpu;
 mod edges;
 mod idle;
 mod lane;
