@@ -2,6 +2,7 @@
 #![allow(missing_docs)]
 
 pub use crate::filter::Filter;
+pub use crate::format::activity::headline;
 pub use crate::format::calls::slowest_table;
 pub use crate::format::run_file;
 pub use crate::format::share::Shares;
@@ -14,6 +15,7 @@ pub use crate::summary::{
 pub use crate::summary::{Events, RawEvent, RawLag, RawScalars, RawStats};
 pub use crate::summary::{RawCall, RawOpenCall, SLOWEST_KEPT, Slowest, keep_oldest};
 pub use crate::summary::{Sampling, estimated, scale_up};
+pub use crate::summary::{active, total};
 pub use crate::text::grid::{Align, Grid};
 pub use crate::text::{NO_SPAN, Name, OVERFLOW, units};
 
@@ -22,9 +24,14 @@ pub mod attach {
 }
 
 pub mod text {
-    pub use crate::text::{kernel, label, name, printable, steers_a_terminal};
+    pub use crate::text::{kernel, label, name, printable, steers_a_terminal, width};
 }
 
 pub fn parts_of_row(row: &crate::Row) -> (&Name, &Measures) {
     (&row.name, &row.measures)
+}
+
+/// The nodes that [`Summary::tree`](crate::Summary::tree) leaves out.
+pub fn intervals(summary: &crate::Summary) -> alloc::vec::Vec<crate::Node> {
+    summary.trees(true)
 }

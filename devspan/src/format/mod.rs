@@ -1,6 +1,6 @@
 //! Summaries as a table, as the lines of a run file or as serde data. No format has global state.
 
-mod activity;
+pub(crate) mod activity;
 pub(crate) mod calls;
 pub(crate) mod json;
 pub mod run_file;
