@@ -4,6 +4,11 @@
 //!
 //! `host` is each call's latency, and `busy` is the part of it that a thread spent in its polls.
 //! Slow lookups run into a timeout, and show as cancelled.
+//!
+//! With `--serve` it is a server that runs under its own load, for `devspan top` and `devspan record`.
+
+#[path = "tokio_server/serve.rs"]
+mod serve;
 
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
@@ -48,6 +53,10 @@ async fn handle(store: Arc<Store>, id: u64, queued: Interval) -> Option<u64> {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let arguments = Vec::from_iter(std::env::args().skip(1));
+    if !arguments.is_empty() {
+        return serve::run(&arguments, digest);
+    }
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(4).enable_time().build()?;
     let store = Arc::new(Store { latency: Duration::from_millis(10) });

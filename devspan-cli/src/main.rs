@@ -1,4 +1,4 @@
-//! The `devspan` command. It reads run files and records nothing.
+//! The `devspan` command. It reads run files, and attaches to running programs.
 #![forbid(unsafe_code)]
 
 // Imports run one way: each group uses only those before it.
@@ -6,17 +6,23 @@ mod console;
 mod file;
 mod json;
 mod selection;
+mod signals;
+mod whole_lines;
 
+mod attach;
 mod run;
 
 mod diff;
+mod record;
 mod report;
+mod top;
 
 use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser, Subcommand};
 
-/// Reads the run files that a program writes under DEVSPAN_OUT=run.jsonl.
+/// Reads the run files that a program writes under DEVSPAN_OUT=run.jsonl, and attaches to one that
+/// runs under DEVSPAN_LISTEN=1.
 #[derive(Parser)]
 #[command(name = "devspan", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Arguments {
@@ -34,6 +40,10 @@ enum Command {
     Report(report::Options),
     /// Show what changed between two builds, and fail on a regression
     Diff(diff::Options),
+    /// Watch a running process, or a run file that is being written
+    Top(top::Options),
+    /// Write a run file, and a timeline, of a running process
+    Record(record::Options),
 }
 
 const EXAMPLES: &str = "\
@@ -43,6 +53,8 @@ Examples:
   devspan report run.jsonl -o report.html     a page to look at
   devspan report rank-*.jsonl                 which rank holds the others back
   devspan diff base.jsonl new.jsonl --fail-over 5%
+  devspan top 4242                            what that process does now
+  devspan record 4242 --for 10s -o run.jsonl --trace trace.json
 
 Exit status: 0 for success, 1 for a regression under --fail-over, 2 for an error.";
 
@@ -52,6 +64,8 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Report(options) => report::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Diff(options) => diff::run(&options),
+        Command::Top(options) => top::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Record(options) => record::run(&options).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|error| {
         console::error(&error);

@@ -15,7 +15,7 @@ use devspan::__raw::run_file::{Header, Standing};
 
 use crate::console::counted;
 use lines::{Line, Lines};
-use schema::Record;
+pub use schema::{Record, header, record};
 
 #[derive(Debug, PartialEq)]
 pub struct Iteration {

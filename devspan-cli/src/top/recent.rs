@@ -1,0 +1,172 @@
+//! The recent past of one profiler. Its lines are added up into *steps* of one interval or more. A
+//! step is a bar of each sparkline, and the figures are those of the last few together.
+
+#[path = "../run/excerpt.rs"]
+#[allow(clippy::duplicate_mod)]
+mod excerpt;
+#[path = "../run/totals.rs"]
+#[allow(clippy::duplicate_mod, dead_code)]
+mod totals;
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use devspan::__raw::{self as raw, RawSummary};
+use devspan::{Node, OpenCall, Summary};
+
+use super::figure::{Place, Values};
+use totals::Totals;
+
+const MOST_BARS: usize = 30;
+/// These bound the memory, whatever the options and the file say.
+const MOST_STEPS: usize = 600;
+const MOST_UNFINISHED: usize = 1_024;
+
+pub type Bars = Arc<HashMap<Place, Values>>;
+
+#[derive(Clone, Copy)]
+pub struct Pace {
+    pub interval: Duration,
+    /// The time that the figures cover.
+    pub period: Duration,
+}
+
+pub struct Recent {
+    pace: Pace,
+    name: Option<Arc<str>>,
+    /// Oldest first.
+    steps: VecDeque<RawSummary>,
+    bars: VecDeque<Bars>,
+    /// The lines since the last step.
+    newest: Option<Totals>,
+    /// By their number. A later line of that number replaces each.
+    unfinished: BTreeMap<u64, RawSummary>,
+    /// The highest number so far, and the open calls of its last line.
+    open: (u64, Vec<OpenCall>),
+    /// Whether the steps begin with the profiler's first iteration.
+    is_from_the_start: bool,
+    /// When its last line was written, and how long that lasted.
+    heard: (Instant, Duration),
+}
+
+/// What is shown of one profiler.
+pub struct Profile {
+    pub id: u64,
+    pub summary: Summary,
+    pub spans: Vec<Node>,
+    pub intervals: Vec<Node>,
+    pub bars: Vec<Bars>,
+    pub open: Vec<OpenCall>,
+    /// Present if its next line is overdue.
+    pub silence: Option<Duration>,
+}
+
+impl Recent {
+    pub fn new(pace: Pace, first: &RawSummary) -> Self {
+        let (steps, bars, newest, unfinished, open) = Default::default();
+        let (name, is_from_the_start) = (first.profiler.clone(), first.iteration == 0);
+        let heard = (Instant::now(), Duration::ZERO);
+        Self { pace, name, steps, bars, newest, unfinished, open, is_from_the_start, heard }
+    }
+
+    pub fn last_heard(&self) -> Instant {
+        self.heard.0
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = &RawSummary> {
+        self.unfinished.values()
+    }
+
+    pub fn add(&mut self, mut line: RawSummary, is_unfinished: bool, at: Instant) -> Result<()> {
+        let open = std::mem::take(&mut line.open);
+        if line.iteration >= self.open.0 {
+            self.open = (line.iteration, open);
+        }
+        self.heard = (at, if is_unfinished { Duration::ZERO } else { line.wall });
+        if is_unfinished {
+            self.unfinished.insert(line.iteration, line);
+            if self.unfinished.len() > MOST_UNFINISHED {
+                self.unfinished.pop_first();
+            }
+            return Ok(());
+        }
+        self.unfinished.remove(&line.iteration);
+        line.totals_of.get_or_insert(1);
+        let newest = self.newest.get_or_insert_default();
+        add(newest, line)?;
+        // A timer's window can be a little shorter than its interval.
+        let shortest_step = self.pace.interval.mul_f64(0.75);
+        if let Some(step) = self.newest.take_if(|it| it.wall() >= shortest_step) {
+            self.push(step.finish());
+        }
+        Ok(())
+    }
+
+    fn push(&mut self, step: RawSummary) {
+        let summary = Summary::from_raw(raw::estimated(step.clone()));
+        let mut bars = HashMap::new();
+        add_bars(&summary.tree(), Place::ABOVE_SPANS, step.wall, &mut bars);
+        add_bars(&raw::intervals(&summary), Place::ABOVE_INTERVALS, step.wall, &mut bars);
+        self.bars.push_back(Arc::new(bars));
+        self.bars.drain(..self.bars.len().saturating_sub(MOST_BARS));
+
+        self.steps.push_back(step);
+        let enough = self.pace.period.saturating_sub(self.pace.interval / 4);
+        let (mut covered, mut kept) = (Duration::ZERO, 0);
+        for step in self.steps.iter().rev().take(MOST_STEPS) {
+            (covered, kept) = (covered.saturating_add(step.wall), kept + 1);
+            if covered >= enough {
+                break;
+            }
+        }
+        self.is_from_the_start &= kept == self.steps.len();
+        self.steps.drain(..self.steps.len() - kept);
+    }
+
+    pub fn profile(&mut self, id: u64) -> Result<Profile> {
+        // A sum can only be read by finishing it, so it is begun again.
+        let newest = self.newest.take().map(Totals::finish);
+        if let Some(newest) = &newest {
+            add(self.newest.insert(Totals::default()), newest.clone())?;
+        }
+        let mut totals = Totals::default();
+        for summary in self.steps.iter().chain(&newest).chain(self.unfinished.values()) {
+            add(&mut totals, summary.clone())?;
+        }
+        let lines = totals.iterations() + self.unfinished.len() as u64;
+        let mut sum = RawSummary { profiler: self.name.clone(), ..totals.finish() };
+        if lines == 1 {
+            excerpt::forget_other_iterations(&mut sum);
+        } else if !self.is_from_the_start {
+            excerpt::doubt_shared_ends(&mut sum, lines);
+        }
+        let summary = Summary::from_raw(raw::estimated(sum));
+        let due = self.heard.1.max(self.pace.interval).saturating_add(Duration::from_secs(2));
+        Ok(Profile {
+            id,
+            spans: summary.tree(),
+            intervals: raw::intervals(&summary),
+            summary,
+            bars: self.bars.iter().cloned().collect(),
+            open: self.open.1.clone(),
+            silence: Some(self.heard.0.elapsed()).filter(|&silence| silence > due),
+        })
+    }
+}
+
+/// A live view leaves out no warm-up.
+fn add(totals: &mut Totals, mut summary: RawSummary) -> Result<()> {
+    totals::extend_back(&mut summary, totals.wall(), true);
+    let iterations = summary.totals_of.unwrap_or(0);
+    totals.add(summary, iterations)
+}
+
+fn add_bars(nodes: &[Node], parent: Place, wall: Duration, bars: &mut HashMap<Place, Values>) {
+    for node in nodes {
+        let place = parent.child(node.row());
+        bars.insert(place, Values::of(node.row(), wall));
+        add_bars(node.children(), place, wall, bars);
+    }
+}
