@@ -89,10 +89,11 @@ async function startEngine(folder) {
 function expectations(events) {
   const nanos = (/** @type {number} */ micros) => Math.round(micros * 1e3);
   const ofPhase = (/** @type {string} */ phases) => events.filter(({ ph }) => phases.includes(ph));
-  const ends = new Map(ofPhase("e").map((end) => [end.id2.local, nanos(end.ts)]));
+  // A future shares its ID with its children, so its end is known only by coming next.
+  const ends = new Map(events.flatMap((it, at) => (it.ph === "e" ? [[events[at - 1], nanos(it.ts)]] : [])));
   const describe = (/** @type {any} */ event) => {
     const start = nanos(event.ts);
-    const length = event.ph === "b" ? Number(ends.get(event.id2.local)) - start : nanos(event.dur ?? 0);
+    const length = event.ph === "b" ? Number(ends.get(event)) - start : nanos(event.dur ?? 0);
     return `${event.name} ${start} ${length}`;
   };
   const launches = new Map(events.filter((it) => it.flow_out).map((it) => [it.bind_id, describe(it)]));
