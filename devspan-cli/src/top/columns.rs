@@ -7,7 +7,8 @@ const GAP: &str = "  ";
 const NARROWEST_NUMBERS: usize = 6;
 /// Text is cut to this before any column is left out.
 const NARROW_TEXT: usize = 16;
-const WIDEST_TEXT: usize = 120;
+/// That of the longest tag.
+const WIDEST_TEXT: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

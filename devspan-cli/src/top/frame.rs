@@ -15,7 +15,7 @@ use crate::console::counted;
 const PRINTED_LIST: usize = 12;
 const KEYS: &str = "s sort  / filter  p pause  q quit";
 
-/// All of the tree, with whole labels.
+/// It has all of the tree, at any width.
 pub fn printed(snapshot: &Snapshot, view: &View) -> String {
     let mut lines = heading(snapshot, view);
     for (at, section) in sections(snapshot, view, usize::MAX).into_iter().enumerate() {

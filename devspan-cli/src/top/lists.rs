@@ -58,7 +58,7 @@ pub fn slowest(snapshot: &Snapshot, view: &View, width: usize) -> Section {
         4,
         each().map(|it| it.profiler.as_deref().map(text::label)),
     );
-    Section::new(columns, width, each().map(|_| Tone::Plain), "no call has ended")
+    Section::new(columns, width, each().map(|_| Tone::Plain), "no single call is known")
 }
 
 pub fn kernels(snapshot: &Snapshot, view: &View, width: usize) -> Section {

@@ -21,6 +21,8 @@ mod lists;
 mod frame;
 
 mod screen;
+#[cfg(test)]
+mod tests;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};

@@ -36,7 +36,7 @@ pub struct Pace {
 pub struct Recent {
     pace: Pace,
     name: Option<Arc<str>>,
-    /// Oldest first.
+    /// Oldest first. Each has the number of its last line.
     steps: VecDeque<RawSummary>,
     bars: VecDeque<Bars>,
     /// The lines since the last step.
@@ -92,14 +92,15 @@ impl Recent {
             }
             return Ok(());
         }
-        self.unfinished.remove(&line.iteration);
+        let iteration = line.iteration;
+        self.unfinished.remove(&iteration);
         line.totals_of.get_or_insert(1);
         let newest = self.newest.get_or_insert_default();
         add(newest, line)?;
         // A timer's window can be a little shorter than its interval.
         let shortest_step = self.pace.interval.mul_f64(0.75);
         if let Some(step) = self.newest.take_if(|it| it.wall() >= shortest_step) {
-            self.push(step.finish());
+            self.push(RawSummary { iteration, ..step.finish() });
         }
         Ok(())
     }
@@ -122,7 +123,10 @@ impl Recent {
             }
         }
         self.is_from_the_start &= kept == self.steps.len();
-        self.steps.drain(..self.steps.len() - kept);
+        if let Some(gone) = self.steps.drain(..self.steps.len() - kept).next_back() {
+            // The line that was to replace one may have been dropped.
+            self.unfinished.retain(|&number, _| number > gone.iteration);
+        }
     }
 
     pub fn profile(&mut self, id: u64) -> Result<Profile> {

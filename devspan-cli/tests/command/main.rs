@@ -5,6 +5,7 @@ mod bad_input;
 mod calls;
 mod columns;
 mod diff;
+mod live;
 mod ranks;
 mod report;
 mod support;
