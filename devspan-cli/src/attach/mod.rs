@@ -17,7 +17,7 @@ use socket::Socket;
 pub use socket::pids;
 
 /// A read that gets nothing returns after this, so that its caller can decide to leave.
-const GLANCE: Duration = Duration::from_millis(50);
+const GLANCE: Duration = Duration::from_millis(20);
 /// How long a process may be silent when it is its turn.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// The process loads CUPTI before it answers.
