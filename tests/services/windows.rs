@@ -170,6 +170,26 @@ fn windows_have_the_kernels() {
 }
 
 #[test]
+fn the_timer_gives_a_window_the_records_that_came_during_it() {
+    in_a_folder(&[("DEVSPAN_KERNELS", "1"), ("DEVSPAN_WINDOW", "100ms")], || {
+        let (gpu, heard) = (rig::Gpu::new(), listen());
+        let cuda = gpu.non_blocking_stream();
+        // A cut can fall between a call and its records, so each try has a label's key to itself.
+        let is_together = |key: u32| {
+            span!("step", key = key, { (gpu.launch(&cuda, rig::us(100)), gpu.synchronize()) });
+            let first_row = || {
+                let heard = heard.lock().unwrap();
+                heard.iter().find_map(|window| window.get_keyed("step", key).cloned())
+            };
+            until(|| first_row().is_some());
+            first_row()
+                .is_some_and(|row| row.count() == 1 && row.activity().unwrap().kernels() == 1)
+        };
+        assert!((0..20).any(is_together));
+    });
+}
+
+#[test]
 fn a_bad_interval_or_budget_gets_one_message() {
     for (name, value) in
         [("DEVSPAN_WINDOW", "5"), ("DEVSPAN_WINDOW", "1ms"), ("DEVSPAN_BUDGET", "0.01")]

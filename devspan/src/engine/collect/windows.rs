@@ -84,6 +84,8 @@ pub fn cut(collector: &mut Collector, is_due: impl Fn(&Series) -> bool, polling:
     let is_due = |series: &Series| !series.is_closing && is_due(series);
     if collector.series.iter().any(is_due) {
         collector.advance(false, true);
+        // Work counts in the window that is open when its records are taken.
+        collector.drain_logs(polling);
         let epoch = collector.iterations.epoch.period.epoch;
         collector.series.iter_mut().filter(|it| is_due(it)).for_each(|series| series.cut(epoch));
         draw_open_calls(collector);
