@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use ratatui::crossterm::event::{self, Event, KeyEventKind};
+use ratatui::crossterm::terminal::is_raw_mode_enabled;
 use ratatui::style::{Color, Style};
 use ratatui::text::Line;
 use ratatui::{DefaultTerminal, Frame};
@@ -28,7 +29,10 @@ struct Screen(ManuallyDrop<DefaultTerminal>);
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        _ = ratatui::try_restore();
+        // After a panic, leaving the screen again would put the cursor above its message.
+        if is_raw_mode_enabled().unwrap_or(true) {
+            _ = ratatui::try_restore();
+        }
         _ = self.0.show_cursor();
     }
 }

@@ -277,6 +277,32 @@ fn profilers_of_one_name_keep_their_own_rates() {
 }
 
 #[test]
+fn kernels_and_findings_show_and_lost_records_are_marked() {
+    let frame = |lost: u64| {
+        let mut line = window(0, 10, 12);
+        let work = json!({"kernels": 10, "active": 900 * MS, "idle": 100 * MS, "lost": lost});
+        let kernels = json!([{"name": "void nn::gemm<float>(float*)", "time": stats(10, 90 * MS)}]);
+        line["activity"] =
+            with(with(work.clone(), "devices", 1.into()), "watched_time", (1_000 * MS).into());
+        line["parts"][0]["activity"] =
+            with(with(work, "watched", 10.into()), "own_kernels", kernels);
+        shown(&snapshot([line]), &mut View::default(), [100, 24])
+    };
+    let (whole, partial) = (frame(0), frame(3));
+    assert!(
+        whole.contains("GPU active 900ms (90.0%)\n") && whole.contains("900ms   10.0%"),
+        "{whole}"
+    );
+    assert_eq!(rows(&whole, "gemm"), ["gemm<float> request 10 900ms 90.0ms 90.0ms"]);
+    assert!(whole.contains("\n1. request: one kernel dominates"), "{whole}");
+    assert!(partial.contains("GPU active >=900ms (90.0%), 3 lost"), "{partial}");
+    assert!(
+        rows(&partial, "request")[0].contains(">=900ms") && !partial.contains("idle"),
+        "{partial}"
+    );
+}
+
+#[test]
 fn the_slowest_are_bounded_and_keep_the_longest() {
     let snapshot =
         snapshot((0..5_000).map(|at| window(at, 1, if at == 3 { 900 } else { 12 + at % 7 })));
