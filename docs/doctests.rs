@@ -26,5 +26,6 @@ pages! {
     servers = "servers.md",
     timelines = "timelines.md",
     timers = "timers.md",
+    top = "top.md",
     tracing = "tracing.md",
 }

@@ -132,5 +132,5 @@ fn copy_windows(input: impl Read, mut output: Output) -> Result<bool> {
 
 /// On standard error, since a file may be standard output.
 fn say(message: &str) {
-    _ = writeln!(std::io::stderr(), "{}", text::printable(message));
+    _ = std::io::stderr().write_all((text::printable(message) + "\n").as_bytes());
 }
