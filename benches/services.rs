@@ -14,9 +14,9 @@ use devspan::{Profiler, Row, Stats, Stream, span};
 use rig::{Driver, DriverEnv, Gpu, us};
 use timing::{BATCH, floor, median, nanos_per};
 
-const PAIRS: usize = 15;
-/// Long enough for several periods of the budget.
-const ROUND: Duration = Duration::from_millis(600);
+const PAIRS: usize = 41;
+/// Long enough for two periods of the budget.
+const ROUND: Duration = Duration::from_millis(300);
 
 fn main() {
     let again = |part: &str, variables: &[(&str, &str)]| {

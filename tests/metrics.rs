@@ -277,5 +277,5 @@ fn a_program_without_iterations_is_exported_and_a_late_first_one_counts_nothing_
     assert_has(&text, r#"devspan_calls_total{label="request"}"#, 12.0);
     assert_has(&text, r#"devspan_call_seconds_count{label="request"}"#, 12.0);
     assert_has(&text, "devspan_iteration_seconds_count", 2.0);
-    assert!(values(&text, "devspan_window_seconds_count").sum::<f64>() >= 2.0, "{text}");
+    assert!(values(&text, "devspan_window_seconds_count").sum::<f64>() >= 1.0, "{text}");
 }

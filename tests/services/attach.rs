@@ -142,6 +142,43 @@ fn a_viewer_takes_nothing_from_a_program_that_records_and_leaves_it_as_it_last_c
 }
 
 #[test]
+fn a_dormant_program_listens_whatever_it_calls_first_and_its_timeline_stays_empty() {
+    let firsts: [fn(); 3] = [
+        || devspan::monitoring::record_event("first"),
+        || drop(devspan::context()),
+        || devspan::set_run_file(None).unwrap(),
+    ];
+    for first in firsts {
+        in_a_folder(&DORMANT, || {
+            first();
+            assert!(socket().exists());
+            devspan::set_trace_file(Some("own.json")).unwrap();
+            let viewer = Client::watch(WINDOWS);
+            span!("seen", {});
+            assert_eq!(calls_in(&viewer.leave()), 1);
+            devspan::flush();
+            assert!(!fs::read_to_string("own.json").unwrap().contains("seen"));
+        });
+    }
+}
+
+#[test]
+fn a_viewers_cuts_leave_the_programs_windows_their_earlier_time() {
+    in_a_folder(&[DORMANT[1], ("DEVSPAN_WINDOW", "24h")], || {
+        let (heard, long) = (listen(), devspan::interval!("request"));
+        span!("beat", { std::thread::sleep(rig::ms(300)) });
+        devspan::flush();
+        let first = Client::watch(WINDOWS);
+        let short = Vec::from_iter((0..100).map(|_| devspan::interval!("request")));
+        first.leave();
+        drop((long, short));
+        devspan::flush();
+        let table = heard.lock().unwrap().last().unwrap().to_string();
+        assert!(table.contains("s earlier"), "{table}");
+    });
+}
+
+#[test]
 fn a_guests_timeline_runs_beside_the_programs_own() {
     in_a_folder(&[DORMANT[1], ("DEVSPAN_TRACE", "own.json")], || {
         span!("before", {});

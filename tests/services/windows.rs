@@ -38,10 +38,15 @@ fn each_call_is_heard_and_filed_once_however_windows_are_switched() {
     in_a_folder(&[], || {
         for seed in 0..40 {
             let (mut random, mut made) = (fastrand::Rng::with_seed(seed), 0);
-            devspan::set_run_file(Some("run.jsonl")).unwrap();
+            let mut files = vec![format!("{seed}.jsonl")];
+            devspan::set_run_file(Some(&files[0])).unwrap();
             let (entered, heard) = (profiler().enter(), listen());
             for _ in 0..60 {
-                match random.u8(..8) {
+                match random.u8(..9) {
+                    8 => {
+                        files.push(format!("{seed}-{}.jsonl", files.len()));
+                        devspan::set_run_file(files.last().map(String::as_str)).unwrap();
+                    }
                     0 => set_window(NEVER),
                     1 => set_window(None),
                     2 => devspan::flush(),
@@ -59,7 +64,7 @@ fn each_call_is_heard_and_filed_once_however_windows_are_switched() {
             let heard = heard.lock().unwrap();
             let told: u64 =
                 heard.iter().filter_map(|it| it.get("call")).map(|row| row.count()).sum();
-            let lines = figures_in("run.jsonl");
+            let lines = Vec::from_iter(files.iter().flat_map(|file| figures_in(file)));
             let lines = lines.iter().filter(|line| line["profiler"] == "test");
             let filed: u64 = lines.clone().map(calls_of).sum();
             let wall: u64 = lines.map(|line| line["wall"].as_u64().unwrap()).sum();

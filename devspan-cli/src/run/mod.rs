@@ -1,7 +1,7 @@
 //! One run of a program: a file, or a file for each rank, added up.
 
 pub mod clock;
-mod excerpt;
+pub mod excerpt;
 pub mod gpus;
 pub mod history;
 pub mod inputs;
@@ -10,7 +10,7 @@ pub mod open;
 pub mod own_active;
 pub mod periods;
 pub mod ranks;
-mod totals;
+pub mod totals;
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -1,13 +1,6 @@
 //! The recent past of one profiler. Its lines are added up into *steps* of one interval or more. A
 //! step is a bar of each sparkline, and the figures are those of the last few together.
 
-#[path = "../run/excerpt.rs"]
-#[allow(clippy::duplicate_mod)]
-mod excerpt;
-#[path = "../run/totals.rs"]
-#[allow(clippy::duplicate_mod, dead_code)]
-mod totals;
-
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -17,7 +10,8 @@ use devspan::__raw::{self as raw, RawSummary};
 use devspan::{Node, OpenCall, Summary};
 
 use super::figure::{Place, Values};
-use totals::Totals;
+use crate::run::excerpt;
+use crate::run::totals::{self, Totals};
 
 const MOST_BARS: usize = 30;
 /// These bound the memory, whatever the options and the file say.

@@ -113,4 +113,5 @@ pub fn unregister(id: ListenerId) -> bool {
 /// Removes all listeners, of all four kinds.
 pub fn clear_listeners() {
     listeners::remove(None);
+    engine::set_exporting(false);
 }

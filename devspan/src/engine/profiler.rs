@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Once, OnceLock, Weak};
 
 use super::activity::{Awaited, service};
-use super::collect::{Collector, Recipient, delivery, saving, timer};
+use super::collect::{Collector, Recipient, delivery, saving, timer, windows};
 use super::model::{Clock, nvtx, switches};
 use super::output::{ProfilerInfo, files};
 use super::record::{IdleLanes, Lane, Recording};
@@ -95,6 +95,8 @@ impl Profiler {
         let mut all = lock(&ALL);
         if all.len() == all.capacity() {
             all.retain(|profiler| profiler.strong_count() > 0);
+            let live = all.len();
+            all.reserve(live);
         }
         all.push(Arc::downgrade(&profiler));
         profiler
@@ -131,7 +133,7 @@ impl Profiler {
 
     /// Takes what the sources have. The thread must be inside devspan.
     pub fn collect_inside(&self) {
-        lock(&self.collector).collect(None);
+        lock(&self.collector).collect_unattended();
     }
 
     pub fn set_warmup(&self, iterations: u64) {
@@ -196,7 +198,9 @@ impl Profiler {
             let unused = lock(&self.idle_lanes).age();
             drop(unused);
             let mut collector = lock(&self.collector);
-            let (result, delivery) = (act(&mut collector), &mut collector.delivery);
+            let result = act(&mut collector);
+            windows::publish(&mut collector, false);
+            let delivery = &mut collector.delivery;
             delivery.windows.append(&mut delivery.to_takers);
             (result, mem::take(&mut delivery.windows))
         });

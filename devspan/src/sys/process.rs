@@ -14,6 +14,8 @@ use std::time::{Duration, Instant};
 
 use super::{INSIDE, OUTSIDE, OnDrop, local};
 
+type Handler = extern "C" fn();
+
 const INHERITED_DRIVERS: u8 = 1;
 const EXITING: u8 = 2;
 const SILENT: u8 = 4;
@@ -23,6 +25,10 @@ static USES_DRIVERS: AtomicBool = AtomicBool::new(false);
 /// How many threads are in `setting_up`, and how many in `unless_exiting`.
 static SETTING_UP: AtomicU32 = AtomicU32::new(0);
 static HOLDING_EXIT: AtomicU32 = AtomicU32::new(0);
+
+/// How many threads are forking, and the number of the thread that is in `between_forks`, or 0.
+static FORKING: AtomicU32 = AtomicU32::new(0);
+static HOLDING_FORKS: AtomicU64 = AtomicU64::new(0);
 
 /// False where a driver may be half torn down.
 #[inline]
@@ -76,6 +82,27 @@ pub fn unless_exiting(act: impl FnOnce()) {
     }
 }
 
+/// For the one thread of devspan's that runs the program's code. A fork waits for `act`, since a program
+/// without threads of its own does not expect its child to find a lock held.
+pub fn between_forks(act: impl FnOnce()) {
+    HOLDING_FORKS.store(thread_number(), SeqCst);
+    while FORKING.load(SeqCst) > 0 {
+        HOLDING_FORKS.store(0, SeqCst);
+        wait_while(|| FORKING.load(SeqCst) > 0);
+        HOLDING_FORKS.store(thread_number(), SeqCst);
+    }
+    act();
+    HOLDING_FORKS.store(0, SeqCst);
+}
+
+/// It gives up after a second.
+fn wait_while(holds: impl Fn() -> bool) {
+    let began = Instant::now();
+    while holds() && began.elapsed() < Duration::from_secs(1) {
+        std::thread::sleep(Duration::from_micros(100));
+    }
+}
+
 #[inline]
 pub fn thread_is_ending() -> bool {
     local(|it| it.is_ending.get())
@@ -87,10 +114,8 @@ pub fn note_thread_ending() {
 }
 
 pub extern "C" fn note_exiting() {
-    const PATIENCE: Duration = Duration::from_secs(1);
-    let (is_first, began) = (STATE.fetch_or(EXITING, SeqCst) & EXITING == 0, Instant::now());
-    while is_first && HOLDING_EXIT.load(SeqCst) > 0 && began.elapsed() < PATIENCE {
-        std::thread::sleep(Duration::from_micros(100));
+    if STATE.fetch_or(EXITING, SeqCst) & EXITING == 0 {
+        wait_while(|| HOLDING_EXIT.load(SeqCst) > 0);
     }
 }
 
@@ -101,35 +126,47 @@ pub fn watch() {
         let drivers = if USES_DRIVERS.load(SeqCst) || is_silent { INHERITED_DRIVERS } else { 0 };
         STATE.fetch_or(drivers | if is_silent { SILENT } else { 0 }, Relaxed);
         GENERATION.fetch_add(1, Relaxed);
-        HOLDING_EXIT.store(0, Relaxed);
+        [&HOLDING_EXIT, &FORKING].into_iter().for_each(|count| count.store(0, Relaxed));
+        HOLDING_FORKS.store(0, Relaxed);
         if !is_silent {
             // The fast paths must not reach the parent's lanes.
             local(|it| (it.flag.set(OUTSIDE), it.lane.set(std::ptr::null_mut())));
         }
     }
+    extern "C" fn forking() {
+        FORKING.fetch_add(1, SeqCst);
+        wait_while(|| ![0, thread_number()].contains(&HOLDING_FORKS.load(SeqCst)));
+    }
+    extern "C" fn has_forked() {
+        FORKING.fetch_sub(1, SeqCst);
+    }
     static WATCHING: Once = Once::new();
     WATCHING.call_once(|| {
-        after_fork(forked);
+        around_fork(Some(forking), Some(has_forked), forked);
         at_exit(note_exiting);
     });
 }
 
 /// Runs `handler` when `main` returns or `exit` is called.
-pub fn at_exit(handler: extern "C" fn()) {
+pub fn at_exit(handler: Handler) {
     super::library::pin();
     // SAFETY: `atexit` only stores the pointer, and the handler is a safe function.
     unsafe { libc::atexit(handler) };
 }
 
 /// Runs `handler` in each forked child. It may only touch atomics.
-pub fn after_fork(handler: extern "C" fn()) {
+pub fn after_fork(handler: Handler) {
+    around_fork(None, None, handler);
+}
+
+fn around_fork(before: Option<Handler>, in_parent: Option<Handler>, in_child: Handler) {
     #[cfg(unix)]
-    // SAFETY: `pthread_atfork` only stores the pointer, and the handler is a safe function.
+    // SAFETY: `pthread_atfork` only stores the pointers, and the handlers are safe functions.
     unsafe {
-        libc::pthread_atfork(None, None, Some(handler))
+        libc::pthread_atfork(before.map(|it| it as _), in_parent.map(|it| it as _), Some(in_child))
     };
     #[cfg(not(unix))]
-    let _ = handler;
+    let _ = (before, in_parent, in_child);
 }
 
 /// A number for this thread that no other thread has had. It works in destructors too.

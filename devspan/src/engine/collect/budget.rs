@@ -21,8 +21,12 @@ const LONGEST_STRIDE: u32 = 4_096;
 const DEAREST_CALL_NANOS: f64 = 15_000.0;
 /// In tenths of the floor: what a call costs that is only counted, among others of other sites.
 const COUNTING_COST: f64 = 2.0;
+/// And what a timed call costs besides, if it is rare: its branches are mispredicted, and its code is cold.
+const RARITY_COST: f64 = 30.0;
 /// What CUPTI and devspan add to a launch, on its thread.
 const LAUNCH_COST_NANOS: f64 = 1_000.0;
+/// A stride stays this long after it was last needed, so that each burst does not begin at full cost.
+const HOLD_NANOS: f64 = 6e8;
 /// One busy period is no reason for a message.
 const LASTING_NANOS: f64 = 1e9;
 
@@ -33,6 +37,9 @@ pub struct Budget {
     /// By lane, and then by label.
     demands: QuickMap<(usize, &'static str), Demand>,
     launches: u64,
+    /// The nanoseconds of all periods, and for each sampled label its stride and when it last needed that.
+    elapsed: f64,
+    strides: QuickMap<&'static str, (u32, f64)>,
     /// For how long counting, and CUPTI, have each cost more than the budget.
     excess_nanos: [f64; 2],
 }
@@ -52,8 +59,8 @@ struct Demand {
 
 impl Budget {
     pub fn new(share: f64, now: u64) -> Self {
-        let (demands, launches, excess_nanos) = Default::default();
-        Self { share, began: now, demands, launches, excess_nanos }
+        let (demands, launches, elapsed, strides, excess_nanos) = Default::default();
+        Self { share, began: now, demands, launches, elapsed, strides, excess_nanos }
     }
 
     /// Takes what one collection found on one lane.
@@ -77,7 +84,7 @@ impl Budget {
     }
 
     /// Ends a period of `wall` nanoseconds. Gives the strides above 1 that follow from it.
-    pub fn decide(&mut self, wall: f64, floor: f64, old: &Strides) -> Strides {
+    pub fn decide(&mut self, wall: f64, floor: f64) -> Strides {
         let mut lanes = QuickMap::<usize, Vec<_>>::default();
         for ((lane, label), demand) in self.demands.drain() {
             lanes.entry(lane).or_default().push((label, demand));
@@ -90,19 +97,20 @@ impl Budget {
         let of_launches = std::mem::take(&mut self.launches) as f64 * LAUNCH_COST_NANOS;
         self.tell_of_excess([most_fixed, of_launches / lanes.len().max(1) as f64], wall);
 
+        self.elapsed += wall;
         // A label that has paused keeps its stride, for when its load comes back.
-        let paused = old.iter().filter(|(label, _)| !needed.contains_key(*label));
-        let paused: Vec<_> = paused.map(|(&label, &stride)| (label, stride)).collect();
-        let stride = |(label, needed): (&'static str, f64)| {
-            // Strides are powers of 4, since each has nodes of its own. One that is a little too long
-            // stays, so that a steady load keeps it.
-            let mut strides = std::iter::successors(Some(1), |stride| Some(stride * 4));
-            let least = strides.find(|&it| f64::from(it) >= needed || it == LONGEST_STRIDE)?;
-            let kept =
-                old.get(label).copied().filter(|&it| it > least && f64::from(it) < needed * 6.0);
-            Some((label, kept.unwrap_or(least))).filter(|&(_, stride)| stride > 1)
-        };
-        needed.into_iter().filter_map(stride).chain(paused).collect()
+        for (label, needed) in needed {
+            // Strides are powers of 4, since each has nodes of its own.
+            let mut all = std::iter::successors(Some(1), |stride| Some(stride * 4));
+            let least =
+                all.find(|&it| f64::from(it) >= needed || it == LONGEST_STRIDE).unwrap_or(1);
+            let (stride, needed_at) = self.strides.entry(label).or_insert((1, 0.0));
+            if least >= *stride || self.elapsed - *needed_at >= HOLD_NANOS {
+                (*stride, *needed_at) = (least, self.elapsed);
+            }
+        }
+        self.strides.retain(|_, (stride, _)| *stride > 1);
+        self.strides.iter().map(|(&label, &(stride, _))| (label, stride)).collect()
     }
 
     /// Raises `needed` to the strides that one lane needs. Gives its cost that no stride can lower.
@@ -126,7 +134,7 @@ impl Budget {
                 needed.entry(label).or_insert(1.0);
             } else {
                 fixed += (calls + it.under_others) * counting;
-                wishes.push((calls * each, calls, label));
+                wishes.push((calls * (each + floor * RARITY_COST / 10.0), calls, label));
             }
         }
         let allowance = self.share * wall;
@@ -159,3 +167,40 @@ impl Budget {
 
 /// By label.
 pub type Strides = QuickMap<&'static str, u32>;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PERIOD: f64 = 160e6;
+    const FLOOR: f64 = 40.0;
+
+    /// The stride after a period in which one thread spends this `share` in calls of this `length`.
+    fn stride_after(budget: &mut Budget, length: f64, share: f64) -> u32 {
+        let timed = PERIOD * share / length;
+        let demand =
+            Demand { timed, time: timed * length, overhead: timed * 60.0, ..Demand::default() };
+        budget.demands.extend((share > 0.0).then_some(((0, "label"), demand)));
+        budget.decide(PERIOD, FLOOR).get("label").copied().unwrap_or(1)
+    }
+
+    #[test]
+    fn only_what_does_not_fit_is_sampled() {
+        let stride = |length, share| stride_after(&mut Budget::new(0.01, 0), length, share);
+        assert_eq!(
+            [stride(1e3, 1.0), stride(1e3, 0.01), stride(1e4, 1.0), stride(3e4, 1.0)],
+            [256, 1, 4, 1]
+        );
+    }
+
+    #[test]
+    fn a_stride_outlasts_a_pause_and_follows_a_change_of_load_within_a_second() {
+        let mut budget = Budget::new(0.01, 0);
+        let mut after = |length, share| stride_after(&mut budget, length, share);
+        assert_eq!([after(1e3, 1.0), after(1e3, 0.01)], [256; 2]);
+        assert!((0..100).all(|_| after(1e3, 0.0) == 256));
+        assert_eq!(after(1e3, 1.0), 256);
+        assert_eq!([(); 4].map(|()| after(1e7, 1.0)), [256, 256, 256, 1]);
+        assert_eq!(after(1e3, 1.0), 256);
+    }
+}

@@ -8,11 +8,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::budget::{Budget, Strides};
 use super::delivery::{Delivery, Recipient, Takers};
 use super::hints;
-use super::iterations::{Iteration, Iterations, Stretch};
+use super::iterations::{Iteration, Iterations};
 use super::open::OpenCalls;
 use super::plan::Audience;
 use super::reporter::Reporter;
-use super::series::{Fresh, Series};
+use super::series::{Fresh, Pace, Series, Window};
 use super::watch;
 use crate::engine::activity::service;
 use crate::engine::model::{Tally, nvtx, switches, unix_nanos};
@@ -54,6 +54,16 @@ pub struct Saved {
     pub rest: usize,
 }
 
+/// What begins with an epoch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Begins {
+    Epoch,
+    Iteration,
+    Window,
+    /// Of the budget.
+    Period,
+}
+
 /// Which devices a collection may ask for their times.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Polling {
@@ -85,18 +95,24 @@ impl Collector {
 
     /// Takes what the sources have. With a recipient, it ends the iteration too.
     pub fn collect(&mut self, recipient: Option<Recipient>) {
-        self.advance(recipient.is_some(), false);
+        self.advance(if recipient.is_some() { Begins::Iteration } else { Begins::Epoch });
         if let Some(recipient) = recipient {
             self.end_iteration(recipient);
         }
         self.drain_logs(Polling::Any);
     }
 
-    /// Moves the lanes on to the next epoch, which may begin an iteration or a window.
-    pub(super) fn advance(&mut self, begins_an_iteration: bool, begins_a_window: bool) {
+    /// Like `collect`, for a thread that the program does not know of.
+    pub fn collect_unattended(&mut self) {
+        self.advance(Begins::Epoch);
+        self.drain_logs(Polling::Unattended);
+    }
+
+    /// Moves the lanes on to the next epoch.
+    pub(super) fn advance(&mut self, begins: Begins) {
         let clock = &self.recording.info.clock;
-        self.iterations.next_epoch(clock.now(), begins_an_iteration, clock);
-        self.drain_lanes(begins_a_window);
+        self.iterations.next_epoch(clock.now(), begins == Begins::Iteration, clock);
+        self.drain_lanes(begins);
     }
 
     fn end_iteration(&mut self, recipient: Recipient) {
@@ -110,13 +126,15 @@ impl Collector {
         if open.is_warmup {
             inbox.first_counted.store(open.number + 1, Relaxed);
         }
-        if let Some(export) = self.series.iter_mut().find(|it| it.is_running_for(&Audience::Export))
-        {
-            open.is_exported = export.has_been_cut;
-            export.close(self.iterations.epoch.period.epoch);
-        }
-        self.saved.rest = if open.is_in_windows { self.saved.rest } else { 1 };
-        self.iterations.end(recipient);
+        let mut is_served = |audience| {
+            let series = self.series.iter_mut().find(|it| it.is_running_for(&audience));
+            series.is_some_and(|it| it.end_iteration(open, self.iterations.epoch.period.epoch))
+        };
+        (open.is_in_windows, open.is_exported) =
+            (is_served(Audience::Program), is_served(Audience::Export));
+        let is_in_windows = self.series.iter().any(|it| it.is_running_for(&Audience::Program));
+        self.saved.rest = if is_in_windows { self.saved.rest } else { 1 };
+        self.iterations.end(recipient, is_in_windows);
     }
 
     /// Collects for a call that gives the program a summary.
@@ -133,7 +151,7 @@ impl Collector {
         let now = clock.now();
         let is_handed_back = self.iterations.hand_back_wait(number, now, &clock);
         self.iterations.next_epoch(now, false, &clock);
-        self.drain_lanes(false);
+        self.drain_lanes(Begins::Epoch);
         // What other threads ended meanwhile stays in the open iteration, whose start it precedes.
         let Iterations { open, epoch, .. } = &mut self.iterations;
         for figures in open.rest.tally.figures.iter_mut().filter(|_| is_handed_back) {
@@ -148,11 +166,11 @@ impl Collector {
     }
 
     /// To be called when the iterations have moved on to the next epoch.
-    pub(super) fn drain_lanes(&mut self, begins_a_window: bool) {
+    pub(super) fn drain_lanes(&mut self, begins: Begins) {
         let (is_borrowed, clock) = (self.is_borrowed(), &{ self.recording.info.clock });
         let Self { recording, iterations: Iterations { open, epoch, .. }, lanes, .. } = self;
         let (tick, window_began) = (epoch.began, epoch.window_began);
-        epoch.window_began = if begins_a_window { tick } else { window_began };
+        epoch.window_began = if begins == Begins::Window { tick } else { window_began };
         lanes.extend(recording.begin_epoch(*epoch).into_iter().map(BufferReader::new));
         self.reporter.threads = self.reporter.threads.max(lanes.len() as u32);
         lanes.iter_mut().for_each(|lane| lane.swap(*epoch));
@@ -185,8 +203,12 @@ impl Collector {
         }
         lanes.retain(|lane| !lane.is_spent);
         tally.events.merge(&mem::take(&mut *lock(&recording.events)));
-        self.open_calls.look(recording, lanes, tick);
-        let calls = self.open_calls.named(recording, tick);
+        // Whatever shows open calls collects first, and the budget's periods can be very short.
+        let calls = if begins == Begins::Period {
+            Vec::new()
+        } else {
+            self.open_calls.look(recording, lanes, tick)
+        };
 
         if is_shared {
             if !is_borrowed {
@@ -194,7 +216,7 @@ impl Collector {
             }
             shared.forget_earlier();
             let fresh = Fresh { tally: &shared, before_window: &before_window, window_began };
-            for series in self.series.iter_mut().filter(|series| !series.is_closing) {
+            for series in self.series.iter_mut().filter(|series| series.pace != Pace::Closed) {
                 let is_shown = !is_borrowed || series.audience.is_a_viewer();
                 series.extend(tick, if is_shown { &calls } else { &[] }, service::is_on(), clock);
                 if is_shown {
@@ -203,6 +225,7 @@ impl Collector {
             }
         }
         open.rest.open = if is_borrowed { Vec::new() } else { calls };
+        self.note_who_records();
     }
 
     pub(super) fn drain_logs(&mut self, polling: Polling) {
@@ -230,13 +253,22 @@ impl Collector {
         }
         if service::was_asked_for() {
             self.reporter.lacks_activity = !self.recording.inbox.awaited().is_over();
-            watch::drain_inbox(&self.recording.inbox, iterations, |figures| {
+            watch::drain_inbox(&self.recording.inbox, iterations, |number, figures| {
                 let launches = figures.activity.as_ref().map_or(0, |it| it.launches());
                 self.budget.iter_mut().for_each(|budget| budget.count_launches(launches));
                 let takes = |it: &&mut Series| !is_borrowed || it.audience.is_a_viewer();
-                series.iter_mut().filter(takes).for_each(|series| series.add_activity(figures));
+                series
+                    .iter_mut()
+                    .filter(takes)
+                    .for_each(|series| series.add_activity(number, figures));
                 !is_borrowed
             });
+            // A remainder waits for the records of its iteration.
+            let windows = series.iter_mut().flat_map(|series| &mut series.ended);
+            for Window { figures, .. } in windows.filter(|it| !it.figures.is_window) {
+                figures.is_pending |=
+                    iterations.find(figures.number).is_some_and(|it| it.is_pending);
+            }
         }
     }
 
@@ -253,6 +285,7 @@ impl Collector {
             // It stays so when the guests have left, since spans of theirs may still be open.
             self.borrowed = epoch..u64::MAX;
         }
+        self.recording.info.is_borrowed.store(self.is_borrowed(), Relaxed);
     }
 
     /// Publishes the iterations that are complete, in order. Gives all that awaits delivery.
@@ -277,17 +310,9 @@ impl Collector {
         if self.recording.is_wanted() || !iteration.rest.tally.is_empty() {
             self.reporter.write(&iteration, Stage::Finished);
         }
-        let heading = iteration.heading();
-        let mut takers = if iteration.is_in_windows { Takers::NONE } else { Takers::listening() };
-        // They have had some of its calls in windows, and get only the rest.
-        if iteration.was_in_windows && takers != Takers::NONE {
-            let rest = self.reporter.summary(heading.clone(), &mut iteration.rest.clone());
-            self.delivery.to_takers.push((rest, mem::replace(&mut takers, Takers::NONE)));
-        } else if iteration.is_exported && mem::take(&mut takers.export) {
-            let rest = &mut Stretch { wall: iteration.rest.wall, ..Stretch::default() };
-            let export = Takers { export: true, ..Takers::NONE };
-            self.delivery.to_takers.push((self.reporter.summary(heading.clone(), rest), export));
-        }
+        let (heading, mut takers) = (iteration.heading(), Takers::listening());
+        takers.listeners &= !iteration.is_in_windows;
+        takers.export &= !iteration.is_exported;
         let mut whole = iteration.take_whole();
         if !iteration.is_warmup {
             self.iterations.done.merge(&whole);
@@ -334,13 +359,12 @@ impl Collector {
         if self.budget.is_none() || !self.recording.is_on() {
             return false;
         }
-        self.advance(false, false);
+        self.advance(Begins::Period);
         self.drain_logs(Polling::Unattended);
         let (info, now) = (&self.recording.info, self.iterations.epoch.began);
         let Some(budget) = &mut self.budget else { return false };
         let wall = info.clock.wall(mem::replace(&mut budget.began, now), now).max(1);
-        let old = lock(&info.tree).strides.clone();
-        let strides = budget.decide(wall as f64, info.clock.floor as f64, &old);
+        let strides = budget.decide(wall as f64, info.clock.floor as f64);
         self.set_strides(strides)
     }
 

@@ -33,10 +33,8 @@ pub struct Iterations {
 pub struct Iteration {
     pub number: u64,
     pub is_window: bool,
-    /// Listeners, files and the export get its calls in windows, or have had its `filed` part in them.
+    /// Listeners and files get its calls from a series, and so does the export.
     pub is_in_windows: bool,
-    pub was_in_windows: bool,
-    /// The export has had its calls in windows of its own.
     pub is_exported: bool,
     pub first_epoch: u64,
     /// Its start, and its end or the latest collection.
@@ -93,11 +91,11 @@ impl Iterations {
         }
     }
 
-    /// To be called when the lanes have moved on to the next iteration's epoch.
-    pub fn end(&mut self, recipient: Recipient) {
+    /// To be called when the lanes have moved on to the next iteration's epoch. That one `is_in_windows`.
+    pub fn end(&mut self, recipient: Recipient, is_in_windows: bool) {
         let (number, ticks) = (self.open.number + 1, [self.open.ticks[1]; 2]);
         let is_warmup = number < self.warmup;
-        let (first_epoch, is_in_windows) = (self.epoch.period.epoch, self.open.is_in_windows);
+        let first_epoch = self.epoch.period.epoch;
         let next = Iteration {
             number,
             ticks,
@@ -115,12 +113,6 @@ impl Iterations {
         if self.ended.len().is_multiple_of(MOST_ENDED / 16) {
             buffers::wake_reader();
         }
-    }
-
-    /// Sets aside what the open iteration has so far, right after a collection.
-    pub fn split_open(&mut self) {
-        self.open.file_away();
-        self.epoch.iteration_began = self.open.ticks[1];
     }
 
     /// An iteration that can still take device times.

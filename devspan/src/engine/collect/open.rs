@@ -2,7 +2,7 @@
 
 use crate::engine::model::{NodeId, Open};
 use crate::engine::record::{BufferReader, NoticeReader, Recording, Sighting};
-use crate::summary::{OpenCall, RawOpenCall, keep_oldest};
+use crate::summary::{OpenCall, RawOpenCall};
 use crate::sys::{QuickMap, lock};
 
 /// A server with many idle connections must not pay for a list of them in each iteration.
@@ -17,8 +17,18 @@ pub struct OpenCalls {
 }
 
 impl OpenCalls {
-    /// Looks for those that began by tick `now`. To be called after the lanes have been drained.
-    pub fn look(&mut self, recording: &Recording, lanes: &[BufferReader], now: u64) {
+    /// Gives those that began by tick `now`. To be called after the lanes have been drained.
+    pub fn look(
+        &mut self,
+        recording: &Recording,
+        lanes: &[BufferReader],
+        now: u64,
+    ) -> Vec<OpenCall> {
+        self.find(recording, lanes, now);
+        self.named(recording, now)
+    }
+
+    fn find(&mut self, recording: &Recording, lanes: &[BufferReader], now: u64) {
         let Self { notices, sighted, all } = self;
         let mut take = |call: Sighting| sighted.extend((call.start <= now).then_some(call));
         lanes.iter().for_each(|lane| lane.read_board(&mut take));
@@ -42,7 +52,13 @@ impl OpenCalls {
         std::mem::take(sighted)
             .into_iter()
             .for_each(|it| by_node.entry(it.node).or_default().push(it));
-        for mut calls in by_node.into_values() {
+        let (mut by_label, tree) =
+            (QuickMap::<_, Vec<Sighting>>::default(), lock(&recording.info.tree));
+        by_node
+            .into_iter()
+            .for_each(|(node, calls)| by_label.entry(tree.label(node)).or_default().extend(calls));
+        drop(tree);
+        for mut calls in by_label.into_values() {
             let unlisted = calls.len().saturating_sub(MOST_PER_LABEL);
             if unlisted > 0 {
                 calls.select_nth_unstable_by_key(MOST_PER_LABEL, |call| call.start);
@@ -63,7 +79,7 @@ impl OpenCalls {
     }
 
     /// As a summary has them, with their ages at tick `now`.
-    pub fn named(&self, recording: &Recording, now: u64) -> Vec<OpenCall> {
+    fn named(&self, recording: &Recording, now: u64) -> Vec<OpenCall> {
         if self.all.is_empty() {
             return Vec::new();
         }
@@ -72,9 +88,9 @@ impl OpenCalls {
             let (name, age) = (tree.name(tree.node(node).name).clone(), clock.between(start, now));
             OpenCall(RawOpenCall { name, tag, age, unlisted })
         };
-        let mut calls = self.all.iter().cloned().map(named).collect();
+        let mut calls: Vec<_> = self.all.iter().cloned().map(named).collect();
         drop(tree);
-        keep_oldest(&mut calls, MOST_PER_LABEL);
+        calls.sort_by_key(|call| std::cmp::Reverse(call.age()));
         calls
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::engine::output::{Line, Sink};
 
 /// The interval of the export's own windows.
-pub const EXPORT_EVERY: Duration = Duration::from_secs(1);
+const EXPORT_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -25,9 +25,9 @@ pub type Viewer = Arc<Sink<Line>>;
 /// Who gets a series of windows.
 #[derive(Clone)]
 pub enum Audience {
-    /// Its listeners, files and export.
+    /// Its listeners and files.
     Program,
-    /// The export alone, until a profiler ends its first iteration.
+    /// Without windows of the program's, it has some until a profiler ends its first iteration.
     Export,
     Viewer(Viewer),
 }
@@ -35,11 +35,12 @@ pub enum Audience {
 impl Plan {
     /// Each with the interval of its windows.
     pub fn audiences(&self) -> Vec<(Audience, Duration)> {
-        let export = self.is_exporting.then_some((Audience::Export, EXPORT_EVERY));
-        let own = self.window.map(|interval| (Audience::Program, interval)).or(export);
+        let own = self.window.map(|interval| (Audience::Program, interval));
+        let export =
+            self.is_exporting.then_some((Audience::Export, self.window.unwrap_or(EXPORT_EVERY)));
         let viewer =
             |(viewer, interval): &(Viewer, _)| (Audience::Viewer(viewer.clone()), *interval);
-        own.into_iter().chain(self.viewers.iter().map(viewer)).collect()
+        own.into_iter().chain(export).chain(self.viewers.iter().map(viewer)).collect()
     }
 }
 

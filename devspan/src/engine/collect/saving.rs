@@ -3,7 +3,7 @@
 
 use std::mem;
 
-use super::collector::{Collector, Polling};
+use super::collector::{Begins, Collector, Polling};
 use super::plan::Audience;
 use super::series::Series;
 use super::windows;
@@ -19,7 +19,7 @@ pub fn write_all(collector: &mut Collector) {
     collector.collect(None);
     windows::cut(
         collector,
-        |it| !it.audience.is_a_viewer() && !it.open.figures.rest.tally.is_empty(),
+        |it| it.is_timed() && !it.audience.is_a_viewer() && !it.open.figures.rest.tally.is_empty(),
         Polling::Any,
     );
     collector.publish(false);
@@ -38,8 +38,7 @@ pub fn save(collector: &mut Collector) {
     if is_resting && !TIMELINE.is_open() {
         return;
     }
-    collector.advance(false, false);
-    collector.drain_logs(Polling::Unattended);
+    collector.collect_unattended();
     collector.publish(false);
     if collector.saved.open_calls != collector.open_calls.fingerprint() {
         windows::draw_open_calls(collector);
@@ -92,7 +91,7 @@ pub fn cut_run_file(collector: &mut Collector, has_next: bool) {
         let clock = &collector.recording.info.clock;
         collector.iterations.next_epoch(clock.now(), false, clock);
         collector.iterations.epoch.iteration_began = collector.iterations.open.ticks[1];
-        collector.drain_lanes(false);
+        collector.drain_lanes(Begins::Epoch);
         collector.drain_logs(Polling::Any);
     }
     collector.publish(false);

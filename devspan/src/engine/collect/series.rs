@@ -1,5 +1,8 @@
 //! A *series* is one audience's windows of one profiler. A *window* is like an iteration, but a timer
 //! cuts it. It gets a copy of what the collector takes from the sources.
+//!
+//! An audience gets each call once, from its series or from the iterations. So its series begins with
+//! what the open iteration has, and ends only with an iteration, whose *remainder* is its last window.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -7,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::iterations::{Iteration, Stretch};
 use super::plan::Audience;
 use crate::engine::gpu::Batch;
-use crate::engine::model::{Clock, Place, Tally};
+use crate::engine::model::{Clock, Epoch, Place, Tally};
 use crate::summary::{Earlier, OpenCall};
 
 /// A window waits no longer for its device times, or a hung device would hide itself. Those that come
@@ -16,20 +19,29 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Series {
     pub audience: Audience,
+    pub pace: Pace,
     pub open: Window,
     /// Oldest first.
     pub ended: VecDeque<Window>,
     first_epoch: u64,
+    has_been_cut: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    Timed,
+    TimedUntilIteration,
+    /// Its open window is the remainder.
+    UntilIteration,
     /// It takes nothing new, and goes once its windows have been delivered.
-    pub is_closing: bool,
-    pub has_been_cut: bool,
+    Closed,
 }
 
 #[derive(Default)]
 pub struct Window {
     pub figures: Iteration,
-    /// The export has had its calls in another series.
-    pub is_exported: bool,
+    /// An earlier run file has its calls.
+    pub is_filed: bool,
     /// Once it has ended: when, and the first epoch after it.
     cut: Option<(Instant, u64)>,
     /// For each stream's log, the time inside this window's spans.
@@ -39,53 +51,84 @@ pub struct Window {
 /// What one collection took from the lanes.
 pub struct Fresh<'a> {
     pub tally: &'a Tally,
-    /// The parts of its host totals that lie before the tick `window_began`.
-    pub before_window: &'a [(Place, Earlier)],
+    /// For each call that began before the tick `window_began`, its nanoseconds until then.
+    pub before_window: &'a [(Place, u64)],
     pub window_began: u64,
 }
 
 impl Series {
-    /// One whose first window is empty, and begins with `epoch` at tick `now`.
-    pub fn new(audience: Audience, epoch: u64, now: u64) -> Self {
-        Self::from(
-            audience,
-            Iteration { first_epoch: epoch, ticks: [now; 2], ..Iteration::default() },
-        )
-    }
-
-    /// One whose first window begins as this `iteration` stands.
-    pub fn from(audience: Audience, iteration: Iteration) -> Self {
-        let first_epoch = iteration.first_epoch;
-        let figures = Iteration { is_window: true, is_warmup: false, ..iteration };
-        let open = Window { figures, ..Window::default() };
-        let (ended, is_closing, has_been_cut) = Default::default();
-        Self { audience, open, ended, first_epoch, is_closing, has_been_cut }
+    /// To be called right after a collection, which began `epoch`. A viewer's begins empty.
+    pub fn new(audience: Audience, pace: Pace, open: &Iteration, epoch: &Epoch) -> Self {
+        let first = |number, first_epoch, began, rest| {
+            let (ticks, is_window) = ([began, epoch.began], true);
+            let figures =
+                Iteration { number, first_epoch, ticks, rest, is_window, ..Iteration::default() };
+            Window { figures, ..Window::default() }
+        };
+        let of_iteration = |rest| first(open.number, open.first_epoch, epoch.iteration_began, rest);
+        let (window, filed) = match audience {
+            Audience::Viewer(_) => {
+                (first(0, epoch.period.epoch, epoch.began, Stretch::default()), None)
+            }
+            _ => (of_iteration(open.rest.clone()), open.filed.as_deref().cloned()),
+        };
+        let ended =
+            VecDeque::from_iter(filed.map(|it| Window { is_filed: true, ..of_iteration(it) }));
+        let (first_epoch, has_been_cut) = (window.figures.first_epoch, !ended.is_empty());
+        Self { audience, pace, open: window, ended, first_epoch, has_been_cut }
     }
 
     pub fn is_running_for(&self, audience: &Audience) -> bool {
-        !self.is_closing && self.audience == *audience
+        self.pace != Pace::Closed && self.audience == *audience
     }
 
-    /// Ends its last window. The export needs none if it is about to get the whole iteration.
-    pub fn close(&mut self, epoch: u64) {
-        if self.audience != Audience::Export || self.has_been_cut {
-            self.cut(epoch);
+    pub fn is_timed(&self) -> bool {
+        matches!(self.pace, Pace::Timed | Pace::TimedUntilIteration)
+    }
+
+    /// Cuts its last timed window, while `iteration` is open. The next epoch is `epoch`.
+    pub fn stop(&mut self, iteration: u64, epoch: u64) {
+        self.cut(epoch);
+        (self.open.figures.number, self.open.figures.is_window) = (iteration, false);
+        self.pace = if self.audience.is_a_viewer() { Pace::Closed } else { Pace::UntilIteration };
+    }
+
+    /// To be called when `iteration` ends. Says whether its audience gets that one's calls from here.
+    pub fn end_iteration(&mut self, iteration: &Iteration, epoch: u64) -> bool {
+        if self.pace == Pace::Timed {
+            return true;
         }
-        self.is_closing = true;
+        if self.has_been_cut {
+            self.cut(epoch);
+            if let Some(Window { figures: remainder, .. }) = self.ended.back_mut() {
+                (remainder.number, remainder.is_window) = (iteration.number, false);
+                remainder.is_warmup = iteration.is_warmup;
+                // The export has a series of the iterations' wall times, where files add them up.
+                if self.audience == Audience::Export {
+                    remainder.rest.wall = iteration.rest.wall;
+                }
+            }
+        }
+        self.pace = Pace::Closed;
+        self.has_been_cut
     }
 
-    /// Work counts in the window in which its records come.
-    pub fn add_activity(&mut self, figures: &Tally) {
-        let latest = if self.is_closing { self.ended.back_mut() } else { Some(&mut self.open) };
+    /// Work counts in the window in which its records come. A remainder has only its own `iteration`'s.
+    pub fn add_activity(&mut self, iteration: u64, figures: &Tally) {
+        let is_meant = |it: &&mut Window| it.figures.is_window || it.figures.number == iteration;
+        let is_closed = self.pace == Pace::Closed;
+        let latest =
+            if is_closed { self.ended.back_mut().filter(is_meant) } else { Some(&mut self.open) };
         latest.into_iter().for_each(|window| window.figures.rest.tally.merge(figures));
     }
 
     pub fn add(&mut self, fresh: &Fresh<'_>, clock: &Clock) {
-        let Iteration { ticks: [began, _], rest: Stretch { tally, .. }, .. } =
-            &mut self.open.figures;
+        let Iteration { ticks, rest: Stretch { tally, .. }, .. } = &mut self.open.figures;
         tally.merge(fresh.tally);
-        for &(place, mut earlier) in fresh.before_window {
-            earlier.extend_back(clock.between(*began, fresh.window_began).into());
+        // Another series may have been cut since this window began.
+        let inside = clock.between(ticks[0], fresh.window_began);
+        for &(place, before) in fresh.before_window.iter().filter(|it| it.1 > inside) {
+            let earlier = Earlier { time: (before - inside).into(), calls: 1, in_warmup: 0 };
             tally.at(place).details.earlier.merge(earlier);
         }
     }
@@ -104,13 +147,19 @@ impl Series {
         let holds = |it: &&mut Window| {
             it.cut.is_some_and(|(_, until)| (it.figures.first_epoch..until).contains(&epoch))
         };
-        let open = (epoch >= self.first_epoch && !self.is_closing).then_some(&mut self.open);
+        let open =
+            (epoch >= self.first_epoch && self.pace != Pace::Closed).then_some(&mut self.open);
         let Some(Window { figures, covered, .. }) = self.ended.iter_mut().find(holds).or(open)
         else {
             return;
         };
-        figures.is_pending |= is_pending && epoch >= figures.first_epoch;
-        figures.rest.tally.merge(&batch.tally);
+        let (tally, is_late) = (&mut figures.rest.tally, epoch < figures.first_epoch);
+        figures.is_pending |= is_pending && !is_late;
+        tally.merge(&batch.tally);
+        // The times are those of other calls than the window's own, and must not pass for exact.
+        for late in batch.tally.figures.iter().filter(|_| is_late) {
+            tally.at(late.place).details.device.iter_mut().for_each(|it| it.0.is_estimate = true);
+        }
         let at = covered.iter().position(|&(known, _)| known == log).unwrap_or_else(|| {
             covered.push((log, 0));
             covered.len() - 1
@@ -121,20 +170,19 @@ impl Series {
 
     /// Ends the open window where it was last extended to. The next begins with `epoch`.
     pub fn cut(&mut self, epoch: u64) {
-        let Iteration { number, ticks: [_, now], .. } = self.open.figures;
-        let (number, ticks, is_window) = (number + 1, [now; 2], true);
-        let figures =
-            Iteration { number, ticks, first_epoch: epoch, is_window, ..Iteration::default() };
-        let ended = std::mem::replace(&mut self.open, Window { figures, ..Window::default() });
-        self.ended.push_back(Window { cut: Some((Instant::now(), epoch)), ..ended });
+        let Iteration { number, ticks: [_, now], is_window, .. } = self.open.figures;
+        let (number, ticks, first_epoch) = (number + u64::from(is_window), [now; 2], epoch);
+        let figures = Iteration { number, ticks, first_epoch, is_window, ..Iteration::default() };
+        let mut ended = std::mem::replace(&mut self.open, Window { figures, ..Window::default() });
+        (ended.cut, ended.figures.is_window) = (Some((Instant::now(), epoch)), true);
+        self.ended.push_back(ended);
         self.has_been_cut = true;
     }
 
     /// Removes the oldest window, if it is complete or must go.
     pub fn take_next(&mut self, even_if_pending: bool) -> Option<Window> {
-        let oldest = self.ended.front()?;
-        let is_late = oldest.cut.is_some_and(|(when, _)| when.elapsed() >= PATIENCE);
-        (even_if_pending || is_late || !oldest.figures.is_pending)
-            .then(|| self.ended.pop_front())?
+        let Window { figures, cut, .. } = self.ended.front()?;
+        let is_late = figures.is_window && cut.is_some_and(|(when, _)| when.elapsed() >= PATIENCE);
+        (even_if_pending || is_late || !figures.is_pending).then(|| self.ended.pop_front())?
     }
 }

@@ -57,6 +57,8 @@ pub fn add(collector: &Arc<Mutex<Collector>>) {
     windows::follow(&mut lock(collector), &state.plan);
     if state.collectors.len() == state.collectors.capacity() {
         state.collectors.retain(|collector| collector.strong_count() > 0);
+        let live = state.collectors.len();
+        state.collectors.reserve(live);
     }
     state.collectors.push(Arc::downgrade(collector));
     if !state.is_running {
@@ -69,17 +71,18 @@ pub fn change(change: impl FnOnce(&mut Plan)) {
     let mut state = lock(&TIMER.state);
     change(&mut state.plan);
     for collector in state.collectors.iter().filter_map(Weak::upgrade) {
-        windows::follow(&mut lock(&collector), &state.plan);
+        process::unless_exiting(|| windows::follow(&mut lock(&collector), &state.plan));
     }
     wake(&mut state);
 }
 
 /// Gives the timeline all that has been recorded, and the calls that are open.
 pub fn draw_all() {
-    for collector in lock(&TIMER.state).collectors.iter().filter_map(Weak::upgrade) {
+    let collectors = lock(&TIMER.state).collectors.clone();
+    for collector in collectors.iter().filter_map(Weak::upgrade) {
         let mut collector = lock(&collector);
         if collector.recording.info.own_clock.is_none() {
-            process::unless_exiting(|| collector.collect(None));
+            process::unless_exiting(|| collector.collect_unattended());
             windows::draw_open_calls(&mut collector);
         }
     }
@@ -116,7 +119,7 @@ fn serve() {
                 process::unless_exiting(|| {
                     windows::cut(
                         &mut collector,
-                        |it| due.contains(&Job::Cut(it.audience.clone())),
+                        |it| it.is_timed() && due.contains(&Job::Cut(it.audience.clone())),
                         polling,
                     );
                     has_new_strides |= due.contains(&Job::KeepBudget) && collector.keep_budget();
@@ -129,7 +132,9 @@ fn serve() {
             }
             schedule.after_a_round(&due, is_waiting, has_new_strides);
         });
-        delivery::deliver(complete);
+        if !complete.is_empty() {
+            process::between_forks(|| delivery::deliver(complete));
+        }
     }
 }
 
@@ -143,9 +148,8 @@ fn wait(schedule: &mut Schedule) -> (Vec<Weak<Mutex<Collector>>>, Polling, Vec<J
     if std::mem::take(&mut state.has_changed) {
         schedule.set(jobs(&state.plan));
     }
-    // Whoever asks for windows agrees that this thread reads their streams.
-    let is_asked = state.plan.window.is_some() || state.plan.guests > 0;
-    let polling = if is_asked { Polling::Any } else { Polling::Unattended };
+    // A program that asks for windows agrees that this thread reads its streams.
+    let polling = if state.plan.window.is_some() { Polling::Any } else { Polling::Unattended };
     (state.collectors.clone(), polling, schedule.take_due())
 }
 

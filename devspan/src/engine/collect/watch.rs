@@ -41,14 +41,14 @@ pub fn forget_strangers(tally: &mut Tally) {
 pub fn drain_inbox(
     inbox: &Inbox,
     iterations: &mut Iterations,
-    mut show: impl FnMut(&Tally) -> bool,
+    mut show: impl FnMut(u64, &Tally) -> bool,
 ) {
     for (ended, _) in &mut iterations.ended {
         ended.is_pending |= !ended.awaited.is_over();
     }
     for (number, figures) in inbox.take_figures() {
         // An iteration that has given up on its calls has been marked.
-        if show(&figures)
+        if show(number, &figures)
             && let Some(iteration) = iterations.find(number)
         {
             let Stretch { tally, .. } = &mut iteration.rest;
@@ -56,11 +56,13 @@ pub fn drain_inbox(
             tally.merge(&figures);
         }
     }
-    // What is missing from a replay may belong to any span of its capture.
-    let is_in_doubt =
-        |tally: &&mut Tally| tally.activity.as_ref().is_some_and(|it| it.0.sums.doubts > 0);
     let all = iterations.ended.iter_mut().map(|(ended, _)| ended).chain([&mut iterations.open]);
-    all.map(|iteration| &mut iteration.rest.tally)
-        .filter(is_in_doubt)
-        .for_each(Tally::doubt_activity);
+    all.for_each(|iteration| spread_doubt(&mut iteration.rest.tally));
+}
+
+/// What is missing from a replay may belong to any span of its capture.
+pub fn spread_doubt(tally: &mut Tally) {
+    if tally.activity.as_ref().is_some_and(|it| it.0.sums.doubts > 0) {
+        tally.doubt_activity();
+    }
 }

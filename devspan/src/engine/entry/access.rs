@@ -87,16 +87,20 @@ pub fn with_lane<R>(act: impl FnOnce(&mut Lane) -> Option<R>) -> Option<R> {
 #[inline(always)]
 pub fn open_passed_over(site: &'static Site) -> Option<Token> {
     let switches = Some(Switches::glimpse()).filter(|_| !needs_a_stream(site))?;
-    let shortcut = with(|thread| {
-        let lane = thread.lane.as_mut().filter(|lane| lane.is_fast(switches))?;
+    if !flag().is_multiple_of(2) {
+        give_the_open_span_a_frame()?;
+    }
+    let shortcut = with_lane(|lane| {
+        let lane = lane.is_fast(switches).then_some(lane)?;
         let (target, Sampler { to_pass_over, counter, .. }) = lane.try_pass_over(site)?;
+        *to_pass_over -= 1;
         let (site, token) = (site.address() as u64, Token::next());
         let (to_pass_over, counter) = (to_pass_over.into(), NonNull::from(&**counter));
         Some(Shortcut { switches, site, token, target, to_pass_over, counter })
-    })??;
+    })?;
     SHORTCUT.with(|cell| cell.set(shortcut));
-    set_flag(shortcut.site);
-    repeat_passed_over(site, switches)
+    set_flag(shortcut.token.get());
+    Some(shortcut.token)
 }
 
 /// Opens a span that is passed over, if the latest thing that this thread did was to close one of `site`.
@@ -149,7 +153,7 @@ fn give_the_open_span_a_frame() -> Option<()> {
     }
     let Shortcut { token, target, .. } = shortcut();
     set_flag(OUTSIDE);
-    with_lane(|lane| Some(lane.push(token, Role::PassedOver, target))).map(drop)
+    with_lane(|lane| Some(lane.push(token, Role::PassedOver, target, false))).map(drop)
 }
 
 /// To be called once a profiler exists. This exit handler is then newer than the one that closes the

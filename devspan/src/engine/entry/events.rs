@@ -1,6 +1,6 @@
 //! The way in for the records of `monitoring`.
 
-use super::access;
+use super::{access, environment};
 use crate::engine::model::{Switches, Title};
 use crate::engine::output::{Content, Note, timeline};
 use crate::summary::{LONGEST_NAME, Record};
@@ -13,6 +13,7 @@ pub fn record_event(name: &str, record: Record) {
     if Switches::glimpse().all_are_off() {
         return;
     }
+    environment::obey();
     access::with_locks(|thread| {
         let recording = &thread.profiler().recording;
         if !recording.is_on() {

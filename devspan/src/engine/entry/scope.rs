@@ -40,6 +40,7 @@ pub struct Context {
 
 impl Context {
     pub fn current() -> Self {
+        environment::obey();
         let parent = access::with_locks(|thread| {
             let (profiler, lane) = (thread.profiler().clone(), thread.current_lane());
             (profiler, lane.position(), lane.link().call)

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use super::environment;
 use crate::engine::activity::service;
 use crate::engine::collect::{Collector, Plan, saving, timer};
 use crate::engine::output::{Destination, Outlet, Payload, Target, Writer, files};
@@ -74,6 +75,7 @@ fn switch<T: Payload>(
     writer: Box<dyn Writer<T>>,
     complete: impl Fn(&mut Collector),
 ) {
+    environment::obey();
     // The first profiler installs the exit handler, which completes the files.
     inside::run(profiler::global);
     let profilers = profiler::all();

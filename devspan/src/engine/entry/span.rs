@@ -95,13 +95,18 @@ fn enter_after_one_passed_over(
     mute: &'static Mute,
     switches: Switches,
 ) -> Option<Token> {
-    access::repeat_passed_over(site, switches).or_else(|| enter_another(site, mute, switches))
+    let token =
+        access::repeat_passed_over(site, switches).or_else(|| access::open_passed_over(site));
+    token.or_else(|| enter_timed_after_all(site, mute, switches))
 }
 
 #[inline(never)]
-fn enter_another(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
-    let token = access::open_passed_over(site).or_else(|| enter_timed(site, switches));
-    token.or_else(|| enter_slowly(site, mute, &Options::NONE))
+fn enter_timed_after_all(
+    site: &'static Site,
+    mute: &'static Mute,
+    switches: Switches,
+) -> Option<Token> {
+    enter_timed(site, switches).or_else(|| enter_slowly(site, mute, &Options::NONE))
 }
 
 #[inline(never)]

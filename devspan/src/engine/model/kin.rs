@@ -23,7 +23,7 @@ pub struct Open {
     pub node: NodeId,
     pub start: u64,
     pub tag: Option<Tag>,
-    /// How many younger calls at its node are left out.
+    /// How many younger calls of its label are left out.
     pub unlisted: u64,
 }
 

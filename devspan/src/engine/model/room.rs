@@ -18,6 +18,10 @@ pub fn is_full() -> bool {
 }
 
 impl<const OF_A_TREE: bool> Room<OF_A_TREE> {
+    pub fn bytes(&self) -> usize {
+        self.0
+    }
+
     pub fn take(&mut self, bytes: usize) {
         self.0 += bytes;
         TAKEN[usize::from(OF_A_TREE)].fetch_add(bytes, Relaxed);

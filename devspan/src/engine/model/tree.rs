@@ -114,9 +114,14 @@ impl Tree {
         }
     }
 
-    /// About how much memory it holds. The tables have each node and name a second time.
-    pub fn heap_bytes(&self) -> usize {
-        3 * (self.nodes.capacity() * size_of::<Node>() + self.names.capacity() * size_of::<Name>())
+    /// Its share of the bound on memory.
+    pub fn bytes(&self) -> usize {
+        self.room.bytes()
+    }
+
+    /// Each stride of the budget's takes nodes of its own, which must not crowd out new labels.
+    pub fn is_crowded(&self) -> bool {
+        self.children.len() > MOST_NODES / 2
     }
 
     pub fn has_sites(&self) -> bool {

@@ -1,11 +1,12 @@
 //! What the files need to know about a profiler and its iterations. It is kept apart from the
 //! profiler, because an item may still wait to be written when its profiler has been dropped.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::time_axis::TimeAxis;
 use crate::engine::model::{Clock, Tree};
+use crate::sys::lock;
 
 pub struct ProfilerInfo {
     /// The global profiler has 0, and no name.
@@ -13,6 +14,8 @@ pub struct ProfilerInfo {
     pub name: Option<Arc<str>>,
     pub clock: Clock,
     pub own_clock: Option<fn() -> u64>,
+    /// Only attached commands want its spans.
+    pub is_borrowed: AtomicBool,
     pub axis: Arc<TimeAxis>,
     pub tree: Mutex<Tree>,
 }
@@ -40,6 +43,11 @@ impl ProfilerInfo {
     /// About the least memory that one holds, with a small tree.
     pub const LEAST_BYTES: usize = 1 << 10;
 
+    /// About how much memory an item keeps alive that is the last to hold it.
+    pub fn bytes(&self) -> usize {
+        Self::LEAST_BYTES + lock(&self.tree).bytes()
+    }
+
     /// Without `now`, the profiler uses the system's clock.
     pub fn new(name: Option<&str>, now: Option<fn() -> u64>) -> Self {
         static NAMED: AtomicU64 = AtomicU64::new(0);
@@ -49,6 +57,7 @@ impl ProfilerInfo {
             name: name.map(Arc::from),
             clock: own_clock.unwrap_or_else(Clock::system),
             own_clock: now,
+            is_borrowed: AtomicBool::new(false),
             axis: TimeAxis::of(own_clock),
             tree: Mutex::new(Tree::new()),
         }

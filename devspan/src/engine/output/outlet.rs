@@ -58,9 +58,14 @@ impl<T: Payload> Outlet<T> {
     }
 
     pub fn send(&self, item: T) {
+        self.send_to(item, true);
+    }
+
+    /// To the guests, and if it `is_own` to the program's file too.
+    pub fn send_to(&self, item: T, is_own: bool) {
         if self.is_open() {
             let Sinks { own, guests } = &*lock(&self.sinks);
-            let mut sinks = guests.iter().chain(own);
+            let mut sinks = guests.iter().chain(own.iter().filter(|_| is_own));
             let last = sinks.next_back();
             sinks.for_each(|sink| sink.send(item.clone()));
             if let Some(sink) = last {

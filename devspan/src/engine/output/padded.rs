@@ -36,7 +36,8 @@ impl Padded {
         [ending, if_cut]: [&str; 2],
     ) -> io::Result<()> {
         let text = &paginated(text, separator, self.records);
-        let needed = self.records + (text.len() + ending.len().max(self.ending.len())) as u64;
+        let longest = ending.len().max(if_cut.len()).max(self.ending.len());
+        let needed = self.records + (text.len() + longest) as u64;
         if self.size == 0 {
             // Nothing can be put after the ending of a file that has no beginning.
             let first = text.find(separator).unwrap_or(text.len());
@@ -50,8 +51,9 @@ impl Padded {
         let (text, ending) = match grown {
             Ok(()) => (&text[..], ending),
             Err(_) => {
-                let room =
-                    (self.size - self.records) as usize - if_cut.len().max(self.ending.len());
+                let room = ((self.size - self.records) as usize)
+                    .checked_sub(if_cut.len().max(self.ending.len()));
+                let Some(room) = room else { return grown };
                 let mut starts = text.match_indices(separator).map(|(at, _)| at);
                 (&text[..starts.by_ref().take_while(|&at| at <= room).last().unwrap_or(0)], if_cut)
             }

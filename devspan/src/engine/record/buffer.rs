@@ -12,7 +12,7 @@ use super::notices::{Notice, Sighting};
 use super::sampler::CounterReader;
 use crate::engine::model::{Epoch, Exchange, Place, Tally, unix_nanos};
 use crate::engine::output::Pages;
-use crate::summary::{Details, Earlier, Measures, RawCall, Sample, Slowest, Stats};
+use crate::summary::{Details, Measures, RawCall, Sample, Slowest, Stats};
 
 #[repr(align(128))] // Each lane writes to its own at every span, so no two share a cache line.
 pub struct DoubleBuffer {
@@ -30,6 +30,8 @@ pub struct Buffer {
     pub plain_from: u64,
     pub epoch: Epoch,
     pub slices: Pages,
+    /// For each call that began before the latest window, its cell and its nanoseconds until then.
+    pub before_window: Vec<(u32, u64)>,
     /// By cell, its index in `extras`.
     extras_of: Vec<u32>,
     extras: Vec<(u32, Extras)>,
@@ -52,8 +54,7 @@ pub struct Extras {
     pub calls_without_time: u64,
     pub overhead: u64,
     pub details: Details,
-    /// Like `details.earlier`, for the latest window.
-    pub before_window: Earlier,
+
     /// Of the calls that its cell does not rank.
     slowest: Slowest,
     /// The nanoseconds that overlapping calls of one label have in the cell a second time.
@@ -165,7 +166,7 @@ impl BufferReader {
         &mut self,
         tally: &mut Tally,
         now: Dating,
-        before_window: &mut Vec<(Place, Earlier)>,
+        before_window: &mut Vec<(Place, u64)>,
     ) {
         let Some(full) = &mut self.spare else { return };
         let tick_ms = now.tick_length / 1e6;
@@ -202,10 +203,9 @@ impl BufferReader {
             let (key, _) = self.cells[cell as usize];
             extras.add_to(tally.at(key.place), key);
             tally.has_jobs |= !extras.details.jobs.0.is_empty();
-            before_window.extend(
-                (extras.before_window.calls > 0).then_some((key.place, extras.before_window)),
-            );
         }
+        let place = |(cell, nanos): (u32, u64)| (self.cells[cell as usize].0.place, nanos);
+        before_window.extend(full.before_window.drain(..).map(place));
         full.slices.send();
         self.counters.append(&mut full.new_counters);
         for counter in &mut self.counters {

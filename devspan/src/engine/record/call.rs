@@ -26,8 +26,6 @@ pub struct Detached {
     pub cpu: Option<u64>,
     /// Present until it has ended.
     pub notice: Option<Notice>,
-    /// Known only while a timeline is being written.
-    pub kin: Kin,
 }
 
 /// A call that has ended on the host.
@@ -49,12 +47,21 @@ pub struct Call {
 impl Detached {
     /// Shows it as open since this tick.
     #[inline]
-    pub fn start_at(&mut self, tick: u64) {
-        self.notice.iter().for_each(|notice| notice.post(self.place.node, tick));
-        self.kin.own = CallId::of(self.place.node, tick);
-        if self.kin.line == CallId::NONE {
-            self.kin.line = self.kin.own;
-        }
+    pub fn start_at(&self, tick: u64) {
+        let Some(notice) = &self.notice else { return };
+        notice.post(self.place.node, tick);
+        let (own, kin) = (CallId::of(self.place.node, tick), notice.kin());
+        notice.set_kin(Kin {
+            own,
+            line: if kin.line == CallId::NONE { own } else { kin.line },
+            ..kin
+        });
+    }
+
+    /// Its parent is known only if a timeline was being written at its start.
+    #[inline]
+    pub fn kin(&self) -> Kin {
+        self.notice.as_ref().map(Notice::kin).unwrap_or_default()
     }
 }
 
@@ -116,9 +123,8 @@ impl Call {
         extras.details.weight.recursive += u64::from(self.is_recursive);
 
         let [time, in_warmup, before_window] = self.earlier(claims, cell, &epoch);
-        let earlier = |time, in_warmup| Earlier { time, calls: (time > 0).into(), in_warmup };
-        extras.details.earlier.merge(earlier(time, in_warmup));
-        extras.before_window.merge(earlier(before_window, 0));
+        extras.details.earlier.merge(Earlier { time, calls: (time > 0).into(), in_warmup });
+        buffer.before_window.extend((before_window > 0).then_some((cell, before_window as u64)));
     }
 
     /// How much of its total is before the periods of `epoch`.

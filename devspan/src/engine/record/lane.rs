@@ -156,8 +156,7 @@ impl Lane {
         let begin = self.tracks.around(&stream, None::<fn(u32) -> bool>);
         self.tracks.begin(stream, begin, (token, index, site));
         let role = Role::General { is_watched: false, is_recursive: false };
-        self.push(token, role, Target { index, ..target });
-        self.stack.show_top();
+        self.push(token, role, Target { index, ..target }, true);
         Some(token)
     }
 
@@ -241,10 +240,12 @@ impl Lane {
         if takes_cpu {
             self.cpu.begin(token, self.router.claims.label_of(cell));
         }
-        let start = self.push(token, role, Target { index, children });
-        match self.options.0.last().filter(|_| is_tagged).and_then(|(_, it)| it.notice.as_ref()) {
-            Some(notice) => notice.post(self.router.cells[cell as usize].place.node, start),
-            None => self.stack.show_top(),
+        let start =
+            self.push(token, role, Target { index, children }, pick == Pick::Timed && !is_tagged);
+        if is_tagged
+            && let Some((_, OpenOptions { notice: Some(notice), .. })) = self.options.0.last()
+        {
+            notice.post(self.router.cells[cell as usize].place.node, start);
         }
         Some(token)
     }
@@ -352,16 +353,19 @@ impl Lane {
         }
     }
 
-    /// Opens a frame, and returns its start. The clock is read last, so set-up is not in the span.
+    /// Opens a frame, which `is_shown` on the board, and returns its start. The clock is read last, so set-up is not in the span.
     #[inline(always)]
-    pub fn push(&mut self, token: Token, role: Role, target: Target) -> u64 {
+    pub fn push(&mut self, token: Token, role: Role, target: Target, is_shown: bool) -> u64 {
         self.stack.push(token, role, target);
         if matches!(role, Role::General { is_watched: true, .. }) {
             self.stack.watch_open_spans(&mut self.router.claims);
         }
-        let frame = self.stack.top();
+        let (frame, slot) = self.stack.top_and_slot();
         if !matches!(role, Role::PassedOver) {
             frame.start = self.clock.now();
+        }
+        if is_shown {
+            slot.show(target.index, frame.start);
         }
         frame.start
     }
@@ -396,8 +400,8 @@ impl Lane {
         let kin = Kin { own: CallId::NONE, parent: parent.call, line };
         let takes_cpu = (request.options.cpu || *settings::TAKES_CPU) && route.pick == Pick::Timed;
         let cpu = (takes_cpu && from.node() != NodeId::INTERVALS).then_some(0);
-        let notice = Some(self.pad.take(request.options.tag));
-        Some(Detached { place, parent: from.node(), route, work, device, cpu, notice, kin })
+        let notice = Some(self.pad.take(request.options.tag)).inspect(|it| it.set_kin(kin));
+        Some(Detached { place, parent: from.node(), route, work, device, cpu, notice })
     }
 
     /// Puts a poll of `future` on the stack, and returns the tick of its start. This many of its
@@ -414,14 +418,14 @@ impl Lane {
         if future.cpu.is_some() {
             self.cpu.begin(token, self.router.claims.label_of(target.index));
         }
-        let start = self.push(token, role, target);
-        if future.kin.own == CallId::NONE {
+        let start = self.push(token, role, target, false);
+        if future.kin().own == CallId::NONE {
             future.start_at(start);
         }
         if TIMELINE.is_open() {
             self.links.push(token, || Link {
-                call: future.kin.own,
-                line: future.kin.line,
+                call: future.kin().own,
+                line: future.kin().line,
                 children,
             });
         }
@@ -437,7 +441,7 @@ impl Lane {
         if self.links.take(token).is_some() && future.route.pick == Pick::Timed {
             let shape = if poll.shape == Shape::Span { Shape::Poll } else { poll.shape };
             let slice = Slice { ticks: poll.ticks, node: future.place.node, shape, flow: 0 };
-            self.draw(slice, Kin { parent: future.kin.own, ..Kin::default() });
+            self.draw(slice, Kin { parent: future.kin().own, ..Kin::default() });
         }
         Some(poll)
     }
@@ -447,7 +451,7 @@ impl Lane {
         let Detached { place, route: Route { pick, is_recursive, .. }, work, .. } = *detached;
         let busy = busy.map(|busy| (self.router.cell(place, true), busy));
         let (cell, device) = (self.router.cell(place, false), detached.device.take());
-        let (notice, mut kin) = (detached.notice.take().inspect(Notice::take_down), detached.kin);
+        let (mut kin, notice) = (detached.kin(), detached.notice.take().inspect(Notice::take_down));
         // A future that was handed out of its parent may outlast that.
         if call.shape == Shape::Future && self.link().line != kin.line {
             kin.line = kin.own;

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::engine::model::NodeId;
+use crate::engine::model::{CallId, Kin, NodeId};
 use crate::site::Key;
 use crate::summary::Tag;
 use crate::sys::lock;
@@ -62,6 +62,8 @@ struct Content {
     node: AtomicU32,
     form: AtomicU32,
     magnitude: [AtomicU64; 2],
+    /// Only its owner reads this. In the future itself, it would make each larger.
+    kin: [AtomicU64; 3],
     text: OnceLock<Box<[AtomicU64; LONGEST_TAG / 8]>>,
 }
 
@@ -121,6 +123,17 @@ impl Notice {
     #[inline]
     pub fn take_down(&self) {
         self.0.version.store((self.0.version.load(Relaxed) | 1) + 1, Relaxed);
+    }
+
+    #[inline]
+    pub fn kin(&self) -> Kin {
+        let [own, parent, line] = [0, 1, 2].map(|at| CallId(self.0.kin[at].load(Relaxed)));
+        Kin { own, parent, line }
+    }
+
+    #[inline]
+    pub fn set_kin(&self, Kin { own, parent, line }: Kin) {
+        self.0.kin.iter().zip([own, parent, line]).for_each(|(word, id)| word.store(id.0, Relaxed));
     }
 
     #[inline]

@@ -139,8 +139,10 @@ impl Router {
         if !may_be_thinned {
             tree.always_timed.insert(site.label, ());
         }
-        let thinned =
-            tree.strides.get(site.label).filter(|_| may_be_thinned && !key.from().is_captured());
+        let thinned = tree
+            .strides
+            .get(site.label)
+            .filter(|_| may_be_thinned && !key.from().is_captured() && !tree.is_crowded());
         let stride = thinned.map_or(site.every, |&stride| stride.max(site.every));
         let step = tree.step(from.node(), name, stride);
         let stride = tree.node(step.node).stride;

@@ -91,12 +91,14 @@ impl Stack {
         unsafe { &mut *self.frames.as_mut_ptr().byte_add(self.top) }
     }
 
-    /// Shows the innermost frame on the board, if it is timed.
     #[inline(always)]
-    pub fn show_top(&mut self) {
-        let frame = *self.top();
-        if frame.is_timed() {
-            self.slots[self.top / FRAME].show(frame.target.index, frame.start);
+    pub fn top_and_slot(&mut self) -> (&mut Frame, &Slot) {
+        // SAFETY: `top` is the offset of a frame, and there is a slot of the same size for each.
+        unsafe {
+            (
+                &mut *self.frames.as_mut_ptr().byte_add(self.top),
+                &*self.slots.as_ptr().byte_add(self.top),
+            )
         }
     }
 
@@ -135,7 +137,7 @@ impl Stack {
         }
         self.top += FRAME;
         *self.top() = Frame { token, role, target, ..Frame::ROOT };
-        self.slots[self.top / FRAME].hide();
+        self.top_and_slot().1.hide();
     }
 
     /// The older frames could not know that a call of their label would follow. Below a watched

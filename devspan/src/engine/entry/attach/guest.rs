@@ -4,14 +4,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use super::socket;
+use super::socket::{self, Listener};
 use crate::attach::{self, LONGEST_LINE, Request};
 use crate::engine::activity::service;
 use crate::engine::collect::{Plan, Viewer, timer};
@@ -46,23 +46,11 @@ extern "C" fn leave() {
     }
 }
 
-fn accept(listener: &UnixListener) {
+fn accept(listener: &Listener) {
     os::stay_in_background();
-    for client in listener.incoming() {
-        let client = match client {
-            Ok(client) => client,
-            // The program has used up its descriptors for now, or has closed this one.
-            Err(error)
-                if matches!(
-                    error.raw_os_error(),
-                    Some(libc::EMFILE | libc::ENFILE | libc::ECONNABORTED)
-                ) =>
-            {
-                sleep(GLANCE);
-                continue;
-            }
-            Err(_) => return,
-        };
+    while let Some(client) = listener.accept() {
+        // The program has used up its descriptors or its memory for now.
+        let Ok(client) = client.inspect_err(|_| sleep(GLANCE)) else { continue };
         let place = (GUESTS.fetch_add(1, SeqCst), OnDrop(|| _ = GUESTS.fetch_sub(1, SeqCst)));
         if place.0 >= MOST_GUESTS {
             let _ = refuse(&client, &format!("{MOST_GUESTS} commands are attached already"));
@@ -184,8 +172,13 @@ fn change_guests(has_come: bool, also: impl FnOnce(&mut Plan)) {
 fn count_for_kernels(has_come: bool) -> Result<(), crate::error::Error> {
     // The last reference to a profiler must not go inside devspan, where it could not close.
     let profilers = inside::leave(profiler::all);
-    let outcome = kernels::count_guest(&profilers, has_come);
-    inside::leave(|| drop(profilers));
+    // A clock of the program's may work only on the program's threads.
+    let usual = Vec::from_iter(
+        profilers.iter().filter(|it| it.recording.info.own_clock.is_none()).cloned(),
+    );
+    let mut outcome = Ok(());
+    process::unless_exiting(|| outcome = kernels::count_guest(&usual, has_come));
+    inside::leave(|| drop((usual, profilers)));
     outcome
 }
 

@@ -3,6 +3,8 @@
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, ErrorKind};
+use std::mem::ManuallyDrop;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -10,7 +12,28 @@ use std::path::{Path, PathBuf};
 use crate::attach;
 use crate::sys::settings;
 
-pub fn bind() -> Result<(UnixListener, PathBuf), String> {
+/// A daemon may close all descriptors and use their numbers again. So this one is never closed, and is
+/// used only while it is the same socket.
+pub struct Listener(ManuallyDrop<UnixListener>, Option<Identity>);
+
+type Identity = (libc::dev_t, libc::ino_t);
+
+impl Listener {
+    /// Absent once the program has taken the descriptor.
+    pub fn accept(&self) -> Option<io::Result<UnixStream>> {
+        (identity(&self.0) == self.1).then(|| Ok(self.0.accept()?.0))
+    }
+}
+
+fn identity(socket: &UnixListener) -> Option<Identity> {
+    // SAFETY: `found` is plain data, and the call fails if the descriptor is not open.
+    unsafe {
+        let mut found: libc::stat = std::mem::zeroed();
+        (libc::fstat(socket.as_raw_fd(), &mut found) == 0).then_some((found.st_dev, found.st_ino))
+    }
+}
+
+pub fn bind() -> Result<(Listener, PathBuf), String> {
     let folder = PathBuf::from(attach::folder(settings::sockets().as_deref(), user()));
     // The program may change its directory before the socket is removed.
     let folder = std::path::absolute(&folder).unwrap_or(folder);
@@ -18,7 +41,8 @@ pub fn bind() -> Result<(UnixListener, PathBuf), String> {
     let listener = make_private(&folder).and_then(|()| bind_at(&path));
     listener
         .map_err(|error| format!("cannot listen at {}: {error}", path.display()))
-        .map(|it| (it, path))
+        .map(|it| (identity(&it), it))
+        .map(|(id, it)| (Listener(ManuallyDrop::new(it), id), path))
 }
 
 fn make_private(folder: &Path) -> io::Result<()> {

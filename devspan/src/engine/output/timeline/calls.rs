@@ -24,6 +24,8 @@ pub struct CallRecorder {
     slowest: usize,
     held: VecDeque<Item>,
     bytes: usize,
+    /// By ID, those whose trees are counted in `bytes`.
+    profilers: QuickMap<u64, ()>,
     /// By profiler's name and label, slowest first.
     winners: BTreeMap<(Option<Arc<str>>, &'static str), Vec<Winner>>,
     /// Records up to this tick have been let go for lack of room, before their fate was known.
@@ -59,7 +61,7 @@ impl CallRecorder {
                 page.0.iter().filter(is_a_call).filter(|it| family::is_outermost(&item, it.node));
             outermost.chain(tagged).for_each(|slice| self.compete(&item, slice));
         }
-        self.bytes += bytes_of(&item);
+        self.bytes += bytes_of(&item, &mut self.profilers);
         self.held.push_back(item);
         if self.bytes > MOST_BYTES {
             self.make_room();
@@ -149,13 +151,15 @@ impl CallRecorder {
             let cut = lengths.get(lengths.len().saturating_sub(1) / 2).copied().unwrap_or(u64::MAX);
             self.dropped += lengths.partition_point(|&length| length <= cut) as u64;
             self.winners.values_mut().for_each(|all| all.retain(|it| it.length > cut));
+            self.winners.retain(|_, all| !all.is_empty());
             self.make_room();
         }
     }
 
     fn retain(&mut self, fates: &[Fate], is_wanted: impl Fn(Fate, usize) -> bool) {
         self.held = select(self.held.iter(), fates, is_wanted).collect();
-        self.bytes = self.held.iter().map(bytes_of).sum();
+        self.profilers.clear();
+        self.bytes = self.held.iter().map(|item| bytes_of(item, &mut self.profilers)).sum();
     }
 }
 
@@ -187,6 +191,10 @@ fn select<'a>(
     })
 }
 
-fn bytes_of(item: &Item) -> usize {
-    size_of::<Item>() + item.bytes()
+/// With its profiler, unless that is among the `counted`. One large tree must not take all the room.
+fn bytes_of(item: &Item, counted: &mut QuickMap<u64, ()>) -> usize {
+    let is_new = counted.insert(item.profiler.id, ()).is_none();
+    size_of::<Item>()
+        + item.bytes()
+        + if is_new { item.profiler.bytes().min(MOST_BYTES / 64) } else { 0 }
 }

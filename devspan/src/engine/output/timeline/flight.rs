@@ -15,7 +15,6 @@ use super::item::{Content, Item};
 use crate::engine::output::file::OutFile;
 use crate::engine::output::info::{ProfilerInfo, Stage};
 use crate::engine::output::sink::{Pause, Payload, Writer};
-use crate::sys::lock;
 
 /// Past this, the unfinished iteration that holds most loses its oldest items.
 const MOST_UNDECIDED_BYTES: usize = 32 << 20;
@@ -129,7 +128,7 @@ impl FlightRecorder {
         // A list has room for four at the least.
         held.bytes += 4 * size_of::<Held>();
         held.items.shrink_to_fit();
-        let bytes = ProfilerInfo::LEAST_BYTES + lock(&profiler.tree).heap_bytes();
+        let bytes = profiler.bytes();
         let retained = self.profilers.entry(profiler.id).or_default();
         self.kept_bytes = self.kept_bytes + held.bytes + bytes - retained.bytes;
         *retained = Retained { iterations: retained.iterations + 1, bytes };

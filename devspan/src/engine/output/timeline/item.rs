@@ -153,7 +153,8 @@ pub struct Note {
 pub fn send(profiler: &Arc<ProfilerInfo>, iteration: u64, content: Content) {
     if TIMELINE.is_open() {
         let (mapping, profiler) = (profiler.axis.read(), Arc::clone(profiler));
-        TIMELINE.send(Item { profiler, iteration, mapping, content });
+        let is_own = !profiler.is_borrowed.load(Relaxed);
+        TIMELINE.send_to(Item { profiler, iteration, mapping, content }, is_own);
     }
 }
 
