@@ -22,7 +22,7 @@ const KEY_COST: u64 = 12;
 const STREAM_COST: u64 = 20;
 
 /// With all that belongs to it.
-const CELL_BYTES: usize = 600;
+const CELL_BYTES: usize = 800;
 
 #[repr(C)] // What every span touches comes first.
 pub struct Router {
