@@ -1,10 +1,5 @@
 // What the GPU really did: findings, kernels, and the columns that rows and ranks share.
 
-/** @param {number} share */
-function percent(share) {
-  return `${(100 * share).toFixed(1)}%`;
-}
-
 /**
  * A figure that is only a lower bound where its activity is partial.
  * @template T
@@ -51,13 +46,16 @@ function activityFacts({ activity, wall_ns }) {
   return [["GPU active", `${mark}${time(activity.active_ns)} (${share})${lost}`]];
 }
 
-/** @param {Finding[]} findings */
-function drawFindings(findings) {
+/**
+ * @param {Finding[]} findings
+ * @param {Peers} peers
+ */
+function drawFindings(findings, [, many]) {
   byId("findings-section").hidden = findings.length === 0;
   byId("findings").replaceChildren(...findings.map((finding) => {
     const { place, title, evidence, advice, rank, ranks } = finding;
     const stake = element("div", "stake", element("b", "", time(finding.at_stake_ns)), element("small", "", percent(finding.share)));
-    const whose = rank === null ? "" : ` ${rank}${ranks > 1 ? `, the worst of ${ranks} ranks` : ""}`;
+    const whose = rank === null ? "" : ` ${rank}${ranks > 1 ? `, the worst of ${ranks} ${many}` : ""}`;
     const heading = element("div", "", coloured(element("b", "place", place), place), `: ${title}`, element("small", "", whose));
     return element("li", "", stake, element("div", "", heading, element("div", "faint", `${evidence}.`), advice));
   }));
@@ -70,9 +68,9 @@ function drawKernels(kernels) {
     {
       title: "Kernel",
       value: (kernel) => kernel.short_name,
-      show: (kernel) => withTip(element("span", "kernel", kernel.short_name), () => [kernel.short_name, kernel.full_name]),
+      show: (kernel) => withTip(element("button", "kernel label", kernel.short_name), () => [kernel.short_name, kernel.full_name]),
     },
-    { title: "In", value: (kernel) => kernel.place, show: ({ place }) => coloured(element("span", "label", place), place) },
+    { title: "In", value: (kernel) => kernel.place, show: ({ place }) => coloured(element("span", "label named", ...nameParts(place)), place) },
     { title: "Runs", value: (kernel) => kernel.time.count, show: ({ time }) => marks(time) + whole(time.count) },
     { title: "Total", value: (kernel) => kernel.time.total_ns, show: (kernel) => marked(kernel.time) },
     figureColumn("Mean", (kernel) => kernel.time.mean_ns),
@@ -82,15 +80,19 @@ function drawKernels(kernels) {
   ]);
 }
 
-/** @param {RankActivity[]} ranks */
-function drawGpus(ranks) {
+/**
+ * @param {RankActivity[]} ranks
+ * @param {Peers} peers
+ */
+function drawGpus(ranks, [one]) {
   byId("gpus-section").hidden = ranks.length === 0;
   /** @param {RankActivity} rank */
   const itself = (rank) => rank;
   drawTable("gpus", ranks, [
-    { title: "Rank", value: (rank) => rank.name },
+    { title: capitalised(one), value: (rank) => rank.name },
     figureColumn("Devices", (rank) => rank.devices, whole),
     activityColumn("Active share", itself, (_, rank) => rank.active_share, percent),
     ...activityColumns(itself),
+    figureColumn("Lost", (rank) => rank.lost || undefined, whole),
   ]);
 }

@@ -1,4 +1,4 @@
-// Elements, units and the tooltip. Users' text only ever becomes text nodes.
+// Elements and units. Users' text only ever becomes text nodes.
 
 /** @param {string} id */
 function byId(id) {
@@ -71,24 +71,35 @@ function counted(count, noun) {
   return `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+/** @param {number} share */
+function percent(share) {
+  return `${(100 * share).toFixed(1)}%`;
+}
+
 /**
- * Shows `lines` beside the pointer while it is over `target`.
- * @template {HTMLElement | SVGElement} T
- * @param {T} target
- * @param {(event: PointerEvent) => string[]} lines
+ * As the terminal shows it: `0.500`, `812`, `1.25G`.
+ * @param {number} perSecond
  */
-function withTip(target, lines) {
-  const tip = byId("tip");
-  target.onpointermove = (event) => {
-    event.stopPropagation();
-    tip.textContent = lines(event).join("\n");
-    tip.hidden = false;
-    tip.style.left = "0";
-    const room = document.documentElement.clientWidth - tip.offsetWidth - 8;
-    const above = event.clientY - tip.offsetHeight - 12;
-    tip.style.left = `${Math.min(event.clientX + 12, room)}px`;
-    tip.style.top = `${above > 0 ? above : event.clientY + 20}px`;
-  };
-  target.onpointerleave = () => (tip.hidden = true);
-  return target;
+function rate(perSecond) {
+  const rounded = Number(perSecond.toPrecision(3));
+  if (rounded < 1) return rounded < 0.01 ? rounded.toExponential(2) : rounded.toPrecision(3);
+  const step = Math.min(5, Math.floor(Math.log10(rounded) / 3));
+  return (rounded / 1000 ** step).toPrecision(3) + ["", "k", "M", "G", "T", "P"][step];
+}
+
+/** @param {string} word */
+function capitalised(word) {
+  return word[0].toUpperCase() + word.slice(1);
+}
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {string} text
+ */
+function shape(tag, attributes, text = "") {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  made.textContent = text;
+  return made;
 }

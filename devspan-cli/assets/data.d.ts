@@ -3,6 +3,8 @@
 type Clock = "host" | "device" | "active";
 type Unit = "iteration" | "window";
 type Sum = "total_ns" | "self_ns";
+/** What one and several of the files are: ranks, processes or runs. */
+type Peers = [one: string, many: string];
 type ByClock<T> = Record<Clock, T | null>;
 
 interface PageData {
@@ -13,6 +15,7 @@ interface PageData {
   warnings: string[];
   /** The name of each file's rank. Empty for a single file. */
   ranks: string[];
+  peers: Peers;
   /** What each verdict means. */
   advice: Record<string, string>;
   profilers: Profile[];
@@ -39,7 +42,19 @@ interface Profile {
   /** Oldest first. */
   open: OpenCall[];
   tree: Frame[];
+  printed: Printed;
   events: LoggedEvent[];
+}
+
+/** The terminal's table. A column's first cell is its title. */
+interface Printed {
+  columns: { is_words: boolean; cells: string[] }[];
+  notes: string[];
+}
+
+interface Work {
+  per_second: number | null;
+  share_of_peak: number | null;
 }
 
 interface Sums {
@@ -107,13 +122,26 @@ interface Kernel {
 interface Row extends Times {
   name: string;
   count: number;
+  /** It adds up the keys of a label. */
+  is_sum: boolean;
+  cpu: Omit<Sums, "self_ns"> | null;
+  balance: { threads: number; evenness: number } | null;
+  /** Of its self time on the host. */
+  waiting_ns: number | null;
+  /** The part that no timeline has. */
+  unfinished: { count: number; total_ns: ByClock<number> } | null;
+  busy: Stats | null;
+  bytes: Work | null;
+  flops: Work | null;
+  items: Work | null;
+  lag: { at_start_ns: number; at_end_ns: number } | null;
   activity: Activity | null;
   verdict: string | null;
   notes: string | null;
   /** Longest first. */
   slowest: Call[];
   shares: ByClock<number>;
-  ranks: ByClock<Spread> | null;
+  ranks: Record<Clock | "waited", Spread | null> | null;
   is_plotted: ByClock<boolean>;
   timelines: ByClock<Timeline>;
   histograms: ByClock<Histogram>;
@@ -155,6 +183,9 @@ interface Frame extends Times {
   name: string;
   count: number;
   is_kernel: boolean;
+  /** The page made it, to hold other frames. */
+  is_group?: boolean;
+  waiting_ns: number | null;
   children: Frame[];
 }
 
@@ -166,7 +197,17 @@ interface LoggedEvent {
   scalars: Record<"last" | "mean" | "min" | "max", number | string> | null;
 }
 
+/** A place in a plot that can be read. */
+interface Stop {
+  x: number;
+  /** For an outlier, the height of its ring. */
+  ring?: number;
+  lines: () => string[];
+}
+
 interface Column<T> {
+  /** What it is known by, if its title can change. */
+  id?: string;
   title: string;
   /** What it is sorted by. Text goes to the left, and a column without values is left out. */
   value: (item: T) => number | string | null | undefined;

@@ -9,6 +9,9 @@ const CLOCKS = ["host", "device", "active"];
 /** @type {PageData} */
 const data = JSON.parse(byId("data").textContent ?? "");
 
+const menu = /** @type {HTMLSelectElement} */ (byId("profiler"));
+const search = /** @type {HTMLInputElement} */ (byId("search"));
+
 const view = {
   profile: data.profilers[0],
   clock: data.clock,
@@ -17,13 +20,20 @@ const view = {
 };
 
 /**
- * The rows, largest first on the chosen clock.
- * @param {Sum} sum
+ * The rows, largest first.
+ * @param {(row: Row) => number | undefined} size
  */
-function rowsBy(sum) {
-  /** @param {Row} row */
-  const size = (row) => row[view.clock]?.[sum] ?? -1;
-  return [...view.profile.rows].sort((a, b) => size(b) - size(a));
+function rowsBy(size) {
+  return [...view.profile.rows].sort((a, b) => (size(b) ?? -1) - (size(a) ?? -1));
+}
+
+/**
+ * Its self time on the chosen clock, less the time in which its thread is known to have waited.
+ * @param {Row} row
+ */
+function ownWork(row) {
+  const own = row[view.clock]?.self_ns;
+  return own && view.clock === "host" ? own - (row.waiting_ns ?? 0) : own;
 }
 
 /**
@@ -42,22 +52,45 @@ function choose(name) {
 
 function drawFacts() {
   const { iterations, windows, unit, is_mixed, wall_ns } = view.profile;
-  const sum = data.ranks.length > 0 ? ", all ranks" : "";
+  const sum = data.ranks.length > 0 ? `, all ${data.peers[1]}` : "";
   const counts = [[`Iterations${sum}`, whole(iterations)], [`Windows${sum}`, whole(windows)]];
   const shown = is_mixed ? counts : [counts[unit === "window" ? 1 : 0]];
   const facts = [...shown, [`Wall time${sum}`, time(wall_ns)], ...activityFacts(view.profile), ...data.facts];
-  byId("facts").replaceChildren(...facts.map(([name, value]) =>
-    withTip(element("div", "", element("dt", "", name), element("dd", "", value)), () => [name, value])));
+  byId("facts").replaceChildren(...facts.map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))));
 }
 
 /**
  * @param {HTMLElement} name
  * @param {(((width: number) => SVGElement) | string)[]} plots Each is drawn, or says why it is not.
+ * @param {string} note
  */
-function addStrip(name, plots) {
+function addStrip(name, plots, note = "") {
   const boxes = plots.map(() => element("div", "plot faint"));
-  byId("strips").append(element("div", "strip", name, ...boxes));
+  byId("strips").append(element("div", "strip", name, ...boxes, element("small", "note", note)));
   plots.forEach((plot, at) => boxes[at].append(typeof plot === "string" ? plot : plot(boxes[at].clientWidth)));
+}
+
+/**
+ * @param {Row} row
+ * @param {boolean} hasTimelines
+ */
+function addLabelStrip(row, hasTimelines) {
+  const { clock, profile: { unit } } = view;
+  const calls = callsOf(row);
+  const [stats, timeline, histogram] = [row[clock], row.timelines[clock], row.histograms[clock]];
+  const sums = [stats && marked(stats), row.count > 0 && counted(row.count, "call")].filter(Boolean).join(" in ");
+  const name = element("div", "name", element("b", "named", ...nameParts(row.name)), element("small", "", sums));
+  name.classList.toggle("chosen", row.name === view.chosen);
+  const missing = !stats ? `No ${clock} time.`
+    : row.is_sum ? "Each of its keys has a plot of its own."
+    : row.is_plotted[clock] ? `No finished ${unit} has its whole ${clock} time.`
+    : "Only the largest labels are plotted. Pick this one with --filter.";
+  const rest = hasTimelines && row.unfinished?.total_ns[clock];
+  const restCalls = row.unfinished?.count ? ` in ${counted(row.unfinished.count, "call")}` : "";
+  addStrip(withTip(coloured(name, row.name), () => [row.name, sums]), [
+    !hasTimelines ? "" : timeline ? (width) => plotTimeline(timeline, unit, data.ranks, width) : missing,
+    calls && histogram ? (width) => plotHistogram(histogram, calls, width) : "",
+  ], rest ? `Not plotted: ${time(rest)}${restCalls} of the unfinished ${unit}.` : "");
 }
 
 function drawStrips() {
@@ -65,27 +98,22 @@ function drawStrips() {
   const [wall, kind] = clock === "active" ? [profile.active, "active time"] : [profile.wall, "wall time"];
   const { unit } = profile;
   const others = unit === "window" ? "iterations" : "windows";
+  const hasTimelines = (profile.wall?.points.length ?? 0) > 1;
+  const hasWaits = clock === "host" && profile.rows.some((row) => row.waiting_ns);
   byId("period").textContent = `Time per ${unit}${profile.is_mixed ? `, without the ${others}` : ""}`;
+  byId("ranking").textContent = hasWaits ? "by self time, less waiting" : "by self time";
+  byId("plots-section").classList.toggle("timeless", !hasTimelines);
+  byId("timeless").textContent = hasTimelines ? ""
+    : profile.iterations + profile.windows > 0 ? `There is only one ${unit}, so nothing is plotted over time.`
+    : "This run has no iterations, so nothing is plotted over time. log_summary() ends one, and DEVSPAN_WINDOW=1s cuts windows.";
   byId("strips").replaceChildren();
-  if (wall) {
+  if (wall && hasTimelines) {
     const name = element("div", "name wall", element("b", "", `whole ${unit}`), element("small", "", kind));
     addStrip(name, [(width) => plotTimeline(wall, unit, data.ranks, width)]);
   }
-  /** @param {Row} row */
-  const hasTime = (row) => (clock === "active" ? row.active?.total_ns : row[clock]);
-  for (const row of rowsBy("self_ns").filter((row, at) => row.name === chosen || (at < PLOTTED_LABELS && hasTime(row)))) {
-    const calls = callsOf(row);
-    const [stats, timeline, histogram] = [row[clock], row.timelines[clock], row.histograms[clock]];
-    const sums = [stats && marked(stats), row.count > 0 && counted(row.count, "call")].filter(Boolean).join(" in ");
-    const name = element("div", row.name === chosen ? "name chosen" : "name", element("b", "", row.name), element("small", "", sums));
-    const missing = !stats ? `No ${clock} time.`
-      : row.is_plotted[clock] ? `No finished ${unit} has its whole ${clock} time.`
-      : "Only the largest labels are plotted. Pick this one with --filter.";
-    addStrip(withTip(coloured(name, row.name), () => [row.name, sums]), [
-      timeline ? (width) => plotTimeline(timeline, unit, data.ranks, width) : missing,
-      calls && histogram ? (width) => plotHistogram(histogram, calls, width) : "",
-    ]);
-  }
+  const rows = rowsBy(ownWork);
+  const largest = rows.filter((row) => !row.is_sum && (clock === "active" ? row.active?.total_ns : row[clock])).slice(0, PLOTTED_LABELS);
+  for (const row of rows.filter((row) => row.name === chosen || largest.includes(row))) addLabelStrip(row, hasTimelines);
 }
 
 /** @type {Column<Row>} */
@@ -93,7 +121,7 @@ const LABEL_COLUMN = {
   title: "Label",
   value: (row) => row.name,
   show: ({ name }) => {
-    const button = coloured(element("button", "label", name), name);
+    const button = coloured(element("button", "label named", ...nameParts(name)), name);
     button.title = name;
     button.onclick = () => {
       choose(name);
@@ -103,85 +131,17 @@ const LABEL_COLUMN = {
   },
 };
 
-/**
- * @param {string} title
- * @param {Clock} clock
- * @param {Sum} sum
- * @returns {Column<Row>}
- */
-function sumColumn(title, clock, sum) {
-  return { title, value: (row) => row[clock]?.[sum], show: (row) => (row[clock] ? marked(row[clock], sum) : "") };
-}
-
-/** @param {string} verdict */
-function badge(verdict) {
-  const made = element("span", "verdict", verdict);
-  made.dataset.verdict = verdict;
-  return made;
-}
-
-function drawRows() {
-  const { clock } = view;
-  const sought = /** @type {HTMLInputElement} */ (byId("search")).value.toLowerCase();
-  const rows = rowsBy("total_ns").filter((row) => row.name.toLowerCase().includes(sought));
-  const which = clock[0].toUpperCase() + clock.slice(1);
-  /** @type {Column<Row>} */
-  const share = {
-    title: `${which} share`,
-    value: (row) => row.shares[clock],
-    show: ({ [clock]: stats, shares: { [clock]: part } }) =>
-      stats && part !== null ? `${marks(stats)}${percent(part)}` : "",
-  };
-  drawTable("rows", rows, [
-    LABEL_COLUMN,
-    figureColumn("Calls", (row) => row.count || undefined, whole),
-    sumColumn("Host", "host", "total_ns"),
-    sumColumn("Device", "device", "total_ns"),
-    ...activityColumns((/** @type {Row} */ row) => row.activity),
-    share,
-    sumColumn("Self", clock, "self_ns"),
-    figureColumn("Mean", (row) => callsOf(row)?.mean_ns),
-    figureColumn("Median", (row) => callsOf(row)?.p50_ns),
-    figureColumn("p99", (row) => callsOf(row)?.p99_ns),
-    figureColumn("Max", (row) => callsOf(row)?.max_ns),
-    { title: "Verdict", value: (row) => row.verdict, show: (row) => badge(row.verdict ?? "") },
-    { title: "Notes", value: (row) => row.notes },
-  ]);
-
+function drawTotals() {
+  const { clock, profile } = view;
+  const sought = search.value.trim().toLowerCase();
+  /** @param {string} name */
+  const isSought = (name) => name.toLowerCase().includes(sought);
+  const rows = rowsBy((row) => row[clock]?.total_ns).filter((row) => isSought(row.name));
+  drawRows(rows, clock, LABEL_COLUMN);
+  drawLegend(rows, clock, data.advice);
+  drawPlaces(profile.printed, isSought);
   drawSlowest(rows, LABEL_COLUMN);
-
-  const verdicts = new Set(rows.flatMap((row) => row.verdict ?? []));
-  const legend = [...verdicts].map((verdict) => element("li", "", badge(verdict), ` ${data.advice[verdict]}`));
-  const times = rows.flatMap((row) => [row.host ?? [], row.device ?? []].flat());
-  if (times.some((stats) => stats.is_partial)) {
-    legend.push(element("li", "", "≥ Only some of the calls have a time on this clock."));
-  }
-  if (rows.some((row) => row.activity?.is_partial)) {
-    legend.push(element("li", "", "≥ Some records were lost or had not come, or kernels were off for some of the calls."));
-  }
-  if (times.some((stats) => stats.self_is_estimate)) {
-    legend.push(element("li", "", "~ Estimated from a sample of the calls."));
-  }
-  if (rows.some((row) => row.notes?.includes("overhead"))) {
-    legend.push(element("li", "", "overhead: devspan costs over 5% of this time."));
-  }
-  byId("legend").replaceChildren(...legend);
-}
-
-function drawRanks() {
-  /** @param {Row} row */
-  const spread = (row) => row.ranks?.[view.clock];
-  const rows = rowsBy("total_ns").filter(spread);
-  byId("ranks-section").hidden = rows.length === 0;
-  byId("straggler").textContent = view.profile.straggler;
-  drawTable("ranks", rows, [
-    LABEL_COLUMN,
-    figureColumn("Ranks", (row) => spread(row)?.ranks, whole),
-    figureColumn("Min", (row) => spread(row)?.min_ns),
-    figureColumn("Median", (row) => spread(row)?.median_ns),
-    figureColumn("Max", (row) => spread(row)?.max_ns),
-    { title: "Slowest", value: (row) => spread(row)?.slowest },
-  ]);
+  drawRanks(rows, clock, LABEL_COLUMN, data.peers);
 }
 
 function drawEvents() {
@@ -205,15 +165,21 @@ function drawEvents() {
 function showClock(clock) {
   view.clock = document.body.className = clock;
   for (const id of CLOCKS) byId(id).ariaPressed = String(id === clock);
-  drawFlame(view.profile.tree, clock, choose);
-  drawRows();
-  drawRanks();
+  drawGraphs();
+  drawTotals();
+}
+
+function drawGraphs() {
+  hideTip();
+  drawFlame(view.profile.tree, view.clock, choose);
   drawStrips();
 }
 
 /** @param {Profile} profile */
 function showProfile(profile) {
   view.profile = profile;
+  zoomed = [];
+  findSharedStarts(profile.rows);
   /** @param {Clock} clock */
   const has = (clock) => clock === "host" || profile.rows.some((row) => row[clock]);
   for (const clock of CLOCKS) {
@@ -221,28 +187,67 @@ function showProfile(profile) {
     byId(clock).title = has(clock) ? "" : lacking(clock);
   }
   drawFacts();
-  drawFindings(profile.findings);
-  drawOpen(profile.open);
+  drawFindings(profile.findings, data.peers);
+  byId("straggler").textContent = profile.straggler;
+  drawOpen(profile.open, data.peers);
   drawKernels(profile.kernels);
-  drawGpus(profile.activity_per_rank);
+  drawGpus(profile.activity_per_rank, data.peers);
   drawEvents();
   showClock(has(view.clock) ? view.clock : "host");
+}
+
+/** The address holds the reader's choices, so that Back, a reload and a link all show the same. */
+function remember() {
+  const choices = new URLSearchParams({ profiler: `${menu.selectedIndex}`, clock: view.clock, find: search.value });
+  try {
+    history.replaceState(null, "", `#${choices}`);
+  } catch {
+    // A sandboxed frame has no address of its own.
+  }
+}
+
+function recall() {
+  const choices = new URLSearchParams(location.hash.slice(1));
+  const at = Number(choices.get("profiler"));
+  menu.selectedIndex = at in data.profilers ? at : 0;
+  search.value = choices.get("find") ?? "";
+  view.clock = CLOCKS.find((clock) => clock === choices.get("clock")) ?? data.clock;
+  showProfile(data.profilers[menu.selectedIndex]);
+}
+
+/** @param {() => void} change */
+function remembered(change) {
+  return () => {
+    change();
+    remember();
+  };
 }
 
 function start() {
   document.title = `${data.title} · devspan`;
   byId("title").textContent = data.title;
   byId("warnings").append(...data.warnings.map((warning) => element("li", "", warning)));
+  for (const place of document.querySelectorAll(".peer")) place.textContent = data.peers[0];
 
-  const profilers = /** @type {HTMLSelectElement} */ (byId("profiler"));
-  profilers.append(...data.profilers.map(({ name }) => new Option(name ?? "global profiler")));
-  profilers.hidden = data.profilers.every(({ name }) => name === null);
-  profilers.onchange = () => showProfile(data.profilers[profilers.selectedIndex]);
+  menu.append(...data.profilers.map(({ name }) => new Option(name ?? "global profiler")));
+  menu.hidden = data.profilers.every(({ name }) => name === null);
+  menu.onchange = remembered(() => showProfile(data.profilers[menu.selectedIndex]));
+  for (const clock of CLOCKS) byId(clock).onclick = remembered(() => showClock(clock));
+  search.oninput = remembered(drawTotals);
 
-  for (const clock of CLOCKS) byId(clock).onclick = () => showClock(clock);
-  byId("search").oninput = drawRows;
-  window.onresize = drawStrips;
-  showProfile(view.profile);
+  document.onpointerdown = hideTip;
+  document.onkeydown = (event) => {
+    if (event.key === "Escape") hideTip();
+  };
+  window.onhashchange = recall;
+  recall();
+
+  // A phone changes the height whenever it scrolls, and a new drawing would lose the focus.
+  let width = innerWidth;
+  window.onresize = () => {
+    if (innerWidth !== width) drawGraphs();
+    width = innerWidth;
+  };
 }
 
 start();

@@ -1,18 +1,6 @@
 // A label's time over the iterations or windows, and the distribution of its calls.
 
-const PLOT = { height: 68, top: 5, floor: 50, gutter: 46, bar: 6 };
-
-/**
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- * @param {string} text
- */
-function shape(tag, attributes, text = "") {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
-  made.textContent = text;
-  return made;
-}
+const PLOT = { height: 68, top: 5, floor: 50, gutter: 46, bar: 6, ring: 3.5 };
 
 /**
  * An empty plot whose horizontal axis runs from `left` to `width`.
@@ -22,7 +10,7 @@ function shape(tag, attributes, text = "") {
  * @param {[share: number, text: string][]} ticks
  */
 function axes(title, left, width, ticks) {
-  const svg = shape("svg", { width, height: PLOT.height, role: "img", "aria-label": title });
+  const svg = shape("svg", { width, height: PLOT.height, role: "application", "aria-label": `${title}. The arrow keys read it.` });
   svg.append(shape("path", { class: "axis", d: `M${left},${PLOT.floor + 0.5}H${width}` }));
   for (const [share, text] of ticks) {
     const anchor = share === 0 ? "start" : share === 1 ? "end" : "middle";
@@ -67,21 +55,30 @@ function plotTimeline({ stride, points, outliers }, unit, ranks, width) {
     svg.append(shape("path", { class: "curve", d: line }));
   }
 
-  for (const { iteration, file, nanos } of outliers) {
-    const ring = shape("circle", { class: "outlier", cx: x(iteration), cy: y(nanos), r: 3.5 });
-    const where = ranks.length > 0 ? ` of ${ranks[file]}` : "";
-    svg.append(withTip(ring, () => [`Outlier: ${unit} ${iteration}${where}`, time(nanos)]));
-  }
+  const isMean = stride > 1 || ranks.length > 0;
+  /** @type {Stop[]} */
+  const stops = points.map(([iteration, nanos]) => ({
+    x: x(iteration),
+    lines: () => [
+      stride > 1 ? `${capitalised(unit)}s ${iteration} to ${iteration + stride - 1}` : `${capitalised(unit)} ${iteration}`,
+      nanos === null ? "unknown" : (isMean ? "mean " : "") + time(nanos),
+    ],
+  }));
 
-  return withTip(svg, (event) => {
-    const pointer = event.clientX - svg.getBoundingClientRect().left;
-    const [iteration, nanos] = points.reduce((best, point) =>
-      Math.abs(x(point[0]) - pointer) < Math.abs(x(best[0]) - pointer) ? point : best);
-    const title = unit === "window" ? "Window" : "Iteration";
-    const which = stride > 1 ? `${title}s ${iteration} to ${iteration + stride - 1}` : `${title} ${iteration}`;
-    const isMean = stride > 1 || ranks.length > 0;
-    return [which, nanos === null ? "unknown" : (isMean ? "mean " : "") + time(nanos)];
-  });
+  /** @type {[x: number, y: number][]} */
+  const rings = [];
+  const apart = 2 * PLOT.ring + 2;
+  for (const { iteration, file, nanos } of [...outliers].sort((a, b) => a.iteration - b.iteration)) {
+    // A ring that would cover another moves aside, towards the side that has more room.
+    const [cy, step] = [y(nanos), x(iteration) > width - apart * outliers.length ? -1 : 1];
+    let cx = x(iteration);
+    while (rings.some(([x, y]) => Math.hypot(x - cx, y - cy) < apart)) cx += step;
+    rings.push([cx, cy]);
+    svg.append(shape("circle", { class: "outlier", cx, cy, r: PLOT.ring }));
+    const where = ranks.length > 0 ? ` of ${ranks[file]}` : "";
+    stops.push({ x: cx, ring: cy, lines: () => [`Outlier: ${unit} ${iteration}${where}`, time(nanos)] });
+  }
+  return withStops(svg, stops.sort((a, b) => a.x - b.x));
 }
 
 /**
@@ -106,16 +103,17 @@ function plotHistogram(histogram, stats, width) {
   }
 
   /** @type {[number, string][]} */
-  const ticks = [[0, time(stats.min_ns)], [1, time(stats.max_ns)]];
-  if (width > 200) ticks.push([0.5, lengthAt(0.5)]);
+  const ticks = bars > 1 ? [[0, time(stats.min_ns)], [1, time(stats.max_ns)]] : [];
+  if (width > 200 || bars === 1) ticks.push([0.5, lengthAt(0.5)]);
   const svg = axes("Length of a call", 0, width, ticks);
   const most = Math.max(...counts);
-  counts.forEach((calls, at) => {
-    if (calls === 0) return;
-    const height = Math.max(2, (calls / most) * (PLOT.floor - PLOT.top));
-    const box = { x: (at * width) / bars, y: PLOT.floor - height, width: width / bars - 1, height };
-    const lengths = `about ${lengthAt(at / bars)} to ${lengthAt((at + 1) / bars)}`;
-    svg.append(withTip(shape("rect", { class: "bar", ...box }), () => [counted(calls, "call"), lengths]));
+  const thickness = Math.min(width / bars - 1, 2 * PLOT.bar);
+  const stops = counts.flatMap((calls, at) => {
+    if (calls === 0) return [];
+    const [x, height] = [((at + 0.5) * width) / bars, Math.max(2, (calls / most) * (PLOT.floor - PLOT.top))];
+    svg.append(shape("rect", { class: "bar", x: x - thickness / 2, y: PLOT.floor - height, width: thickness, height }));
+    const ends = new Set([lengthAt(at / bars), lengthAt((at + 1) / bars)]);
+    return [{ x, lines: () => [counted(calls, "call"), `about ${[...ends].join(" to ")}`] }];
   });
-  return svg;
+  return stops.length > 0 ? withStops(svg, stops) : svg;
 }

@@ -5,7 +5,7 @@ const MOST_TABLE_ROWS = 500;
 
 /**
  * The order that the reader chose for each table.
- * @type {Map<string, {title: string, ascending: boolean}>}
+ * @type {Map<string, {id: string, ascending: boolean}>}
  */
 const chosenOrders = new Map();
 
@@ -32,7 +32,7 @@ function drawTable(id, items, allColumns) {
   const columns = allColumns.filter((column) => items.some((item) => column.value(item) != null));
   const isWords = columns.map((column) => items.some((item) => typeof column.value(item) === "string"));
   const order = chosenOrders.get(id);
-  const sortedBy = columns.find((column) => column.title === order?.title);
+  const sortedBy = columns.find((column) => (column.id ?? column.title) === order?.id);
 
   const sorted = [...items];
   if (order && sortedBy) {
@@ -50,9 +50,9 @@ function drawTable(id, items, allColumns) {
     const button = element("button", "", column.title);
     button.onclick = () => {
       const ascending = column === sortedBy ? !order?.ascending : isWords[at];
-      chosenOrders.set(id, { title: column.title, ascending });
+      chosenOrders.set(id, { id: column.id ?? column.title, ascending });
       drawTable(id, items, allColumns);
-      byId(id).querySelectorAll("button")[at].focus();
+      byId(id).getElementsByTagName("button")[at].focus();
     };
     const heading = element("th", isWords[at] ? "words" : "", button);
     if (column === sortedBy) heading.ariaSort = order?.ascending ? "ascending" : "descending";
@@ -68,8 +68,18 @@ function drawTable(id, items, allColumns) {
     return element("tr", "", ...cells);
   });
 
-  byId(id).replaceChildren(element("thead", "", element("tr", "", ...headings)), element("tbody", "", ...lines));
-  if (lines.length < items.length || lines.length === 0) {
-    byId(id).prepend(element("caption", "faint", `Showing ${lines.length} of ${counted(items.length, "row")}.`));
+  fillTable(id, element("tr", "", ...headings), lines, items.length);
+}
+
+/**
+ * @param {string} id
+ * @param {HTMLElement} headings
+ * @param {HTMLElement[]} lines
+ * @param {number} count How many there would be without a limit.
+ */
+function fillTable(id, headings, lines, count) {
+  byId(id).replaceChildren(element("thead", "", headings), element("tbody", "", ...lines));
+  if (lines.length < count || count === 0) {
+    byId(id).prepend(element("caption", "faint", `Showing ${lines.length} of ${counted(count, "row")}.`));
   }
 }

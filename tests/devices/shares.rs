@@ -70,14 +70,11 @@ fn the_earlier_part_of_a_call_does_not_shrink_the_gpu_shares_of_others() {
 }
 
 #[test]
-fn the_gpu_max_column_appears_when_p99_hides_a_longer_call() {
-    let table_with = |longest| {
-        table_of(|fake| {
-            for call in 0..300 {
-                span!("call", { fake.launch(if call == 9 { longest } else { 100 }) });
-            }
-        })
-    };
-    assert!(!table_with(108).has_column("gpu max") && !table_with(113).has_column("max"));
-    assert_eq!(table_with(113).column("gpu max"), [("call", "113ms")]);
+fn the_table_has_the_longest_call_that_p99_hides() {
+    let table = table_of(|fake| {
+        for call in 0..300 {
+            span!("call", { fake.launch(if call == 9 { 108 } else { 100 }) });
+        }
+    });
+    assert_eq!(table.column("gpu max"), [("call", "108ms")]);
 }

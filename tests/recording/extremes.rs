@@ -42,14 +42,10 @@ fn plain_spans_of_several_threads_add_up_past_64_bits() {
 }
 
 #[test]
-fn the_max_column_appears_when_p99_hides_a_longer_call() {
-    let table_with = |longest| {
-        Table::of(summary_of(|| {
-            span!("other", { work(5_000) });
-            (0..300)
-                .for_each(|call| span!("call", { work(if call == 9 { longest } else { 1_000 }) }));
-        }))
-    };
-    assert!(!table_with(1_000).has_column("max") && !table_with(1_080).has_column("max"));
-    assert_eq!(table_with(1_130).column("max"), [("call", "1.13us"), ("other", "5.00us")]);
+fn the_table_has_the_longest_call_that_p99_hides() {
+    let table = Table::of(summary_of(|| {
+        span!("other", { work(5_000) });
+        (0..300).for_each(|call| span!("call", { work(if call == 9 { 1_080 } else { 1_000 }) }));
+    }));
+    assert_eq!(table.column("max"), [("call", "1.08us"), ("other", "5.00us")]);
 }

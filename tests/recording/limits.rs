@@ -59,7 +59,8 @@ fn labels_more_than_1000_deep_share_the_overflow_row() {
         let summary = summary_of(|| descend(1));
         assert_eq!(summary.get_keyed("level", 1_000).unwrap().count(), 1);
         assert_eq!(sums(&summary, "(overflow)"), (10, 10, 10));
-        assert_eq!(summary.to_string().lines().count(), 2 + 1_001);
+        // Below the tree are `level[*]` and its note.
+        assert_eq!(summary.to_string().lines().count(), 2 + 1_001 + 2);
     });
 }
 

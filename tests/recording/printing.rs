@@ -3,6 +3,7 @@
 use devspan::span;
 
 use crate::clock::{profiler, stderr_of, summary_of, work};
+use crate::table::Table;
 
 #[test]
 fn the_line_lists_labels_largest_first() {
@@ -48,12 +49,12 @@ fn the_table_is_an_aligned_tree_with_shares() {
     });
     let table = "\
 Iteration 0 (test): 1.00s
-label       calls   host  share    self   mean    p99
-step            1  800ms  80.0%  50.0ms  800ms  800ms
-├─ 核心         1  500ms  50.0%     0ns  500ms  500ms
-│  └─ load      1  500ms  50.0%   500ms  500ms  500ms
-└─ commit    1000  250ms  25.0%   250ms  250us  250us
-log             1  800ns   0.0%   800ns  800ns  800ns";
+label       calls   host  share    self   mean    p99    max
+step            1  800ms  80.0%  50.0ms  800ms  800ms  800ms
+├─ 核心         1  500ms  50.0%     0ns  500ms  500ms  500ms
+│  └─ load      1  500ms  50.0%   500ms  500ms  500ms  500ms
+└─ commit    1000  250ms  25.0%   250ms  250us  250us  250us
+log             1  800ns   0.0%   800ns  800ns  800ns  800ns";
     assert_eq!(summary.to_string(), table, "\n{summary}");
 }
 
@@ -106,4 +107,91 @@ fn a_row_that_is_mostly_overhead_is_flagged_with_the_remedy() {
 
     span!("slow", { std::thread::sleep(std::time::Duration::from_millis(2)) });
     assert!(!devspan::take_summary().to_string().contains("overhead"));
+}
+
+#[test]
+fn the_line_counts_the_calls_where_there_are_several() {
+    let summary = summary_of(|| {
+        (0..3).for_each(|_| span!("thrice", { work(2) }));
+        span!("once", { work(1) });
+    });
+    assert_eq!(summary.line(""), "thrice=6ns/3 once=1ns #0");
+}
+
+#[test]
+fn the_table_adds_up_a_labels_keys_with_each_moment_once() {
+    let summary = summary_of(|| {
+        span!("layer", key = 0, {
+            work(10);
+            span!("between", { span!("layer", key = 1, { work(20) }) });
+        });
+        span!("layer", key = 1, { work(40) });
+        span!("layer", { work(100) });
+        span!("single", key = 0, { work(1) });
+    });
+    let table = Table::of(&summary);
+    let cells = ["calls", "host", "self", "max"].map(|title| table.cell("layer[*]", title));
+    assert_eq!(cells, ["3", "70ns", "70ns", "40ns"].map(Some), "{summary}");
+    assert!(!table.0.contains("single[*]") && summary.get_keyed("layer", "*").is_none());
+}
+
+fn wide_summary() -> devspan::Summary {
+    summary_of(|| {
+        span!("my_crate::pipeline::stages::decode", bytes = 1_000, items = 7, {
+            (0..200).for_each(|_| span!("sampled", every = 8, { work(1_000) }));
+        });
+        span!("my_crate::pipeline::stages::encode", tag = "a tag that is rather long", { work(9) });
+    })
+}
+
+#[test]
+fn a_table_fits_any_width_and_keeps_its_marks() {
+    let summary = wide_summary();
+    for width in 30..130 {
+        let text = format!("{summary:width$}");
+        assert!(text.lines().all(|line| line.chars().count() <= width), "{width}\n{text}");
+        assert!(text.contains(" ~200us") && text.contains(" timed"), "{text}");
+        let table = Table::of(&text);
+        assert_eq!(text.contains("No room for:"), !table.has_column("p99"), "{text}");
+        let names = table.0.lines().filter(|line| line.contains("decode"));
+        assert!(names.map(|it| it.contains('…')).eq([width < 42]), "{width}\n{text}");
+    }
+    assert_eq!(format!("{summary:500}"), summary.to_string());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn the_table_at_exit_fits_the_terminal() {
+    use std::io::Read;
+    use std::os::fd::FromRawFd;
+    use std::ptr::{null, null_mut};
+
+    let shown = stderr_of(&[], || {
+        let size = libc::winsize { ws_row: 24, ws_col: 40, ws_xpixel: 0, ws_ypixel: 0 };
+        let (mut screen, mut terminal) = (0, 0);
+        // SAFETY: the pointers are valid, and no other test runs in this process.
+        let stderr = unsafe {
+            assert_eq!(libc::openpty(&mut screen, &mut terminal, null_mut(), null(), &size), 0);
+            let stderr = libc::dup(2);
+            libc::dup2(terminal, 2);
+            stderr
+        };
+        {
+            let _entered = profiler().enter();
+            span!("step", { work(5) });
+        }
+        // SAFETY: both descriptors are open, and nothing else owns them.
+        let mut screen = unsafe {
+            libc::write(terminal, b"$".as_ptr().cast(), 1);
+            libc::dup2(stderr, 2);
+            std::fs::File::from_raw_fd(screen)
+        };
+        let bytes = std::io::BufReader::new(&mut screen).bytes().map(Result::unwrap);
+        eprint!("{}", String::from_iter(bytes.take_while(|&it| it != b'$').map(char::from)));
+    });
+    assert!(
+        shown.starts_with("[PROFILE] Totals") && shown.contains("No room for: mean, p99."),
+        "{shown}"
+    );
 }

@@ -158,7 +158,7 @@ fn a_total_that_lacks_calls_is_marked_and_gives_no_rate() {
         matmul();
         span!("step", every = 64, { (0..9).for_each(|_| matmul()) });
     });
-    assert_eq!(summary.line(""), "matmul>=10ns step=- #0");
+    assert_eq!(summary.line(""), "matmul>=10ns/10 step=- #0");
     assert!(summary.get("matmul").unwrap().host_is_partial());
     assert_eq!(summary.get("matmul").unwrap().flops().unwrap().per_second(), None);
 }

@@ -92,8 +92,8 @@ fn a_call_that_outlasts_windows_is_seen_while_it_lasts_and_has_no_share_of_the_e
         assert!(table.contains("2.50us  100.0%") && table.contains("2.00us earlier"), "{table}");
         devspan::totals();
     });
-    let expected = "[PROFILE] beat=1.00us/1 open:request=1.00us(tag=17) window #0\n\
-                    [PROFILE] beat=1.00us/1 open:request=2.00us(tag=17) window #1\n";
+    let expected = "[PROFILE] beat=1.00us open:request=1.00us(tag=17) window #0\n\
+                    [PROFILE] beat=1.00us open:request=2.00us(tag=17) window #1\n";
     assert_eq!(stderr, expected);
 }
 

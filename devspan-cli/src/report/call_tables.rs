@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use devspan::__raw::{self as raw, Align, Grid, text, units};
+use devspan::__raw::{self as raw, Align, Grid, Section, text, units};
 use devspan::Row;
 
 use crate::run::open::Open;
@@ -11,15 +11,12 @@ use crate::run::{Profile, Run};
 
 const MOST_OPEN_LINES: usize = 32;
 
-/// Replaces the tagged calls of the library's `table` by the slowest of each of `rows`.
-pub fn with_all_slowest(table: &str, rows: &[&Row]) -> String {
-    let all = match raw::slowest_table(rows) {
-        all if all.is_empty() => "The files list no single calls of these labels.".into(),
-        all => all,
-    };
-    // Each section starts with a title of the library's, and users' text has no line ends.
-    let others = table.split("\n\n").filter(|section| !section.starts_with("slowest "));
-    others.chain([&*all]).collect::<Vec<_>>().join("\n\n")
+pub fn all_slowest(rows: &[&Row]) -> Section {
+    let mut all = raw::slowest_table(rows);
+    if all.is_empty() {
+        all.notes.push("The files list no single calls of these labels.".into());
+    }
+    all
 }
 
 /// ```text
@@ -27,7 +24,7 @@ pub fn with_all_slowest(table: &str, rows: &[&Row]) -> String {
 /// label      calls  oldest  rank             its tag
 /// allreduce      1   41.0s  rank 0 on node0  4012
 /// ```
-pub fn open_per_rank(run: &Run, profile: &Profile) -> Option<String> {
+pub fn open_per_rank(run: &Run, profile: &Profile) -> Option<Section> {
     let mut lines = Vec::<(&Open, u64)>::new();
     let mut places = HashMap::new();
     for open in &profile.open {
@@ -43,18 +40,16 @@ pub fn open_per_rank(run: &Run, profile: &Profile) -> Option<String> {
     lines.sort_by_key(|(open, _)| ranks[open.call.label()]);
 
     let shown = &lines[..lines.len().min(MOST_OPEN_LINES)];
-    let mut grid = Grid::default();
+    let mut grid = Grid::with_spare(&["calls"]);
     let mut column = |title, align, cell: &dyn Fn(&Open, u64) -> Option<String>| {
         grid.column(title, align, shown.iter().map(|&(oldest, calls)| cell(oldest, calls)));
     };
     column("label", Align::Left, &|it, _| Some(text::label(it.call.label())));
     column("calls", Align::Right, &|_, calls| Some(calls.to_string()));
     column("oldest", Align::Right, &|it, _| Some(units::time(it.call.age())));
-    column("rank", Align::Left, &|it, _| Some(run.rank_names[it.file].clone()));
+    column(run.peers.one(), Align::Left, &|it, _| Some(run.rank_names[it.file].clone()));
     column("its key", Align::Left, &|it, _| it.call.key().map(text::label));
     column("its tag", Align::Left, &|it, _| it.call.tag().map(text::label));
-    let mut table = format!("Still open, per rank\n{grid}");
-    let more = lines.len() - shown.len();
-    table.extend((more > 0).then(|| format!("\n(+{more} more)")));
-    (!lines.is_empty()).then_some(table)
+    let table = Section::titled(format!("Still open, per {}", run.peers.one()), grid);
+    (!lines.is_empty()).then(|| table.with_more(lines.len() - shown.len()))
 }

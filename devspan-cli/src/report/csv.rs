@@ -56,14 +56,7 @@ fn columns(has_ranks: bool) -> Vec<(String, Cell)> {
             columns.push((format!("{prefix}_{name}"), cell));
         };
         add("total_ns", |stats| stats.total_ns.to_string());
-        add("total_is", |stats| {
-            match (stats.is_partial, stats.is_estimate) {
-                (true, _) => "partial",
-                (false, true) => "estimate",
-                (false, false) => "measured",
-            }
-            .into()
-        });
+        add("total_is", |stats| standing(stats.is_partial, stats.is_estimate));
         add("count", |stats| stats.count.to_string());
         add("self_ns", |stats| stats.self_ns.to_string());
         add("mean_ns", |stats| stats.mean_ns.to_string());
@@ -100,7 +93,25 @@ fn columns(has_ranks: bool) -> Vec<(String, Cell)> {
         columns.extend(of_ranks("waited", |ranks| &ranks.waited));
     }
     columns.extend((0..SLOWEST_KEPT).flat_map(of_slowest));
+
+    let mut add = |name: &str, cell: fn(&Row<'_>) -> Option<String>| {
+        columns.push((name.into(), Box::new(cell)));
+    };
+    add("cpu_ns", |row| Some(row.cpu.as_ref()?.total_ns.to_string()));
+    add("cpu_is", |row| row.cpu.as_ref().map(|cpu| standing(cpu.is_partial, cpu.is_estimate)));
+    add("threads", |row| Some(row.balance.as_ref()?.threads.to_string()));
+    add("busiest_thread_ns", |row| Some(row.balance.as_ref()?.busiest_ns.to_string()));
+    add("evenness", |row| Some(format!("{:.4}", row.balance.as_ref()?.evenness)));
     columns
+}
+
+fn standing(is_partial: bool, is_estimate: bool) -> String {
+    match (is_partial, is_estimate) {
+        (true, _) => "partial",
+        (false, true) => "estimate",
+        (false, false) => "measured",
+    }
+    .into()
 }
 
 fn of_ranks(prefix: &str, spread: PickSpread) -> [(String, Cell); 5] {

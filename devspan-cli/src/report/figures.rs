@@ -11,6 +11,7 @@ use super::calls::{self, Call, OpenCall};
 use super::order::Order;
 use super::straggler::{self, Straggler};
 use crate::run::clock::Clock;
+use crate::run::job::Peers;
 use crate::run::periods::Unit;
 use crate::run::ranks::{Figure, Spread};
 use crate::run::{Profile, Run};
@@ -18,6 +19,8 @@ use crate::run::{Profile, Run};
 #[derive(Serialize)]
 pub struct Report<'a> {
     files: Vec<File<'a>>,
+    /// Absent for a single process.
+    files_are: Option<Peers>,
     warnings: &'a [String],
     profilers: Vec<Profiler<'a>>,
 }
@@ -57,7 +60,10 @@ pub struct Row<'a> {
     pub host: Option<Stats>,
     pub device: Option<Stats>,
     pub activity: Option<Activity<'a>>,
+    pub cpu: Option<Cpu>,
+    pub balance: Option<Balance>,
     busy: Option<Stats>,
+    lag: Option<Lag>,
     untimed: BTreeMap<&'static str, u64>,
     cancelled: u64,
     synchronised: u64,
@@ -91,6 +97,26 @@ pub struct Stats {
     pub is_estimate: bool,
     self_is_estimate: bool,
     pub is_partial: bool,
+}
+
+#[derive(Serialize)]
+pub struct Cpu {
+    pub total_ns: u128,
+    pub is_estimate: bool,
+    pub is_partial: bool,
+}
+
+#[derive(Serialize)]
+pub struct Balance {
+    pub threads: usize,
+    pub busiest_ns: u128,
+    pub evenness: f64,
+}
+
+#[derive(Serialize)]
+struct Lag {
+    at_start_ns: u128,
+    at_end_ns: u128,
 }
 
 #[derive(Serialize)]
@@ -137,7 +163,13 @@ impl<'a> Report<'a> {
                     .collect(),
             }
         });
-        Self { files: files.collect(), warnings: &run.warnings, profilers: profilers.collect() }
+        let files_are = (run.rank_count > 1).then_some(run.peers);
+        Self {
+            files: files.collect(),
+            files_are,
+            warnings: &run.warnings,
+            profilers: profilers.collect(),
+        }
     }
 }
 
@@ -158,6 +190,20 @@ impl<'a> Row<'a> {
             host: Stats::on(Clock::Host, measures),
             device: Stats::on(Clock::Device, measures),
             activity: Activity::of_row(&profile.summary, row),
+            cpu: row.cpu().map(|cpu| Cpu {
+                total_ns: cpu.as_nanos(),
+                is_estimate: row.host().is_some_and(devspan::Stats::is_estimate),
+                is_partial: row.cpu_is_partial(),
+            }),
+            balance: row.balance().map(|balance| Balance {
+                threads: balance.threads(),
+                busiest_ns: balance.busiest().as_nanos(),
+                evenness: balance.evenness(),
+            }),
+            lag: row.lag().map(|lag| Lag {
+                at_start_ns: lag.at_start().as_nanos(),
+                at_end_ns: lag.at_end().as_nanos(),
+            }),
             busy: row.busy().map(Stats::new),
             untimed: BTreeMap::from([
                 ("pending", untimed.pending()),

@@ -7,6 +7,7 @@ use devspan::Node;
 use serde::Serialize;
 
 use super::figures::Stats;
+use super::waiting;
 use crate::run::clock::Clock;
 use crate::run::own_active::OwnActive;
 
@@ -18,6 +19,7 @@ pub struct Frame {
     name: String,
     is_kernel: bool,
     count: u64,
+    waiting_ns: Option<u128>,
     host: Option<Stats>,
     device: Option<Stats>,
     active: Option<Sums>,
@@ -50,6 +52,7 @@ pub fn of(nodes: &[Node], above: &OwnActive) -> Vec<Frame> {
             name: text::name(name),
             is_kernel: false,
             count: measures.calls,
+            waiting_ns: waiting::of(node),
             host: Stats::on(Clock::Host, measures),
             device: Stats::on(Clock::Device, measures),
             active: Sums::of_active(measures, own.nanos.saturating_sub(in_kernels)),

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use devspan::__raw::{Align, Grid, units};
+use devspan::__raw::{Align, Grid, Section, Table, units};
 
 use super::activity::{self, Activity, Rank, Whole};
 use crate::console::{counted, time};
@@ -15,29 +15,22 @@ const HEADLINE: &str = ", GPU active ";
 const MOST_RANKS: usize = 16;
 
 /// Replaces what the library's `table` concludes from the sum by what follows from each rank.
-pub fn with_true_conclusions(table: &str, run: &Run, profile: &Profile) -> String {
-    let summary = &profile.summary;
-    let mut lines: Vec<String> = table.lines().map(String::from).collect();
+pub fn correct_conclusions(table: &mut Table, run: &Run, profile: &Profile) {
     if let Some(whole) = Whole::of_all_ranks(profile).filter(|_| run.rank_count > 1) {
-        let start = lines[0].rfind(HEADLINE).unwrap_or(lines[0].len());
-        lines[0].replace_range(start.., &headline(&whole, profile));
+        let title = table.spans.title.get_or_insert_default();
+        let start = title.rfind(HEADLINE).unwrap_or(title.len());
+        title.replace_range(start.., &headline(&whole, profile));
     }
-    let last_finding = summary.findings().last().map(ToString::to_string);
-    if last_finding.is_some_and(|finding| table.ends_with(&finding)) {
-        // They come last, after an empty line.
-        lines.truncate(lines.len() - summary.findings().len() - 1);
-    }
-    for (number, alike) in (1..).zip(profile.gpus.findings()) {
+    let findings = (1..).zip(profile.gpus.findings()).map(|(number, alike)| {
         let name = &run.rank_names[alike.file];
         let whose = match (run.rank_count, alike.ranks) {
             (1, _) => String::new(),
             (_, 1) => format!("[{name}] "),
             (_, ranks) => format!("[{name}, worst of {ranks}] "),
         };
-        lines.extend((number == 1).then(String::new));
-        lines.push(format!("{number}. {whose}{}", alike.worst));
-    }
-    lines.join("\n")
+        format!("{number}. {whose}{}", alike.worst)
+    });
+    table.findings.notes = findings.collect();
 }
 
 fn headline(whole: &Whole<'_>, profile: &Profile) -> String {
@@ -57,16 +50,20 @@ fn headline(whole: &Whole<'_>, profile: &Profile) -> String {
 /// rank             devices  active  share   idle  launches  waited
 /// rank 0 on node0        1  40.0ms  40.0%  20.0%        10  30.0ms
 /// ```
-pub fn ranks(run: &Run, profile: &Profile) -> Option<String> {
+pub fn ranks(run: &Run, profile: &Profile) -> Option<Section> {
     let mut ranks = activity::ranks(run, profile);
-    let mut title = "Activity per rank".to_owned();
+    let mut title = format!("Activity per {}", run.peers.one());
     if ranks.len() > MOST_RANKS {
         title += &format!(": the least and the most active of {}", ranks.len());
         ranks.sort_by_key(|rank| rank.whole.activity.active_ns);
         ranks.drain(MOST_RANKS / 2..ranks.len() - MOST_RANKS / 2);
     }
-    let mut grid = Grid::default();
-    grid.column("rank", Align::Left, ranks.iter().map(|Rank { name, .. }| Some((*name).into())));
+    let mut grid = Grid::with_spare(&["devices", "launches", "waited", "idle", "share"]);
+    grid.column(
+        run.peers.one(),
+        Align::Left,
+        ranks.iter().map(|Rank { name, .. }| Some((*name).into())),
+    );
     let mut column = |title, cell: fn(&Whole<'_>, &Activity<'_>) -> Option<String>| {
         grid.column(
             title,
@@ -81,7 +78,7 @@ pub fn ranks(run: &Run, profile: &Profile) -> Option<String> {
     column("launches", |_, it| Some(format!("{}{}", mark(it), it.launches)));
     column("waited", |_, it| Some(marked(it, it.waited_ns)));
     column("lost", |_, it| (it.lost > 0).then(|| it.lost.to_string()));
-    (!ranks.is_empty()).then(|| format!("{title}\n{grid}"))
+    (!ranks.is_empty()).then(|| Section::titled(title, grid))
 }
 
 fn mark(activity: &Activity<'_>) -> &'static str {

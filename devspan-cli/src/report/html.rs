@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use devspan::__raw::{self as raw, NO_SPAN, Name, text};
+use devspan::__raw::{self as raw, Align, NO_SPAN, Name, Section, Table, text};
 use serde::Serialize;
 
 use super::activity::{self, Finding, Rank, Whole};
 use super::figures::{self, Event, Stats};
 use super::frames::{self, Frame, Sums};
-use super::order::{sort_by_self_time, sort_by_total};
-use super::straggler;
+use super::order::{of_row, sort_by_self_time, sort_by_total};
+use super::{straggler, waiting};
 use crate::json;
 use crate::run::clock::{ByClock, Clock};
+use crate::run::extremes::Peaks;
 use crate::run::history::{History, Point, Series};
 use crate::run::open::Open;
 use crate::run::periods::Unit;
@@ -22,20 +23,22 @@ const TEMPLATE: &str = include_str!("../../assets/page.html");
 const STYLE: &str = include_str!("../../assets/page.css");
 const SCRIPT: &str = concat!(
     include_str!("../../assets/common.js"),
+    include_str!("../../assets/tip.js"),
+    include_str!("../../assets/names.js"),
     include_str!("../../assets/flame.js"),
     include_str!("../../assets/plots.js"),
     include_str!("../../assets/table.js"),
     include_str!("../../assets/activity.js"),
     include_str!("../../assets/calls.js"),
+    include_str!("../../assets/totals.js"),
     include_str!("../../assets/page.js"),
 );
 
 /// Plots take up to 60 kB for each label.
 const MOST_PLOTTED_LABELS: usize = 150;
-const MOST_OUTLIERS: usize = 10;
 
 pub fn render(run: &Run, clock: Clock) -> Result<String> {
-    let rows = run.profiles.iter().flat_map(|profile| profile.summary.rows());
+    let rows = run.profiles.iter().flat_map(|it| it.summary.rows().iter().chain(&it.key_sums));
     let verdicts = rows.filter_map(devspan::Row::verdict);
     let first = text::printable(&run.sources[0].name);
     let page = Page {
@@ -47,6 +50,7 @@ pub fn render(run: &Run, clock: Clock) -> Result<String> {
         facts: facts(run),
         warnings: run.warnings.iter().map(|warning| text::printable(warning)).collect(),
         ranks: if run.rank_count > 1 { &run.rank_names } else { &[] },
+        peers: [run.peers.one(), run.peers.many()],
         advice: verdicts.map(|verdict| (verdict.to_string(), verdict.advice())).collect(),
         profilers: run.profiles.iter().map(|it| Profiler::new(run, it)).collect(),
     };
@@ -62,6 +66,7 @@ struct Page<'a> {
     facts: Vec<(&'static str, String)>,
     warnings: Vec<String>,
     ranks: &'a [String],
+    peers: [&'static str; 2],
     advice: BTreeMap<String, &'static str>,
     profilers: Vec<Profiler<'a>>,
 }
@@ -84,6 +89,7 @@ struct Profiler<'a> {
     rows: Vec<Row<'a>>,
     open: Vec<OpenCall<'a>>,
     tree: Vec<Frame>,
+    printed: Printed,
     events: Vec<Event>,
 }
 
@@ -92,12 +98,35 @@ struct Row<'a> {
     name: String,
     #[serde(flatten)]
     figures: figures::Row<'a>,
+    is_sum: bool,
     active: Option<Sums>,
+    waiting_ns: Option<u128>,
+    unfinished: Option<Unfinished>,
     notes: Option<String>,
     shares: ByClock<Option<f64>>,
     is_plotted: ByClock<bool>,
     timelines: ByClock<Option<Timeline>>,
     histograms: ByClock<Option<Vec<(u64, u64)>>>,
+}
+
+/// The part of a row that no plot has.
+#[derive(Serialize)]
+struct Unfinished {
+    count: u64,
+    total_ns: ByClock<Option<u128>>,
+}
+
+/// The terminal's own table of the call tree, so that the page lacks nothing that it has.
+#[derive(Serialize)]
+struct Printed {
+    columns: Vec<PrintedColumn>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct PrintedColumn {
+    is_words: bool,
+    cells: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -143,7 +172,7 @@ fn facts(run: &Run) -> Vec<(&'static str, String)> {
         ("Command", text::printable(&run.sources[0].header.command.join(" "))),
     ];
     if run.rank_count > 1 {
-        facts.insert(0, ("Ranks", run.rank_count.to_string()));
+        facts.insert(0, ("Sum over", format!("{} {}", run.rank_count, run.peers.many())));
     }
     facts.retain(|(_, value)| !value.is_empty());
     facts
@@ -151,44 +180,57 @@ fn facts(run: &Run) -> Vec<(&'static str, String)> {
 
 impl<'a> Profiler<'a> {
     fn new(run: &'a Run, profile: &'a Profile) -> Self {
-        let Profile { summary, history, .. } = profile;
+        let Profile { summary, history, extremes, .. } = profile;
+        let tree = summary.tree();
+        let waiting = waiting::by_name(&tree);
         let plotted = ByClock::new(|clock| plotted(profile, clock));
         let (shares, holding_overhead) =
             (raw::Shares::new(summary), raw::names_holding_overhead(summary));
         let own_active = profile.own_active.by_name();
-        let rows = summary.rows().iter().map(|row| {
-            let (name, measures) = raw::parts_of_row(row);
-            let plotted = |clock| plotted[clock].contains(name).then_some(clock);
-            let timeline =
-                |clock| Timeline::new(history, &history.labels.get(name)?[plotted(clock)?], clock);
-            let histogram = |clock| {
-                let buckets = plotted(clock)?.raw_stats(measures)?.histogram.buckets().into_iter();
-                Some(buckets.map(|(bucket, calls)| (raw::middle_of(bucket), calls)).collect())
-            };
-            let own = own_active.get(name).copied().unwrap_or(0);
-            let active = row.activity().map(|it| it.active().as_nanos() as f64);
-            let period = profile.gpus.period;
-            let mut figures = figures::Row::new(run, profile, row);
-            figures
-                .slowest
-                .iter_mut()
-                .flat_map(|it| &mut it.tag)
-                .for_each(|it| *it = text::label(it));
-            Row {
-                active: Sums::of_active(measures, own),
-                name: text::name(name),
-                figures,
-                notes: raw::remarks(row, holding_overhead.contains(name)),
-                shares: ByClock {
-                    host: shares.host(row),
-                    device: shares.device(row),
-                    active: active.filter(|_| period > 0).map(|it| it / period as f64),
-                },
-                is_plotted: ByClock::new(|clock| plotted(clock).is_some()),
-                timelines: ByClock::new(timeline),
-                histograms: ByClock::new(histogram),
-            }
-        });
+        let sums = profile.key_sums.iter().map(|row| (row, true));
+        let rows =
+            sums.chain(summary.rows().iter().map(|row| (row, false))).map(|(row, is_sum)| {
+                let (name, measures) = raw::parts_of_row(row);
+                let plotted = |clock| (is_sum || plotted[clock].contains(name)).then_some(clock);
+                let timeline = |clock| {
+                    let (series, peaks) = (history.labels.get(name)?, extremes.labels.get(name)?);
+                    Timeline::new(history, &series[plotted(clock)?], &peaks[clock], clock)
+                };
+                let histogram = |clock| {
+                    let buckets =
+                        plotted(clock)?.raw_stats(measures)?.histogram.buckets().into_iter();
+                    Some(buckets.map(|(bucket, calls)| (raw::middle_of(bucket), calls)).collect())
+                };
+                let own = of_row(&own_active, row).unwrap_or(0);
+                let active = row.activity().map(|it| it.active().as_nanos() as f64);
+                let period = profile.gpus.period;
+                let mut figures = figures::Row::new(run, profile, row);
+                figures
+                    .slowest
+                    .iter_mut()
+                    .flat_map(|it| &mut it.tag)
+                    .for_each(|it| *it = text::label(it));
+                Row {
+                    is_sum,
+                    waiting_ns: of_row(&waiting, row),
+                    unfinished: extremes.unfinished.get(name).map(|it| Unfinished {
+                        count: it.calls,
+                        total_ns: ByClock::new(|clock| clock.total(it)),
+                    }),
+                    active: Sums::of_active(measures, own),
+                    name: text::name(name),
+                    figures,
+                    notes: raw::remarks(row, holding_overhead.contains(name)),
+                    shares: ByClock {
+                        host: shares.host(row),
+                        device: shares.device(row),
+                        active: active.filter(|_| period > 0).map(|it| it / period as f64),
+                    },
+                    is_plotted: ByClock::new(|clock| plotted(clock).is_some()),
+                    timelines: ByClock::new(timeline),
+                    histograms: ByClock::new(histogram),
+                }
+            });
         let findings = activity::findings(run, profile).into_iter().map(|figures| Labelled {
             place: figures.label.map_or("(all spans)".into(), text::label),
             figures,
@@ -216,17 +258,27 @@ impl<'a> Profiler<'a> {
             is_mixed: profile.periods.is_mixed(),
             open: open.collect(),
             wall_ns: summary.wall().as_nanos(),
-            wall: Timeline::new(history, &history.wall, Clock::Host),
-            active: Timeline::new(history, &history.active, Clock::Active),
+            wall: Timeline::new(history, &history.wall, &extremes.wall, Clock::Host),
+            active: Timeline::new(history, &history.active, &extremes.active, Clock::Active),
             activity: Whole::of_all_ranks(profile),
             activity_per_rank: activity::ranks(run, profile),
             findings: findings.collect(),
             kernels: kernels.collect(),
             straggler: straggler::sentence(run, profile),
             rows: rows.collect(),
-            tree: frames::of(&summary.tree(), &profile.own_active),
+            tree: frames::of(&tree, &profile.own_active),
+            printed: Table::tree(summary).spans.into(),
             events: summary.events().map(|(name, it)| Event::new(text::label(name), it)).collect(),
         }
+    }
+}
+
+impl From<Section> for Printed {
+    fn from(Section { grid, notes, .. }: Section) -> Self {
+        let columns = grid.columns().iter();
+        let columns = columns
+            .map(|it| PrintedColumn { is_words: it.align == Align::Left, cells: it.cells.clone() });
+        Self { columns: columns.collect(), notes }
     }
 }
 
@@ -240,7 +292,7 @@ fn plotted(profile: &Profile, clock: Clock) -> BTreeSet<&Name> {
 }
 
 impl Timeline {
-    fn new(history: &History, series: &Series, clock: Clock) -> Option<Self> {
+    fn new(history: &History, series: &Series, peaks: &Peaks, clock: Clock) -> Option<Self> {
         let points = history.aligned(series, clock).map(|(iterations, bin)| {
             (bin.start, (iterations > 0).then(|| (bin.sum / iterations as f64).round() as u64))
         });
@@ -248,22 +300,19 @@ impl Timeline {
         series.has_times().then(|| Self {
             stride,
             points: points.collect(),
-            outliers: outliers(series),
+            outliers: outliers(series, peaks),
         })
     }
 }
 
 /// The slowest iterations that are past Tukey's outer fence, and a quarter over the upper quartile.
-fn outliers(series: &Series) -> Vec<Point> {
-    let bins = || series.0.iter().filter(|bin| bin.known > 0);
-    let mut samples: Vec<u64> = bins().map(|bin| bin.sample).collect();
+fn outliers(series: &Series, peaks: &Peaks) -> Vec<Point> {
+    let bins = series.0.iter().filter(|bin| bin.known > 0);
+    let mut samples: Vec<u64> = bins.map(|bin| bin.sample).collect();
     samples.sort_unstable();
     let [low, high] = [1, 3].map(|quarter| samples[(samples.len() - 1) * quarter / 4] as f64);
     let fence = (high + 3.0 * (high - low)).max(1.25 * high);
 
-    let mut peaks: Vec<Point> = bins().map(|bin| bin.peak).collect();
-    peaks.retain(|peak| samples.len() >= 5 && peak.nanos as f64 > fence);
-    peaks.sort_by_key(|peak| std::cmp::Reverse(peak.nanos));
-    peaks.truncate(MOST_OUTLIERS);
-    peaks
+    let is_outlier = |peak: &Point| samples.len() >= 5 && peak.nanos as f64 > fence;
+    peaks.0.iter().copied().filter(is_outlier).collect()
 }

@@ -9,9 +9,11 @@ mod folded;
 mod frames;
 mod gpu_table;
 mod html;
+mod markdown;
 mod order;
 mod straggler;
 mod table;
+mod waiting;
 
 use std::fs;
 use std::io::{self, IsTerminal};
@@ -28,7 +30,7 @@ use order::Order;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run files, folders of them, or - for standard input. Several are the ranks of one job
+    /// Run files, folders of them, or - for standard input. Several are added up, and compared
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 
@@ -48,6 +50,10 @@ pub struct Options {
     #[arg(long)]
     slowest: bool,
 
+    /// Fit a table into this many columns. 0 leaves it whole [default: the terminal's, or COLUMNS]
+    #[arg(long, value_name = "N")]
+    width: Option<usize>,
+
     #[command(flatten)]
     order: Order,
 
@@ -58,6 +64,8 @@ pub struct Options {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
     Table,
+    #[value(alias = "md")]
+    Markdown,
     Csv,
     Json,
     Folded,
@@ -80,18 +88,24 @@ pub fn run(options: &Options) -> Result<()> {
         "folded stacks have no single calls. --slowest is for a table, and the other formats \
          always have them",
     );
+    ensure!(options.width.is_none() || format == Format::Table, "--width is for a table");
     let files = inputs::expand(&options.files)?;
     check_destination(output.as_deref(), format, &files)?;
 
-    let mut loader = Loader::new(selection, format == Format::Html);
+    let mut loader = match format {
+        Format::Html => Loader::for_plots(selection),
+        _ => Loader::new(selection, false),
+    };
     let mut progress = inputs::progress_through(&files);
     files.iter().try_for_each(|file| loader.read(file, &mut progress))?;
     drop(progress);
     let run = loader.finish()?;
     run.warnings.iter().for_each(|warning| console::warn(warning));
 
+    let sections = || table::sections(&run, order, *clock, options.slowest);
     let text = match format {
-        Format::Table => table::render(&run, order, *clock, options.slowest),
+        Format::Table => table::render(sections(), room(options)),
+        Format::Markdown => markdown::render(sections()),
         Format::Csv => csv::render(&run, order, *clock)?,
         Format::Json => json::document(&figures::Report::new(&run, order, *clock))?,
         Format::Folded => folded::render(&run, *clock)?,
@@ -102,6 +116,16 @@ pub fn run(options: &Options) -> Result<()> {
             .with_context(|| format!("cannot write {}", path.display())),
         None => console::print(&text),
     }
+}
+
+/// A file or a pipe gets the whole table, unless a width is asked for.
+fn room(Options { width, output, .. }: &Options) -> Option<usize> {
+    let of_terminal = || {
+        let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        columns.or_else(|| Some(terminal_size::terminal_size_of(io::stdout())?.0.0.into()))
+    };
+    let is_terminal = output.is_none() && io::stdout().is_terminal();
+    width.or_else(|| is_terminal.then(of_terminal)?).filter(|&room| room > 0)
 }
 
 fn check_destination(output: Option<&Path>, format: Format, files: &[PathBuf]) -> Result<()> {

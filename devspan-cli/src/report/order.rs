@@ -1,10 +1,11 @@
 //! Which rows come first.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use devspan::__raw as raw;
+use devspan::__raw::{self as raw, ALL_KEYS, Name};
 use devspan::{Activity, Row, Stats};
 
 use crate::run::Profile;
@@ -25,6 +26,7 @@ pub struct Order {
 enum SortKey {
     Total,
     Host,
+    Cpu,
     #[value(alias = "gpu")]
     Device,
     Active,
@@ -45,20 +47,27 @@ impl Order {
         self.sort.is_some() || self.top.is_some()
     }
 
-    pub fn is_by_max(&self) -> bool {
-        matches!(self.sort, Some(SortKey::Max))
-    }
-
     pub fn is_by_single_calls(&self) -> bool {
         matches!(self.sort, Some(SortKey::Mean | SortKey::P99 | SortKey::Max))
     }
 
     pub fn rows<'a>(&self, profile: &'a Profile, clock: Clock) -> Vec<&'a Row> {
-        let mut rows: Vec<&Row> = profile.summary.rows().iter().collect();
+        self.sorted(profile.summary.rows().iter().collect(), profile, clock)
+    }
+
+    /// With `layer[*]` among them. Programs do not get those, since they would add them up again.
+    pub fn rows_and_sums<'a>(&self, profile: &'a Profile, clock: Clock) -> Vec<&'a Row> {
+        let mut rows = Vec::from_iter(profile.key_sums.iter().chain(profile.summary.rows()));
+        rows.sort_by_key(|row| Reverse(raw::parts_of_row(row).1.larger_total()));
+        self.sorted(rows, profile, clock)
+    }
+
+    fn sorted<'a>(&self, mut rows: Vec<&'a Row>, profile: &Profile, clock: Clock) -> Vec<&'a Row> {
         let mut by_time = |clock, figure| sort_by_time(&mut rows, clock, figure);
         match self.sort.unwrap_or(SortKey::Total) {
             SortKey::Total => {}
             SortKey::Host => sort_by_total(&mut rows, Clock::Host),
+            SortKey::Cpu => rows.sort_by_key(|row| Reverse(row.cpu())),
             SortKey::Device => sort_by_total(&mut rows, Clock::Device),
             SortKey::Active => sort_by_total(&mut rows, Clock::Active),
             SortKey::Launches => {
@@ -91,7 +100,16 @@ pub fn sort_by_self_time(rows: &mut [&Row], clock: Clock, profile: &Profile) {
         return sort_by_time(rows, clock, Stats::self_time);
     }
     let own = profile.own_active.by_name();
-    rows.sort_by_cached_key(|row| Reverse(row.activity().and(own.get(raw::parts_of_row(row).0))));
+    rows.sort_by_cached_key(|row| Reverse(row.activity().and(of_row(&own, row))));
+}
+
+/// The figure of its name, or for `layer[*]` the sum over its keys.
+pub fn of_row(by_name: &HashMap<&Name, u128>, row: &Row) -> Option<u128> {
+    if row.key() != Some(ALL_KEYS) {
+        return by_name.get(raw::parts_of_row(row).0).copied();
+    }
+    let keys = by_name.iter().filter(|(name, _)| name.key.is_some() && name.label == row.label());
+    keys.map(|(_, &nanos)| nanos).reduce(u128::saturating_add)
 }
 
 fn sort_by_time(rows: &mut [&Row], clock: Clock, figure: fn(&Stats) -> Duration) {

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::console::time;
 use crate::run::clock::{ByClock, Clock};
+use crate::run::job::Peers;
 use crate::run::ranks::Figure;
 use crate::run::{Profile, Run};
 
@@ -65,14 +66,17 @@ pub fn find<'a>(run: &'a Run, profile: &'a Profile) -> Option<Straggler<'a>> {
 
 /// Absent for a single rank.
 pub fn sentence(run: &Run, profile: &Profile) -> Option<String> {
+    let (one, are_runs) = (run.peers.one(), run.peers == Peers::Runs);
     let caveat = match run.rank_count {
         1 => return None,
-        2 => " If that label is a wait, the other rank is the straggler.",
-        _ => "",
+        2 if !are_runs => format!(" If that label is a wait, the other {one} is the straggler."),
+        _ => String::new(),
     };
-    Some(find(run, profile).map_or("No rank stands out.".into(), |it| {
+    // Runs do not wait for each other.
+    let what = if are_runs { "The run that stands out" } else { "Straggler" };
+    Some(find(run, profile).map_or(format!("No {one} stands out."), |it| {
         format!(
-            "Straggler: {}, with {} of {} time in {}, where the median is {}.{caveat}",
+            "{what}: {}, with {} of {} time in {}, where the median is {}.{caveat}",
             it.name,
             time(it.total_ns),
             it.clock.name(),

@@ -7,7 +7,7 @@
 //! allreduce  host       4  1.20ms   201ms  203ms  rank 0 on node0
 //! ```
 
-use devspan::__raw::{self as raw, Align, Grid, text};
+use devspan::__raw::{self as raw, Align, Grid, Section, Table, text};
 use devspan::Row;
 
 use super::order::Order;
@@ -17,52 +17,54 @@ use crate::run::clock::Clock;
 use crate::run::ranks::{Figure, Spread};
 use crate::run::{Profile, Run};
 
-pub fn render(run: &Run, order: &Order, clock: Clock, lists_slowest: bool) -> String {
+pub fn render(sections: Vec<Section>, room: Option<usize>) -> String {
+    let text = |section: Section| {
+        let [headings, others] = section.lines(room);
+        let headings = headings.iter().map(|line| styled(BOLD, line));
+        headings.chain(others).collect::<Vec<_>>().join("\n")
+    };
+    sections.into_iter().map(text).collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+pub fn sections(run: &Run, order: &Order, clock: Clock, lists_slowest: bool) -> Vec<Section> {
     let mut sections = Vec::new();
     for profile in &run.profiles {
         let rows = order.rows(profile, clock);
-        let table = match order.is_chosen() {
-            true => raw::flat_table(&profile.summary, &rows, order.is_by_max()),
-            false => profile.summary.to_string(),
+        let mut table = match order.is_chosen() {
+            true => Table::flat(&profile.summary, &order.rows_and_sums(profile, clock)),
+            false => Table::tree(&profile.summary),
         };
-        let mut table = gpu_table::with_true_conclusions(&table, run, profile);
+        gpu_table::correct_conclusions(&mut table, run, profile);
+        let title = table.spans.title.get_or_insert_default();
         if let Some(mixture) = profile.periods.mixture() {
-            table = with_period(&table, &format!("Totals of {mixture}"));
-        }
-        if lists_slowest {
-            table = call_tables::with_all_slowest(&table, &rows);
+            *title = with_period(title, &format!("Totals of {mixture}"));
         }
         let straggler = straggler::sentence(run, profile);
         if straggler.is_some() {
-            table.insert_str(0, &format!("Sum over {} ranks. ", run.rank_count));
+            title.insert_str(0, &format!("Sum over {} {}. ", run.rank_count, run.peers.many()));
         }
-        sections.push(with_bold_headings(&table));
+        if lists_slowest {
+            table.slowest = Section::default();
+        }
+        sections.extend(table.sections());
+        sections.extend(lists_slowest.then(|| call_tables::all_slowest(&rows)));
         if let Some(straggler) = straggler.filter(|_| !rows.is_empty()) {
-            sections.push(with_bold_headings(&format!(
-                "Totals per rank\n{}",
-                ranks(run, profile, &rows)
-            )));
-            sections.extend(gpu_table::ranks(run, profile).as_deref().map(with_bold_headings));
-            sections.push(styled(BOLD, &straggler));
+            let title = format!("Totals per {}", run.peers.one());
+            sections.push(Section::titled(title, ranks(run, profile, &rows)));
+            sections.extend(gpu_table::ranks(run, profile));
+            sections.push(Section::titled(straggler, Grid::default()));
         }
         if run.rank_count > 1 {
-            let open = call_tables::open_per_rank(run, profile);
-            sections.extend(open.as_deref().map(with_bold_headings));
+            sections.extend(call_tables::open_per_rank(run, profile));
         }
     }
-    sections.join("\n\n") + "\n"
+    sections
 }
 
 /// The library's title knows of one unit only. Its period ends at the profiler's name or the time.
-fn with_period(table: &str, period: &str) -> String {
-    let end = [" (", ": "].iter().filter_map(|next| table.find(next)).min().unwrap_or(0);
-    format!("{period}{}", &table[end..])
-}
-
-/// The title and the names of the columns.
-fn with_bold_headings(table: &str) -> String {
-    let style = |(at, line)| if at < 2 { styled(BOLD, line) } else { String::from(line) };
-    table.lines().enumerate().map(style).collect::<Vec<_>>().join("\n")
+fn with_period(title: &str, period: &str) -> String {
+    let end = [" (", ": "].iter().filter_map(|next| title.find(next)).min().unwrap_or(0);
+    format!("{period}{}", &title[end..])
 }
 
 fn ranks(run: &Run, profile: &Profile, rows: &[&Row]) -> Grid {
@@ -73,13 +75,13 @@ fn ranks(run: &Run, profile: &Profile, rows: &[&Row]) -> Grid {
             (spread.max_ns > 0 || !figure.is_of_activity()).then_some((name, figure, spread))
         }));
     }
-    let mut grid = Grid::default();
+    let mut grid = Grid::with_spare(&["min", "ranks", "processes", "runs"]);
     grid.column("label", Align::Left, lines.iter().map(|(name, ..)| Some(text::name(name))));
     grid.column("clock", Align::Left, lines.iter().map(|(_, of, _)| Some(of.name().into())));
     let mut column = |title, align, cell: &dyn Fn(&Spread<'_>) -> String| {
         grid.column(title, align, lines.iter().map(|(.., spread)| Some(cell(spread))));
     };
-    column("ranks", Align::Right, &|spread| spread.ranks.to_string());
+    column(run.peers.many(), Align::Right, &|spread| spread.ranks.to_string());
     column("min", Align::Right, &|spread| time(spread.min_ns));
     column("median", Align::Right, &|spread| time(spread.median_ns));
     column("max", Align::Right, &|spread| time(spread.max_ns));

@@ -5,9 +5,10 @@
 
 use std::cmp::Reverse;
 
+use devspan::__raw::{self as raw, Name};
 use devspan::{Activity, Finding, Summary};
 
-use crate::selection::Selection;
+use crate::selection::Picked;
 
 const MOST_FINDINGS: usize = 5;
 
@@ -33,7 +34,7 @@ pub struct AlikeFindings {
 
 impl Gpus {
     /// `summary` is all of one rank, before the filter.
-    pub fn add(&mut self, file: usize, summary: &Summary, selection: &Selection) {
+    pub fn add(&mut self, file: usize, summary: &Summary, picked: &Picked) {
         let Some(whole) = summary.activity() else { return };
         self.ranks.push((file, whole.clone()));
         self.period = self.period.saturating_add(whole.0.period());
@@ -42,7 +43,12 @@ impl Gpus {
         sum.include(&whole.0);
         sum.devices = devices;
 
-        let is_wanted = |it: &&Finding| it.label().is_none_or(|label| selection.allows(label));
+        let is_shown = |label: &str| {
+            let mut rows = summary.rows().iter().filter(|row| row.label() == label);
+            let alone = Name { label: label.to_owned().into(), key: None };
+            picked.has(&alone) || rows.any(|row| picked.has(raw::parts_of_row(row).0))
+        };
+        let is_wanted = |it: &&Finding| it.label().is_none_or(is_shown);
         for finding in summary.findings().iter().filter(is_wanted) {
             let is_alike = |AlikeFindings { worst, .. }: &&mut _| {
                 (worst.kind(), worst.label()) == (finding.kind(), finding.label())

@@ -19,6 +19,8 @@ use crate::file::{Mark, Source};
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// How far the clocks of two hosts may differ.
 const LARGEST_SKEW: Duration = Duration::from_secs(24 * 60 * 60);
+/// Files give their start in whole milliseconds.
+const ROUNDING: Duration = Duration::from_millis(2);
 /// In one list of a message.
 const MOST_NAMES: usize = 8;
 
@@ -28,6 +30,27 @@ const REMEDY: &str = "Give the files of one job only";
 pub struct Job<'a> {
     sources: &'a [Source],
     pub processes: Vec<Process<'a>>,
+}
+
+/// What several processes are to each other.
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Peers {
+    Ranks,
+    /// They have no ranks, and some ran at the same time.
+    Processes,
+    /// They have no ranks, and ran one after another.
+    Runs,
+}
+
+impl Peers {
+    pub fn one(self) -> &'static str {
+        ["rank", "process", "run"][self as usize]
+    }
+
+    pub fn many(self) -> &'static str {
+        ["ranks", "processes", "runs"][self as usize]
+    }
 }
 
 pub struct Process<'a> {
@@ -97,6 +120,17 @@ impl<'a> Job<'a> {
         Ok(Self { sources, processes })
     }
 
+    pub fn peers(&self) -> Peers {
+        let mut by_start: Vec<_> = self.processes.iter().collect();
+        by_start.sort_by_key(|process| process.start);
+        let overlap = |pair: &[&Process<'_>]| pair[0].end.saturating_sub(pair[1].start) > ROUNDING;
+        match (self.ranks().is_empty(), by_start.windows(2).any(overlap)) {
+            (false, _) => Peers::Ranks,
+            (true, true) => Peers::Processes,
+            (true, false) => Peers::Runs,
+        }
+    }
+
     /// For each file, the first file of its process.
     pub fn first_files(&self) -> Vec<usize> {
         let mut first_files = vec![0; self.sources.len()];
@@ -130,7 +164,7 @@ impl<'a> Job<'a> {
         }
         doubts.extend(self.shared_ranks()?);
         doubts.extend(self.unlike_launchers());
-        doubts.extend(self.pause(size.is_some()));
+        doubts.extend(self.pause(size.is_some()).filter(|_| self.peers() != Peers::Runs));
         Ok(doubts)
     }
 

@@ -2,6 +2,7 @@
 
 pub mod clock;
 pub mod excerpt;
+pub mod extremes;
 pub mod gpus;
 pub mod history;
 pub mod inputs;
@@ -12,20 +13,21 @@ pub mod periods;
 pub mod ranks;
 pub mod totals;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use devspan::__raw::{self as raw, RawSummary};
-use devspan::Summary;
+use devspan::__raw::{self as raw, Name, RawSummary};
+use devspan::{Row, Summary};
 
 use crate::console::{Progress, counted};
 use crate::file::{self, Iteration, Source};
-use crate::selection::Selection;
+use crate::selection::{Picked, Selection};
+use extremes::Extremes;
 use gpus::Gpus;
 use history::History;
-use job::Job;
+use job::{Job, Peers};
 use open::{Ends, Open};
 use own_active::OwnActive;
 use periods::{ByUnit, Periods, Unit};
@@ -38,6 +40,8 @@ pub struct Run {
     pub rank_names: Vec<String>,
     /// Fewer than the sources if a process wrote several.
     pub rank_count: usize,
+    /// What to call them, since repeated runs are added up as ranks are.
+    pub peers: Peers,
     /// At least one, with the global profiler first.
     pub profiles: Vec<Profile>,
     pub warnings: Vec<String>,
@@ -46,10 +50,14 @@ pub struct Run {
 /// All that the profilers of one name recorded.
 pub struct Profile {
     pub summary: Summary,
+    /// `layer[*]`, for each label with several keys.
+    pub key_sums: Vec<Row>,
     /// Over all ranks.
     pub periods: Periods,
     /// Of the periods' main unit.
     pub history: History,
+    /// Empty unless the loader was asked for them.
+    pub extremes: Extremes,
     /// Oldest first. For a single rank, the summary has them too.
     pub open: Vec<Open>,
     pub ranks: Ranks,
@@ -61,6 +69,9 @@ pub struct Profile {
 pub struct Loader<'a> {
     selection: &'a Selection,
     keeps_history: bool,
+    keeps_extremes: bool,
+    /// Of all rows, events and open calls.
+    names: HashSet<Name>,
     sources: Vec<Source>,
     profilers: BTreeMap<Option<Arc<str>>, Gathered>,
     /// How many lines were left out for each reason.
@@ -76,6 +87,7 @@ struct Gathered {
     periods: Periods,
     /// A window's times say nothing about an iteration's, so each unit has its own.
     histories: ByUnit<History>,
+    extremes: ByUnit<Extremes>,
     ends: Ends,
     ranks: Ranks,
     /// The totals of each file that has activity. Which files are one rank is known only at the end.
@@ -87,8 +99,22 @@ struct Gathered {
 
 impl<'a> Loader<'a> {
     pub fn new(selection: &'a Selection, keeps_history: bool) -> Self {
-        let (sources, profilers, objections, left_out, has_shared_ends) = Default::default();
-        Self { selection, keeps_history, sources, profilers, objections, left_out, has_shared_ends }
+        Self {
+            selection,
+            keeps_history,
+            keeps_extremes: false,
+            names: HashSet::new(),
+            sources: Vec::new(),
+            profilers: BTreeMap::new(),
+            objections: BTreeMap::new(),
+            left_out: Periods::default(),
+            has_shared_ends: false,
+        }
+    }
+
+    /// Keeps all that plots need.
+    pub fn for_plots(selection: &'a Selection) -> Self {
+        Self { keeps_extremes: true, ..Self::new(selection, true) }
     }
 
     pub fn read(&mut self, path: &Path, progress: &mut Progress) -> Result<()> {
@@ -106,17 +132,27 @@ impl<'a> Loader<'a> {
             let totals = own_totals.entry(summary.profiler.clone()).or_default();
             let gathered = self.profilers.entry(summary.profiler.clone()).or_default();
             (gathered.lines, gathered.last_number) = (gathered.lines + 1, summary.iteration);
+            self.names.extend(summary.open.iter().map(|call| call.0.name.clone()));
             gathered.ends.add(file, standing.profiler_id, &mut summary);
             has_iterations |= !summary.is_window;
 
             // An unfinished iteration is unlike the others, unless there are no others.
             let is_comparable = !standing.is_unfinished || totals.iterations() == 0;
-            if self.keeps_history && is_comparable && summary.totals_of.is_none() {
-                gathered.histories[Unit::of(&summary)].add(
-                    &totals::by_path(&summary),
-                    file,
-                    |label| self.selection.allows(label),
-                );
+            if self.keeps_history && summary.totals_of.is_none() {
+                let (unit, line) = (Unit::of(&summary), totals::by_path(&summary));
+                let add_to = |history: &mut History| {
+                    history.add(&line, file, |label| self.selection.may_pick(label));
+                };
+                if is_comparable {
+                    add_to(&mut gathered.histories[unit]);
+                }
+                if self.keeps_extremes && is_comparable {
+                    let mut alone = History::default();
+                    add_to(&mut alone);
+                    gathered.extremes[unit].add(alone);
+                } else if self.keeps_extremes {
+                    gathered.extremes[unit].add_unfinished(&line);
+                }
             }
             totals::extend_back(&mut summary, totals.wall(), self.selection.with_warmup);
             let iterations = summary.totals_of.unwrap_or((!standing.is_unfinished).into());
@@ -128,6 +164,8 @@ impl<'a> Loader<'a> {
         for (profiler, totals) in own_totals {
             let gathered = self.profilers.entry(profiler).or_default();
             let (iterations, mut summary) = (totals.iterations(), totals.finish());
+            self.names.extend(summary.paths.iter().map(|path| path.name.clone()));
+            self.names.extend(summary.events.0.keys().map(|event| unkeyed(event)));
             // What a window's work shares, it shares with the iterations inside the window.
             if has_iterations && self.selection.is_one_iteration() {
                 excerpt::forget_other_iterations(&mut summary);
@@ -144,6 +182,7 @@ impl<'a> Loader<'a> {
     }
 
     pub fn finish(self) -> Result<Run> {
+        let picked = self.selection.among(&self.names)?;
         let Self { selection, sources, profilers, objections, left_out, has_shared_ends, .. } =
             self;
         if profilers.is_empty() && !objections.is_empty() {
@@ -166,7 +205,7 @@ impl<'a> Loader<'a> {
         }));
 
         let (rank_names, rank_count) = (job.names(), job.processes.len());
-        let finish = |(name, it): (_, Gathered)| it.finish(name, selection, &job);
+        let finish = |(name, it): (_, Gathered)| it.finish(name, selection, &picked, &job);
         let mut profiles = profilers.into_iter().map(finish).collect::<Result<Vec<_>>>()?;
         if profiles.iter().any(Profile::has_content) {
             profiles.retain(Profile::has_content);
@@ -174,13 +213,14 @@ impl<'a> Loader<'a> {
             warnings.push(format!("{}: no span or event to show", sources[0].name));
         }
         if profiles.is_empty() {
-            profiles.push(Gathered::default().finish(None, selection, &job)?);
+            profiles.push(Gathered::default().finish(None, selection, &picked, &job)?);
         }
 
         for profile in &profiles {
             warnings.extend(profile.unevenness(rank_count));
         }
-        Ok(Run { rank_names, rank_count, sources, profiles, warnings })
+        let peers = job.peers();
+        Ok(Run { rank_names, rank_count, peers, sources, profiles, warnings })
     }
 }
 
@@ -189,12 +229,14 @@ impl Gathered {
         self,
         profiler: Option<Arc<str>>,
         selection: &Selection,
+        picked: &Picked,
         job: &Job<'_>,
     ) -> Result<Profile> {
         let Self {
             totals,
             periods,
             mut histories,
+            mut extremes,
             ends,
             mut ranks,
             watched_files,
@@ -223,26 +265,33 @@ impl Gathered {
             own_active = OwnActive::above(&unfiltered.tree());
             match ranks.iterations.first_key_value() {
                 Some((&only, _)) if ranks.iterations.len() == 1 => {
-                    gpus.add(only, &unfiltered, selection)
+                    gpus.add(only, &unfiltered, picked)
                 }
                 _ => {
                     for (file, totals) in by_rank(watched_files, first_files)? {
-                        gpus.add(file, &Summary::from_raw(totals.finish()), selection);
+                        gpus.add(file, &Summary::from_raw(totals.finish()), picked);
                     }
                 }
             }
         }
 
-        summary.parts.retain(|part| selection.allows(&summary.paths[part.path].name.label));
-        summary.events.0.retain(|name, _| selection.allows(name));
-        let open = ends.finish(job, |label| selection.allows(label));
+        summary.parts.retain(|part| picked.has(&summary.paths[part.path].name));
+        summary.events.0.retain(|name, _| picked.has(&unkeyed(name)));
+        let open = ends.finish(job, |name| picked.has(name));
         if job.processes.len() == 1 {
             summary.open = open.iter().map(|it| it.call.clone()).collect();
         }
         let summary = Summary::from_raw(summary);
-        let history = std::mem::take(&mut histories[periods.main_unit()]);
-        Ok(Profile { summary, periods, history, open, ranks, gpus, own_active })
+        let mut history = std::mem::take(&mut histories[periods.main_unit()]);
+        history.labels.retain(|name, _| picked.has(name));
+        let extremes = std::mem::take(&mut extremes[periods.main_unit()]);
+        let key_sums = raw::key_sums(&summary);
+        Ok(Profile { summary, key_sums, periods, history, extremes, open, ranks, gpus, own_active })
     }
+}
+
+fn unkeyed(label: &str) -> Name {
+    Name { label: label.to_owned().into(), key: None }
 }
 
 /// `first_files` has, for each file, the first one of its rank.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use devspan::__raw::RawSummary;
+use devspan::__raw::{Name, RawSummary};
 use devspan::OpenCall;
 
 use super::job::Job;
@@ -38,7 +38,7 @@ impl Ends {
 
     /// Oldest first. Of the files that a process wrote in turn only the last counts, since the
     /// calls of the others may have ended in it.
-    pub fn finish(mut self, job: &Job<'_>, is_wanted: impl Fn(&str) -> bool) -> Vec<Open> {
+    pub fn finish(mut self, job: &Job<'_>, is_wanted: impl Fn(&Name) -> bool) -> Vec<Open> {
         let mut open = Vec::new();
         for process in &job.processes {
             let mut latest = BTreeMap::new();
@@ -48,7 +48,7 @@ impl Ends {
                 }
             }
             for (file, calls) in latest.into_values() {
-                let wanted = calls.into_iter().filter(|call| is_wanted(call.label()));
+                let wanted = calls.into_iter().filter(|call| is_wanted(&call.0.name));
                 open.extend(wanted.map(|call| Open { file, call }));
             }
         }

@@ -1,6 +1,9 @@
-//! The table's gpu shares and longest calls.
+//! The table's columns, and what becomes of them where room is short.
 
 use std::time::Duration;
+
+use devspan::__raw::{CpuTime, Jobs};
+use serde_json::json;
 
 use crate::support::*;
 use crate::table::Table;
@@ -28,18 +31,46 @@ fn the_gpu_share_is_of_the_busiest_of_two_streams_over_the_whole_run() {
 }
 
 #[test]
-fn the_longest_call_is_shown_when_p99_hides_it_or_when_rows_are_sorted_by_it() {
-    let table = |longest, options| {
-        let length = |iteration| if iteration == 9 { longest } else { MS };
-        let lines = (0..300).map(|at| Line::new(at).span("kernel", launch(Some(length(at)))));
-        let folder = Folder::with("run.jsonl", file(None, lines));
-        Table(folder.stdout(&format!("report run.jsonl{options}")))
+fn a_width_drops_columns_and_says_so_but_a_pipe_gets_them_all() {
+    let line = |at| Line::new(at).span("kernel", launch((at != 1).then_some(9 * MS)));
+    let folder = Folder::with("run.jsonl", file(None, (0..3).map(line)));
+    let expected = "\
+Totals of 3 iterations: 30.0ms
+label   calls    host  share    self       gpu
+kernel      3  3.00us   0.0%  3.00us  >=18.0ms
+  (1 pending)
+No room for: mean, p99, max, gpu share, gpu self,
+   gpu mean, gpu p99, gpu max.
+>=: only some of the calls have a gpu time.
+pending: not finished when read. devspan::flush()
+   waits for them.
+";
+    assert_eq!(folder.stdout("report run.jsonl --width 50"), expected);
+
+    let piped = folder.command("report run.jsonl").env("COLUMNS", "50").output().unwrap();
+    let piped = Table(String::from_utf8(piped.stdout).unwrap());
+    assert_eq!(piped.cell("kernel", "gpu max"), Some("9.00ms"));
+    assert_eq!(piped.0, folder.stdout("report run.jsonl --width 0"));
+    folder.assert_error("report run.jsonl --width 50 -f csv", "--width is for a table");
+}
+
+#[test]
+fn cpu_time_and_balance_are_in_csv_and_json_and_can_be_sorted_by() {
+    let ran = |nanos, time| {
+        let mut measures = host(nanos);
+        measures.details.cpu = CpuTime { calls: 1, time, passed_over: 0 };
+        measures
     };
-    let columns = |table: Table| ["max", "gpu max"].map(|title| table.has_column(title));
-    for options in ["", " --sort mean"] {
-        assert_eq!(columns(table(MS, options)), [false, false]);
-        assert_eq!(columns(table(2 * MS, options)), [false, true]);
-    }
-    assert_eq!(columns(table(MS, " --sort max")), [true, true]);
-    assert_eq!(table(900 * MS, "").cell("kernel", "gpu max"), Some("900ms"));
+    let mut pool = ran(900, 10);
+    pool.details.jobs = Jobs(vec![(0, 800), (1, 400)]);
+    let line = Line::new(0).span("pool", pool).span("plain", host(700)).span("work", ran(500, 490));
+    let folder = Folder::with("run.jsonl", file(None, [line]));
+    assert_eq!(
+        folder
+            .csv("run.jsonl --sort cpu", "label cpu_ns cpu_is threads busiest_thread_ns evenness"),
+        ["work 490 measured   ", "pool 10 measured 2 800 0.7500", "plain     "],
+    );
+    let pool = &folder.json("report run.jsonl")["profilers"][0]["rows"][0];
+    assert_eq!(pool["cpu"], json!({ "total_ns": 10, "is_estimate": false, "is_partial": false }));
+    assert_eq!(pool["balance"], json!({ "threads": 2, "busiest_ns": 800, "evenness": 0.75 }));
 }

@@ -6,6 +6,8 @@ mod calls;
 mod columns;
 mod diff;
 mod live;
+mod markdown;
+mod names;
 mod ranks;
 mod report;
 mod support;

@@ -249,3 +249,17 @@ fn repeated_runs_are_matched_by_job_before_name() {
     let folder = folder_of([(0, 7), (0, 8), (0, 9), (1, 9), (1, 7), (1, 8)].map(of));
     assert_eq!(folder.json("diff job job")["base_runs"], 3);
 }
+
+#[test]
+fn files_without_ranks_are_runs_or_if_they_overlap_processes() {
+    let started = |starts: [u64; 2]| {
+        folder_of(starts.map(|start_unix_ms| Header { start_unix_ms, ..process(None) }))
+    };
+    for (starts, one, many) in [([0, 3_600_000], "run", "runs"), ([0, 5], "process", "processes")] {
+        let Output { stdout, stderr, .. } = started(starts).run("report job");
+        assert!(stdout.starts_with(&format!("Sum over 2 {many}.")), "{stdout}");
+        assert!(stdout.ends_with(&format!("No {one} stands out.\n")), "{stdout}");
+        assert!(!stdout.contains("rank") && stderr.is_empty(), "{stdout}{stderr}");
+        assert_eq!(started(starts).json("report job")["files_are"], many);
+    }
+}

@@ -26,10 +26,10 @@ fn page_data(folder: &Folder) -> Value {
 fn the_table_is_the_call_tree() {
     let expected = "\
 Totals of 4 iterations: 40.0ms
-label      calls    host  share    self    mean     p99     gpu  gpu share  gpu self  gpu mean  gpu p99
-step           4  8.00ms  20.0%  8.00ms  2.00ms  2.00ms       -          -         -         -        -
-└─ kernel      4  4.00us   0.0%  4.00us  1.00us  1.00us  20.0ms      50.0%    20.0ms    5.00ms   5.00ms
-load           4  1.00ms   2.5%  1.00ms   250us   400us       -          -         -         -        -
+label      calls    host  share    self    mean     p99     max     gpu  gpu share  gpu self  gpu mean  gpu p99  gpu max
+step           4  8.00ms  20.0%  8.00ms  2.00ms  2.00ms  2.00ms       -          -         -         -        -        -
+└─ kernel      4  4.00us   0.0%  4.00us  1.00us  1.00us  1.00us  20.0ms      50.0%    20.0ms    5.00ms   5.00ms   5.00ms
+load           4  1.00ms   2.5%  1.00ms   250us   400us   400us       -          -         -         -        -        -
 ";
     assert_eq!(training().stdout("report run.jsonl"), expected);
     assert!(

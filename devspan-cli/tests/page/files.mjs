@@ -11,11 +11,16 @@ export function once(nanos, self = nanos) {
   return { count: 1, total: nanos, self, min: nanos, max: nanos, histogram: [[32 * shift + (nanos >> shift), 1]] };
 }
 
-/** Each of the `ranks` makes the iteration of a number. */
+/** Each of the `ranks` makes the iteration of a number, from 0 to 9. */
 export function makePage(name, ...ranks) {
-  const files = ranks.map((line, rank) => {
-    const header = { kind: "header", format: "devspan-run", version: 1, command: [], host: "n", pid: rank, rank, start_unix_ms: 0 };
-    const lines = [header, ...Array.from({ length: 10 }, (_, number) => line(number))];
+  makePageOf(name, ranks.map((line) => Array.from({ length: 10 }, (_, number) => line(number))));
+}
+
+/** Takes the lines of each file. Files that have no ranks are runs, a minute apart. */
+export function makePageOf(name, contents, haveRanks = true) {
+  const files = contents.map((iterations, rank) => {
+    const start = haveRanks ? { rank, start_unix_ms: 0 } : { start_unix_ms: 60000 * rank };
+    const lines = [{ kind: "header", format: "devspan-run", version: 1, command: [], host: "n", pid: rank, ...start }, ...iterations];
     const file = `${process.env.PAGES}/${name}-${rank}.jsonl`;
     writeFileSync(file, lines.map((it) => `${JSON.stringify(it)}\n`).join(""));
     return file;

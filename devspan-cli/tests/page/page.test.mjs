@@ -1,40 +1,10 @@
-// Drives the HTML report in Chromium. .ci/steps/60-command makes the pages in the folder $PAGES.
+// What the HTML report shows.
 
 import assert from "node:assert/strict";
-import { createRequire } from "node:module";
-import { after, test } from "node:test";
 
 import { AWKWARD_KERNEL } from "./activity.mjs";
+import { cells, frame, labels, onPage, shareOfGraph } from "./browser.mjs";
 import { AWKWARD_TAG } from "./windows.mjs";
-
-// Unlike `import`, `require` looks in NODE_PATH.
-const { chromium } = createRequire(import.meta.url)("playwright-core");
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
-after(() => browser.close());
-
-/** A test of one page, which must neither log an error nor fetch anything. */
-function onPage(file, title, check, options = {}) {
-  test(title, async () => {
-    const page = await browser.newPage({ offline: true, ...options });
-    const url = `file://${process.env.PAGES}/${file}.html`;
-    const faults = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => faults.push(message.text()));
-    page.on("request", (request) => request.url() === url || faults.push(request.url()));
-    await page.goto(url);
-    await check(page);
-    assert.deepEqual(faults, []);
-    assert.doesNotMatch(await page.innerText("main"), /NaN|undefined|null/);
-    await page.close();
-  });
-}
-
-const frame = (page, name) => page.locator(".frame", { hasText: new RegExp(`^${name}`) }).first();
-const labels = (page) => page.locator("#rows .label").allTextContents();
-
-async function shareOfGraph(page, name) {
-  return (await frame(page, name).boundingBox()).width / (await page.locator("#flame").boundingBox()).width;
-}
 
 onPage("router", "the switch moves the time from the wait to the kernel", async (page) => {
   const onHost = await shareOfGraph(page, "backtrace");
@@ -92,7 +62,7 @@ onPage("awkward", "labels stay text", async (page) => {
 });
 
 onPage("sample", "partial totals, verdicts, events and warnings show, for each profiler", async (page) => {
-  assert.match(await page.innerText("#rows tr:has-text('layer[3]')"), /~3\.00us\s+≥6\.00us.*queued/s);
+  assert.match(await page.innerText("#rows tr:has-text('layer[3]')"), /~3\.00us\s+–\s+≥6\.00us.*queued/s);
   assert.match(await page.innerText("#rows tr:has-text('layer[3]')"), /≥[\d.]+%/);
   assert.equal(await page.getAttribute("#device", "aria-pressed"), "true");
   assert.match(await page.innerText("#legend"), /any wait for another stream/);
@@ -104,13 +74,6 @@ onPage("awkward", "another profiler has other rows", async (page) => {
   await page.selectOption("#profiler", "eval");
   assert.deepEqual(await labels(page), ["score"]);
 });
-
-/** The cells of the row that has `text`, by their headings. */
-async function cells(page, table, text) {
-  const headings = await page.locator(`${table} th`).allTextContents();
-  const values = await page.locator(`${table} tbody tr`, { hasText: text }).first().locator("td").allTextContents();
-  return Object.fromEntries(headings.map((heading, at) => [heading, values[at]]));
-}
 
 onPage("activity", "findings come first", async (page) => {
   assert.equal(await page.locator("section:visible").first().getAttribute("id"), "findings-section");

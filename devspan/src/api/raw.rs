@@ -1,12 +1,13 @@
 //! The parts of a summary, for the `devspan` command of the same version. None of it is public API.
 #![allow(missing_docs)]
 
-pub use crate::filter::Filter;
+pub use crate::filter::{Filter, matches};
 pub use crate::format::activity::headline;
 pub use crate::format::calls::slowest_table;
 pub use crate::format::run_file;
 pub use crate::format::share::Shares;
-pub use crate::format::table::{flat_table, names_holding_overhead, remarks};
+pub use crate::format::table::{Table, names_holding_overhead, remarks};
+pub use crate::summary::keys::{ALL_KEYS, key_sums};
 pub use crate::summary::{ActivitySums, RawActivity};
 pub use crate::summary::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, bucket_of, middle_of};
 pub use crate::summary::{
@@ -17,6 +18,7 @@ pub use crate::summary::{RawCall, RawOpenCall, SLOWEST_KEPT, Slowest, keep_oldes
 pub use crate::summary::{Sampling, estimated, scale_up};
 pub use crate::summary::{active, total};
 pub use crate::text::grid::{Align, Grid};
+pub use crate::text::section::Section;
 pub use crate::text::{NO_SPAN, Name, OVERFLOW, units};
 
 pub mod attach {

@@ -12,6 +12,7 @@ use super::model::{Clock, nvtx, switches};
 use super::output::{ProfilerInfo, files};
 use super::record::{IdleLanes, Lane, Recording};
 use crate::backend::cuda;
+use crate::format::table::Table;
 use crate::summary::{Activity, DEFAULT_PREFIX, Summary};
 use crate::sys::{PerProcess, QuickMap, inherit, inside, lock, process, settings, stderr};
 
@@ -230,7 +231,9 @@ impl Profiler {
             );
         }
         if let Some(totals) = totals.filter(is_worth_printing) {
-            stderr::print(format!("{DEFAULT_PREFIX} {totals}"));
+            let mut table = Table::tree(&totals);
+            table.spans.title = table.spans.title.map(|title| format!("{DEFAULT_PREFIX} {title}"));
+            stderr::print(table.text(stderr::columns()));
         }
     }
 }

@@ -6,6 +6,7 @@ use core::time::Duration;
 
 use crate::summary::{Activity, Kernel, Summary, active};
 use crate::text::grid::{Align, Grid};
+use crate::text::section::Section;
 use crate::text::{self, NO_SPAN, units};
 
 const KERNELS_SHOWN: usize = 5;
@@ -25,24 +26,20 @@ pub fn headline(summary: &Summary) -> String {
     text
 }
 
-/// The largest kernels, and then the findings. Each comes after an empty line.
-pub fn kernels_and_findings(summary: &Summary) -> String {
-    let (mut text, all) = (String::new(), summary.kernels());
+/// The largest kernels.
+pub fn kernels(summary: &Summary) -> Section {
+    let all = summary.kernels();
     let shown = &all[..all.len().min(KERNELS_SHOWN)];
-    if !shown.is_empty() {
-        text += &format!("\n\n{}", kernels(shown));
-        text.extend(
-            (all.len() > shown.len()).then(|| format!("\n(+{} more)", all.len() - shown.len())),
-        );
-    }
-    for (at, finding) in summary.findings().iter().enumerate() {
-        text += &format!("{}\n{}. {finding}", if at == 0 { "\n" } else { "" }, at + 1);
-    }
-    text
+    Section::from(grid_of(shown)).with_more(all.len() - shown.len())
 }
 
-fn kernels(kernels: &[Kernel]) -> Grid {
-    let mut grid = Grid::default();
+pub fn findings(summary: &Summary) -> Section {
+    let numbered = (1..).zip(summary.findings()).map(|(at, finding)| format!("{at}. {finding}"));
+    Section { notes: numbered.collect(), ..Section::default() }
+}
+
+fn grid_of(kernels: &[Kernel]) -> Grid {
+    let mut grid = Grid::with_spare(&["mean", "max", "runs"]);
     let mut column = |title, align, cell: fn(&Kernel) -> String| {
         grid.column(title, align, kernels.iter().map(|kernel| Some(cell(kernel))));
     };

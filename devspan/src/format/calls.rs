@@ -6,32 +6,29 @@
 //! ```
 
 use alloc::collections::BTreeMap;
-use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 
-use crate::summary::{Call, OpenCall, Row, Summary};
+use crate::summary::{Call, OpenCall, Row};
 use crate::text::grid::{Align, Grid};
+use crate::text::section::Section;
 use crate::text::{self, units};
 
 const SLOWEST_SHOWN: usize = 9;
 const OPEN_LABELS_SHOWN: usize = 10;
 
-/// The longest calls that have a tag, and the open ones. Each part comes after an empty line.
-pub fn tagged_and_open(summary: &Summary, rows: &[&Row]) -> String {
+/// The longest calls that have a tag.
+pub fn tagged(rows: &[&Row]) -> Section {
     let mut tagged = calls_of(rows.iter().copied());
     tagged.retain(|(_, call)| call.tag().is_some());
     tagged.sort_by_key(|(_, call)| core::cmp::Reverse(call.length()));
     tagged.truncate(SLOWEST_SHOWN);
-    let mut text = String::new();
-    text.extend((!tagged.is_empty()).then(|| format!("\n\n{}", grid_of(&tagged))));
-    text.extend((!summary.open().is_empty()).then(|| format!("\n\n{}", open(summary.open()))));
-    text
+    grid_of(&tagged).into()
 }
 
 /// The longest calls of each of `rows`, with a tag or without.
-pub fn slowest_table(rows: &[&Row]) -> String {
-    grid_of(&calls_of(rows.iter().copied())).to_string()
+pub fn slowest_table(rows: &[&Row]) -> Section {
+    grid_of(&calls_of(rows.iter().copied())).into()
 }
 
 fn calls_of<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<(&'a Row, &'a Call)> {
@@ -39,7 +36,7 @@ fn calls_of<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<(&'a Row, &'a Call)>
 }
 
 fn grid_of(calls: &[(&Row, &Call)]) -> Grid {
-    let mut grid = Grid::default();
+    let mut grid = Grid::with_spare(&["ended (UTC)"]);
     grid.column("slowest", Align::Left, calls.iter().map(|(row, _)| Some(text::name(&row.name))));
     let mut column = |title, align, cell: fn(&Call) -> Option<String>| {
         grid.column(title, align, calls.iter().map(|(_, call)| cell(call)));
@@ -51,7 +48,7 @@ fn grid_of(calls: &[(&Row, &Call)]) -> Grid {
 }
 
 /// A line for each label, with its oldest call.
-fn open(calls: &[OpenCall]) -> String {
+pub fn open(calls: &[OpenCall]) -> Section {
     let mut counts = BTreeMap::<&str, u64>::new();
     let mut oldest = Vec::new();
     for call in calls {
@@ -60,7 +57,7 @@ fn open(calls: &[OpenCall]) -> String {
         *count = count.saturating_add(call.unlisted()).saturating_add(1);
     }
     let shown = &oldest[..oldest.len().min(OPEN_LABELS_SHOWN)];
-    let mut grid = Grid::default();
+    let mut grid = Grid::with_spare(&["calls"]);
     let mut column = |title, align, cell: &dyn Fn(&OpenCall) -> Option<String>| {
         grid.column(title, align, shown.iter().map(|call| cell(call)));
     };
@@ -69,8 +66,5 @@ fn open(calls: &[OpenCall]) -> String {
     column("oldest", Align::Right, &|call| Some(units::time(call.age())));
     column("its key", Align::Left, &|call| call.key().map(text::label));
     column("its tag", Align::Left, &|call| call.tag().map(text::label));
-    let mut text = grid.to_string();
-    let more = oldest.len() - shown.len();
-    text.extend((more > 0).then(|| format!("\n(+{more} more)")));
-    text
+    Section::from(grid).with_more(oldest.len() - shown.len())
 }

@@ -16,10 +16,12 @@ use core::fmt;
 
 use super::share::Shares;
 use super::{activity, calls};
+use crate::summary::keys::{ALL_KEYS, key_sums};
 use crate::summary::{
     Balance, Event, Node, Row, Stats, Summary, Verdict, Work, active, cpu, total,
 };
 use crate::text::grid::{Align, Grid};
+use crate::text::section::Section;
 use crate::text::{self, Name, units};
 
 const PENDING: &str = "pending: not finished when read. devspan::flush() waits for them.";
@@ -38,33 +40,91 @@ const OTHER_STREAM: &str = "other stream: more work ran than the named stream ha
     time misses some. Name the stream that the work is on.";
 const OVERHEAD_INSIDE: &str =
     "overhead inside: devspan's work on its children is over 5% of this host time.";
+const KEY_SUM: &str = "[*]: the sum of that label's keys.";
 
-/// The aligned table of the call tree. Columns that would be empty are left out.
+/// The columns that give way, least useful first. The totals stay, since they carry the marks.
+#[rustfmt::skip]
+const SPARE: &[&str] = &[
+    "lag in", "lag out", "gpu p99", "p99", "gpu mean", "of peak", "gpu self", "mean", Grid::REMARKS,
+    "gpu max", "launches", "flops", "bytes", "items", "waited", "max", "busy", "gpu share", "idle",
+    "self", "verdict", "cpu", "share", "calls",
+];
+
+/// The aligned table of the call tree. Columns that would be empty are left out. With a width, as
+/// in `{:80}`, so are the least useful ones until it fits.
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_empty() {
-            return write!(f, "{}, no spans{}", title(self), calls::tagged_and_open(self, &[]));
-        }
-        let (spans, intervals) = (self.tree(), self.trees(true));
+        f.write_str(&Table::tree(self).text(f.width().filter(|&room| room > 0)))
+    }
+}
+
+/// All that a summary displays.
+pub struct Table {
+    pub spans: Section,
+    pub events: Section,
+    pub slowest: Section,
+    pub open: Section,
+    pub kernels: Section,
+    pub findings: Section,
+}
+
+impl Table {
+    /// The call tree, and below it the intervals and the sums of keys.
+    pub fn tree(summary: &Summary) -> Self {
+        let (spans, intervals, sums) = (summary.tree(), summary.trees(true), key_sums(summary));
         let mut lines = Vec::new();
         flatten(&spans, None, &mut lines);
         for row in intervals.iter().map(Node::row) {
             let label = format!("{} (interval)", text::name(&row.name));
             lines.push(Line { label, row, holds_overhead: false });
         }
-        f.write_str(&table(self, &lines, &Vec::from_iter(self.rows()), false))
+        for row in &sums {
+            lines.push(Line { label: text::name(&row.name), row, holds_overhead: false });
+        }
+        let mut table = Self::new(summary, &lines, &Vec::from_iter(summary.rows()));
+        if summary.is_empty() {
+            table.spans.title.get_or_insert_default().push_str(", no spans");
+        }
+        table
     }
-}
 
-/// The table of some of `summary`'s rows, in the given order and without the tree.
-pub fn flat_table(summary: &Summary, rows: &[&Row], is_sorted_by_max: bool) -> String {
-    let marked = names_holding_overhead(summary);
-    let lines = Vec::from_iter(rows.iter().map(|&row| Line {
-        label: text::name(&row.name),
-        row,
-        holds_overhead: marked.contains(&row.name),
-    }));
-    table(summary, &lines, rows, is_sorted_by_max)
+    /// These rows, in the given order and without the tree.
+    pub fn flat(summary: &Summary, rows: &[&Row]) -> Self {
+        let marked = names_holding_overhead(summary);
+        let lines = Vec::from_iter(rows.iter().map(|&row| Line {
+            label: text::name(&row.name),
+            row,
+            holds_overhead: marked.contains(&row.name),
+        }));
+        // A sum has the single calls of its keys again.
+        let is_own = |row: &&Row| summary.get_keyed(row.label(), ALL_KEYS).is_some();
+        let own = rows.iter().copied().filter(|row| row.key() != Some(ALL_KEYS) || is_own(row));
+        Self::new(summary, &lines, &Vec::from_iter(own))
+    }
+
+    fn new(summary: &Summary, lines: &[Line<'_>], rows: &[&Row]) -> Self {
+        let (title, grid) = (Some(title(summary)), grid(summary, lines));
+        Self {
+            spans: Section { title, grid, notes: notes(lines) },
+            events: events(summary).into(),
+            slowest: calls::tagged(rows),
+            open: calls::open(summary.open()),
+            kernels: activity::kernels(summary),
+            findings: activity::findings(summary),
+        }
+    }
+
+    /// Those that have anything, in order.
+    pub fn sections(self) -> impl Iterator<Item = Section> {
+        let Self { spans, events, slowest, open, kernels, findings } = self;
+        [spans, events, slowest, open, kernels, findings].into_iter().filter(|it| !it.is_empty())
+    }
+
+    /// No line is wider than `room`, as far as the totals allow.
+    pub fn text(self, room: Option<usize>) -> String {
+        let sections = self.sections().map(|section| section.lines(room).concat().join("\n"));
+        Vec::from_iter(sections).join("\n\n")
+    }
 }
 
 /// The rows that are marked `overhead inside` at any of their places in the tree.
@@ -72,18 +132,6 @@ pub fn names_holding_overhead(summary: &Summary) -> BTreeSet<Name> {
     let (tree, mut lines) = (summary.tree(), Vec::new());
     flatten(&tree, None, &mut lines);
     lines.iter().filter(|line| line.holds_overhead).map(|line| line.row.name.clone()).collect()
-}
-
-fn table(summary: &Summary, lines: &[Line<'_>], rows: &[&Row], shows_max: bool) -> String {
-    let mut text = title(summary);
-    if !lines.is_empty() {
-        text += &format!("\n{}", grid(summary, lines, shows_max));
-    }
-    if summary.events().next().is_some() {
-        text += &format!("\n\n{}", events(summary));
-    }
-    let text = notes(lines).iter().fold(text, |text, note| text + "\n" + note);
-    text + &calls::tagged_and_open(summary, rows) + &activity::kernels_and_findings(summary)
 }
 
 /// A row and its label, drawn as a branch of the tree.
@@ -122,16 +170,11 @@ fn flatten<'a>(nodes: &'a [Node], indent: Option<&str>, lines: &mut Vec<Line<'a>
     }
 }
 
-fn grid(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> Grid {
-    let mut grid = Grid::default();
+fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
+    let mut grid = Grid::with_spare(SPARE);
     grid.column("label", Align::Left, lines.iter().map(|line| Some(line.label.clone())));
 
     let shares = Shares::new(summary);
-    // Under 100 calls, p99 is the maximum. Above, it can hide the one call that matters.
-    let hides_max = |stats: &Stats| stats.max() > stats.quantile(0.99).mul_f64(1.1);
-    let [host_max, device_max] = [Row::host, Row::device]
-        .map(|clock| shows_max || lines.iter().filter_map(|line| clock(line.row)).any(hides_max));
-
     let mut figure = |title, cell: &dyn Fn(&Row) -> Option<String>| {
         grid.column(title, Align::Right, lines.iter().map(|line| cell(line.row)));
     };
@@ -144,14 +187,14 @@ fn grid(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> Grid {
     figure("self", &|row| Some(self_time(row.host()?)));
     figure("mean", &|row| Some(units::time(row.host()?.mean())));
     figure("p99", &|row| Some(units::time(row.host()?.quantile(0.99))));
-    figure("max", &|row| Some(units::time(row.host().filter(|_| host_max)?.max())));
+    figure("max", &|row| Some(units::time(row.host()?.max())));
     figure("busy", &|row| Some(total(row.busy()?)));
     figure("gpu", &|row| Some(at_least(row.device()?, row.device_is_partial())));
     figure("gpu share", &|row| shares.device(row).map(units::percent));
     figure("gpu self", &|row| Some(self_time(row.device()?)));
     figure("gpu mean", &|row| Some(units::time(row.device()?.mean())));
     figure("gpu p99", &|row| Some(units::time(row.device()?.quantile(0.99))));
-    figure("gpu max", &|row| Some(units::time(row.device().filter(|_| device_max)?.max())));
+    figure("gpu max", &|row| Some(units::time(row.device()?.max())));
     figure("active", &|row| Some(active(row.activity()?)));
     // Work that is missing would be taken for gaps, whichever label it has.
     let has_true_gaps = summary.activity().is_some_and(|whole| !whole.is_partial());
@@ -172,7 +215,7 @@ fn grid(summary: &Summary, lines: &[Line<'_>], shows_max: bool) -> Grid {
     let verdicts = lines.iter().map(|line| Some(line.row.verdict()?.to_string()));
     grid.column("verdict", Align::Left, verdicts);
     let notes = lines.iter().map(|line| remarks(line.row, line.holds_overhead));
-    grid.column("notes", Align::Left, notes);
+    grid.column(Grid::REMARKS, Align::Left, notes);
     grid
 }
 
@@ -185,7 +228,7 @@ fn self_time(stats: &Stats) -> String {
 }
 
 fn events(summary: &Summary) -> Grid {
-    let mut grid = Grid::default();
+    let mut grid = Grid::with_spare(&["min", "max", "mean", "longest"]);
     grid.column("event", Align::Left, summary.events().map(|(name, _)| Some(text::label(name))));
     let mut figure = |title, cell: &dyn Fn(&Event) -> Option<String>| {
         grid.column(title, Align::Right, summary.events().map(|(_, event)| cell(event)));
@@ -240,6 +283,7 @@ fn notes(lines: &[Line<'_>]) -> Vec<String> {
     );
     let is_blind = |row: &Row| row.verdict() == Some(Verdict::InStep) && row.activity().is_none();
     let marks = [
+        (shows(&|row| row.key() == Some(ALL_KEYS)), KEY_SUM),
         (shows(&is_blind), "DEVSPAN_KERNELS=1 tells the work from the gaps, on every stream."),
         (shows(&Row::device_is_partial), ">=: only some of the calls have a gpu time."),
         (shows(&Row::host_is_partial), ">=: only some of the calls have a host time."),

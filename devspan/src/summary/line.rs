@@ -32,8 +32,7 @@ pub fn write(prefix: &str, rows: &[Row], heading: &RawSummary) -> String {
         }
         let host = row.host().map_or("-".into(), total);
         let relation = if row.host_is_partial() { ">=" } else { "=" };
-        // A window has any number of calls, so its total alone says little.
-        let calls = if heading.is_window { format!("/{}", row.count()) } else { String::new() };
+        let calls = if row.count() > 1 { format!("/{}", row.count()) } else { String::new() };
         line += &format!("{}{relation}{host}{calls}{} ", text::name(&row.name), other_clocks(row));
     }
     for (label, count) in keys.into_iter().filter(|&(_, count)| count > MOST_KEYS_PER_LABEL) {

@@ -18,6 +18,7 @@ pub(crate) mod event;
 pub(crate) mod finding;
 pub(crate) mod histogram;
 pub(crate) mod kernel;
+pub(crate) mod keys;
 pub(crate) mod lag;
 pub(crate) mod layout;
 pub(crate) mod line;
@@ -45,7 +46,8 @@ use crate::text::debug_by_methods;
 
 /// The spans of one iteration, of one window, or of the whole run.
 ///
-/// It displays as an aligned table, and [`line`](Self::line) gives it in one line.
+/// It displays as an aligned table, and with `{:80}` as one that fits into 80 columns.
+/// [`line`](Self::line) gives it in one line.
 #[derive(Clone, Default, PartialEq)]
 pub struct Summary {
     /// All but the spans: its `paths` and `parts` are empty.
@@ -215,16 +217,17 @@ impl Summary {
         streams.into_iter().map(|(stream, parts)| (stream, with(parts))).collect()
     }
 
-    /// The summary in one line: `prefix kernel=41.2us(gpu=1.23s) commit=45.6ms #7`.
+    /// The summary in one line: `prefix kernel=41.2us/4(gpu=1.23s) commit=45.6ms #7`.
     ///
+    /// `/4` counts the calls, where there are several.
     /// `gpu>=1.23s` is the total of only some of the calls, and `gpu=pending` says why there is
     /// none. `~` marks an estimate. Events follow as `loss:0.250`, `load:12.0ms` or `retry:3x`.
     /// With [kernels](crate::set_kernels), a row reads `sample=380us(active=14.0us,wait=350us)`.
     ///
     /// Of a label's keys, only the 64 largest are listed. `request[+936 more]` counts the rest.
     ///
-    /// The line of a window has each label's calls, as in `request=2.40s/200`, and lists the labels
-    /// with a call that was open throughout, as in `open:request=4.01s(tag=17)`.
+    /// The line of a window lists the labels with a call that was open throughout, as in
+    /// `open:request=4.01s(tag=17)`.
     pub fn line(&self, prefix: &str) -> String {
         line::write(prefix, self.rows(), &self.heading)
     }

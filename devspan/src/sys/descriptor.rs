@@ -103,6 +103,14 @@ impl Descriptor {
     }
 }
 
+/// Absent unless it is a terminal that knows its size.
+pub fn columns_of_stderr() -> Option<usize> {
+    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    // SAFETY: the request writes one `winsize`, and fails on all but a terminal.
+    let status = unsafe { libc::ioctl(libc::STDERR_FILENO, libc::TIOCGWINSZ, &raw mut size) };
+    (status == 0 && size.ws_col > 0).then_some(size.ws_col.into())
+}
+
 /// Only Linux gives a new description for this, and only of a pipe or a terminal is it the same thing.
 fn reopen(shared: &File) -> Option<File> {
     use std::io::IsTerminal;

@@ -13,6 +13,14 @@ pub fn print(mut text: String) {
     print_by_courier(text);
 }
 
+/// The width of the terminal, if that is where it prints.
+pub fn columns() -> Option<usize> {
+    #[cfg(unix)]
+    return super::descriptor::columns_of_stderr();
+    #[cfg(not(unix))]
+    return None;
+}
+
 #[cfg(not(unix))]
 fn print_by_courier(text: String) {
     use super::courier::Courier;

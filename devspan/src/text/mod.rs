@@ -1,7 +1,9 @@
 //! Users' text, made safe for a terminal. A *name* is a label with its key, if it has one.
 
+mod fit;
 pub mod grid;
 pub mod kernel;
+pub mod section;
 pub mod units;
 
 use alloc::borrow::Cow;

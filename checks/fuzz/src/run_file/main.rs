@@ -36,7 +36,7 @@ enum Command {
 }
 
 /// `all` has every file, and `even` and `odd` have every second one.
-const COMMANDS: [&str; 16] = [
+const COMMANDS: [&str; 18] = [
     "report all --with-warmup",
     "report all --with-warmup --format html",
     "report all --with-warmup --format json",
@@ -49,13 +49,15 @@ const COMMANDS: [&str; 16] = [
     "report all --sort p99 --clock device --top 3",
     "report all --sort max",
     "report all --sort self --clock active --format csv",
+    "report all --width 40 --slowest",
+    "report all --format markdown --filter *[*]",
     "diff all all",
     "diff even odd --fail-over 5%",
     "diff odd even --format json --with-warmup",
     "diff even odd --drift 0 --min-share 0 --iterations 1..",
 ];
 
-static PARSED: LazyLock<[Command; 16]> = LazyLock::new(|| {
+static PARSED: LazyLock<[Command; 18]> = LazyLock::new(|| {
     COMMANDS.map(|line| Command::parse_from(["devspan"].into_iter().chain(line.split(' '))))
 });
 

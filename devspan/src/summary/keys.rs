@@ -1,0 +1,108 @@
+//! `layer[*]`: the row that adds up a label's keys. It is for showing, and not among a summary's rows.
+//!
+//! A key is *inner* on a clock where it runs below another key of its label that has a time on that
+//! clock. The outer one has those moments already.
+
+use alloc::collections::BTreeMap;
+use alloc::vec;
+use alloc::vec::Vec;
+
+use super::Summary;
+use super::activity::{Activity, ActivitySums, RawActivity};
+use super::measures::{Earlier, Measures};
+use super::row::Row;
+use super::stats::Stats;
+use crate::text::Name;
+
+/// The key of such a row.
+pub const ALL_KEYS: &str = "*";
+
+/// One for each label with several keys, largest first.
+pub fn key_sums(summary: &Summary) -> Vec<Row> {
+    let mut keys = BTreeMap::<&str, Vec<&Row>>::new();
+    for row in summary.rows().iter().filter(|row| row.key().is_some()) {
+        keys.entry(row.label()).or_default().push(row);
+    }
+    keys.retain(|_, rows| rows.len() > 1);
+
+    let paths = &summary.layout().paths;
+    let label_at = |at: usize| paths[at].name.key.as_ref().map(|_| &*paths[at].name.label);
+    let mut known = vec![Clocks::default(); paths.len()];
+    for (index, measures) in summary.parts() {
+        known[index.path] = known[index.path].or(Clocks::of(measures));
+    }
+    let mut sums = BTreeMap::<&str, Measures>::new();
+    for (index, measures) in summary.parts() {
+        let Some(label) = label_at(index.path).filter(|it| keys.contains_key(it)) else { continue };
+        let above = core::iter::successors(paths[index.path].parent, |&at| paths[at].parent);
+        let outer = above.filter(|&at| label_at(at) == Some(label)).map(|at| known[at]);
+        let outer = outer.fold(Clocks::default(), Clocks::or);
+        sums.entry(label).or_default().merge(&without(outer, measures.clone()));
+    }
+
+    let row = |(label, mut measures): (&str, Measures)| {
+        settle(&mut measures, &keys[label], summary.activity());
+        let label = keys[label][0].name.label.clone();
+        Row { name: Name { label, key: Some(ALL_KEYS.into()) }, measures }
+    };
+    let mut rows: Vec<Row> = sums.into_iter().map(row).collect();
+    rows.sort_by_key(|row| core::cmp::Reverse(row.measures.larger_total()));
+    rows
+}
+
+/// Which times some calls have.
+#[derive(Clone, Copy, Default)]
+struct Clocks([bool; 5]);
+
+impl Clocks {
+    fn of(Measures { host, details, .. }: &Measures) -> Self {
+        let [host, busy, device] = [host, &details.busy, &details.device].map(Option::is_some);
+        Self([host, busy, device, details.cpu.calls > 0, details.activity.is_some()])
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self(core::array::from_fn(|at| self.0[at] || other.0[at]))
+    }
+}
+
+/// Leaves the calls, their lengths and their self time.
+fn without(Clocks([host, busy, device, cpu, activity]): Clocks, mut inner: Measures) -> Measures {
+    let clear = |stats: &mut Option<Stats>, is_inner| {
+        stats.iter_mut().filter(|_| is_inner).for_each(|stats| stats.0.total = 0);
+    };
+    clear(&mut inner.host, host);
+    let Some(details) = inner.details.if_any() else { return inner };
+    clear(&mut details.busy, busy);
+    clear(&mut details.device, device);
+    if host {
+        details.earlier = Earlier::default();
+    }
+    if cpu {
+        (details.cpu.time, details.cpu.passed_over) = (0, 0);
+    }
+    if let Some(Activity(raw)) = details.activity.as_deref_mut().filter(|_| activity) {
+        let sums = ActivitySums { watched: raw.sums.watched, ..ActivitySums::default() };
+        *raw = RawActivity { sums, ..RawActivity::default() };
+    }
+    inner
+}
+
+fn settle(sum: &mut Measures, keys: &[&Row], whole: Option<&Activity>) {
+    // Inner keys on other threads or streams can take longer than the outer one.
+    let raise = |stats: &mut Option<Stats>, clock: fn(&Row) -> Option<&Stats>| {
+        let Some(Stats(raw)) = stats else { return };
+        let totals = keys.iter().filter_map(|row| Some(clock(row)?.0.total));
+        raw.total = totals.fold(raw.total.max(raw.self_time), u128::max);
+    };
+    raise(&mut sum.host, Row::host);
+    if let Some(details) = sum.details.if_any() {
+        raise(&mut details.busy, Row::busy);
+        raise(&mut details.device, Row::device);
+        // How far the work of different keys ran side by side is not recorded.
+        if let Some((Activity(raw), whole)) = details.activity.as_deref_mut().zip(whole) {
+            let most = whole.0.sums.active.saturating_add(raw.sums.in_other_paths);
+            raw.sums.active = raw.sums.active.min(most);
+        }
+    }
+    sum.settle_activity();
+}
