@@ -3,6 +3,7 @@
 
 #[path = "../../../../devspan-cli/src/diff/mod.rs"]
 mod diff;
+#[allow(unused_imports, reason = "some are for the live view")]
 #[path = "../../../../devspan-cli/src/file/mod.rs"]
 mod file;
 #[path = "../../../../devspan-cli/src/json.rs"]
