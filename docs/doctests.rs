@@ -17,6 +17,7 @@ pages! {
     cuda = "cuda.md",
     devices = "devices.md",
     files = "files.md",
+    gate = "gate.md",
     kernels = "kernels.md",
     metrics = "metrics.md",
     monitoring = "monitoring.md",

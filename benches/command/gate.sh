@@ -1,38 +1,45 @@
 #!/bin/bash
-# How often `devspan diff --fail-over 5%` fails on real runs: of identical builds, and of builds
-# that do 20% more work under one of eleven labels. Each trial makes new runs, 4 s for one a side.
+# How often `devspan compare --fail-over 5%` fails on real runs: of identical builds, and of builds
+# that do 20% more work under one label. Every trial makes new runs.
 #
-# usage: gate.sh [TRIALS [RUNS_A_SIDE]]
+# usage: gate.sh [TRIALS [LABEL...]]    The labels are those of workload.rs, and `none`.
 set -euo pipefail
 # shellcheck source=benches/command/lib.sh
 source "$(dirname "$0")/lib.sh"
 
 trials=${1:-100}
-runs=${2:-1}
+labels=("${@:2}")
+# Identical builds, and the labels that a busy neighbour disturbs most.
+[ ${#labels[@]} -gt 0 ] || labels=(none print hash copy)
 
-# tally TITLE BASE NEW LABELS: notes the worst verdict of the labels that match.
-tally() {
-    local table outcome=passed
-    table=$(devspan diff "$scratch/$2" "$scratch/$3" --fail-over 5% || [ $? -eq 1 ])
-    if grep -q "^$4 .* inconclusive$" <<<"$table"; then outcome=inconclusive; fi
-    if grep -q "^$4 .* REGRESSION$" <<<"$table"; then outcome=failed; fi
-    echo "$1: $outcome" >>"$scratch/outcomes"
+# trial LABEL: prints the outcome and the pairs of runs that it took.
+trial() {
+    local table status=0 outcome=passed
+    table=$(devspan compare --fail-over 5% "command_workload 16 $1 00" "command_workload 16 $1 20") || status=$?
+    [ $status -le 1 ]
+    if [ $status -eq 1 ]; then
+        outcome=elsewhere
+        if grep -q "^$1\b.* REGRESSION$" <<<"$table"; then outcome=caught; fi
+    elif grep -q '^Too noisy' <<<"$table"; then
+        outcome=noisy
+    fi
+    echo "$1 $outcome $(sed -n 's/.* from \([0-9]*\) pairs.*/\1/p' <<<"$table")"
 }
 
-mkdir "$scratch"/{print,first,second,stencil}
+echo "Before: $(print_load)"
 for _ in $(seq "$trials"); do
-    for run in $(seq "$runs"); do
-        DEVSPAN_OUT=$scratch/print/$run.jsonl command_workload 400 print 20
-        DEVSPAN_OUT=$scratch/first/$run.jsonl command_workload 400
-        DEVSPAN_OUT=$scratch/second/$run.jsonl command_workload 400
-        DEVSPAN_OUT=$scratch/stencil/$run.jsonl command_workload 400 stencil 20
+    for label in "${labels[@]}"; do
+        trial "$label" >>"$scratch/outcomes"
     done
-    # Either of two identical runs can be the base, and only the slower can raise an alarm.
-    tally "identical builds" first second '.*'
-    tally "identical builds" second first '.*'
-    # A busy neighbour barely slows `stencil`, which waits for its own results, but slows `print`.
-    tally "20% more in stencil" second stencil stencil
-    tally "20% more in print" first print print
 done
-echo "$trials trials, $runs a side, $(print_load)"
-sort "$scratch/outcomes" | uniq -c
+echo "After $SECONDS s: $(print_load)"
+
+echo "20% more in  failed on it  failed elsewhere  too noisy  passed  mean pairs"
+for label in "${labels[@]}"; do
+    awk -v label="$label" '
+        $1 == label { count[$2]++; pairs += $3; trials++ }
+        END {
+            printf "%-11s  %12d  %16d  %9d  %6d  %10.1f\n", label,
+                count["caught"], count["elsewhere"], count["noisy"], count["passed"], pairs / trials
+        }' "$scratch/outcomes"
+done

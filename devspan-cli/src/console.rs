@@ -44,6 +44,14 @@ pub fn error(error: &anyhow::Error) {
     say(&styled(BAD, "error:"), &format!("{error:#}"));
 }
 
+/// What another program said, if anything.
+pub fn quote(title: &str, lines: &[String]) {
+    if !lines.is_empty() {
+        _ = writeln!(anstream::stderr(), "{title}");
+        lines.iter().for_each(|line| say("  |", line));
+    }
+}
+
 fn say(severity: &str, message: &str) {
     // If standard error fails, there is nowhere left to say so.
     _ = writeln!(anstream::stderr(), "{severity} {}", text::printable(message));
@@ -73,6 +81,11 @@ impl Progress {
     /// A pipe has no `total` of bytes.
     pub fn new(total: Option<u64>) -> Self {
         Self { started: Instant::now(), read: 0, total, bar: None }
+    }
+
+    /// For reading while another bar is shown.
+    pub fn hidden() -> Self {
+        Self { bar: Some(ProgressBar::hidden()), ..Self::new(None) }
     }
 
     pub fn advance(&mut self, bytes: usize) {

@@ -17,6 +17,8 @@ mod record;
 mod report;
 mod top;
 
+mod compare;
+
 use std::process::ExitCode;
 
 use clap::{ColorChoice, Parser, Subcommand};
@@ -40,6 +42,8 @@ enum Command {
     Report(report::Options),
     /// Show what changed between two builds, and fail on a regression
     Diff(diff::Options),
+    /// Run two builds in turn until it is clear what changed, and fail on a regression
+    Compare(compare::Options),
     /// Watch a running process, or a run file that is being written
     Top(top::Options),
     /// Write a run file, and a timeline, of a running process
@@ -53,6 +57,7 @@ Examples:
   devspan report run.jsonl -o report.html     a page to look at
   devspan report rank-*.jsonl                 which rank holds the others back
   devspan diff base.jsonl new.jsonl --fail-over 5%
+  devspan compare --fail-over 5% './old-build' './new-build'
   devspan top 4242                            what that process does now
   devspan record 4242 --for 10s -o run.jsonl --trace trace.json
 
@@ -64,6 +69,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Report(options) => report::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Diff(options) => diff::run(&options),
+        Command::Compare(options) => compare::run(&options),
         Command::Top(options) => top::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Record(options) => record::run(&options).map(|()| ExitCode::SUCCESS),
     };

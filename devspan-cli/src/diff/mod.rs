@@ -1,11 +1,30 @@
 //! `devspan diff`
 
-mod batches;
-mod compare;
-mod kinship;
+// Imports run one way: each group uses only those before it.
+mod series;
+mod tree;
+
 mod shift;
+mod track;
+
+mod recording;
+
+mod comparison;
+mod sides;
+
+mod basis;
+
+mod listing;
+mod wording;
+
+mod flame;
+mod judge;
+
+mod markdown;
+mod page;
 mod table;
-mod unit;
+
+mod gate;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,16 +32,18 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use crate::console::{self, Progress};
-use crate::json;
-use crate::run::{Loader, Run, inputs, job};
+use crate::run::{inputs, job};
 use crate::selection::Selection;
-use compare::{Limits, Verdict};
+pub use gate::Gate;
+pub use judge::RISK;
+pub use recording::Recording;
+pub use shift::Design;
 use shift::FEWEST_REPEATS;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Two single runs cannot show how much one process differs from the next. For a gate, alternate \
-the builds, five runs or more of each, and give two folders.
+Two single runs cannot show how much one process differs from the next. For a gate, use \
+`devspan compare`, or alternate the builds yourself and give two folders.
 
 Exit status: 1 for a regression under --fail-over, 2 for an error, else 0.")]
 pub struct Options {
@@ -31,38 +52,21 @@ pub struct Options {
     /// The same for the new build
     new: PathBuf,
 
-    /// Exit with 1 if a label is slower by more than this, and beyond the noise
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    fail_over: Option<f64>,
-
-    /// By how much two single runs of one build can differ on a calm machine
-    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "7%")]
-    drift: f64,
-
-    /// Never fail on a label that takes less than this share of the largest label's time
-    #[arg(long, value_name = "PERCENT", value_parser = percent, default_value = "1%")]
-    min_share: f64,
-
-    #[arg(short, long, default_value = "table")]
-    format: Format,
+    /// By how much two single runs of one build can differ on a calm machine [default: 7%]
+    #[arg(long, value_name = "PERCENT", value_parser = gate::percent)]
+    drift: Option<f64>,
 
     #[command(flatten)]
-    selection: Selection,
+    gate: Gate,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Table,
-    Json,
-}
-
-pub fn run(options: &Options) -> Result<ExitCode> {
-    let Options { fail_over, drift, min_share, ref selection, .. } = *options;
-    let base = inputs::expand(std::slice::from_ref(&options.base))?;
-    let new = inputs::expand(std::slice::from_ref(&options.new))?;
+pub fn run(Options { base, new, drift, gate }: &Options) -> Result<ExitCode> {
+    let base = inputs::expand(std::slice::from_ref(base))?;
+    let new = inputs::expand(std::slice::from_ref(new))?;
+    gate.check_destination(base.iter().chain(&new))?;
     let mut progress = inputs::progress_through(base.iter().chain(&new));
-    let (base, new) =
-        (load(&base, selection, &mut progress)?, load(&new, selection, &mut progress)?);
+    let base = load(&base, &gate.selection, &mut progress)?;
+    let new = load(&new, &gate.selection, &mut progress)?;
     drop(progress);
     base.iter().chain(&new).flat_map(|run| &run.warnings).for_each(|it| console::warn(it));
 
@@ -74,24 +78,16 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         base.len(),
         new.len(),
     );
-
-    unit::ensure_alike(base.iter().chain(&new))?;
-    let comparison = compare::compare(&base, &new, Limits { fail_over, drift, min_share });
-    // A gate that could not look must not pass.
-    ensure!(
-        fail_over.is_none() || comparison.changes().any(|it| it.verdict != Verdict::Unknown),
-        "nothing can be judged: no label has a time in two or more {} of both builds. \
-         If the program has no loop to call end_iteration() in, give folders of repeated runs",
-        comparison.periods(),
-    );
-    console::print(&match options.format {
-        Format::Table => table::render(&comparison),
-        Format::Json => json::document(&comparison)?,
-    })?;
-    Ok(ExitCode::from(u8::from(comparison.count(Verdict::Regression) > 0)))
+    let design = if runs == 2 { Design::Single } else { Design::Repeated };
+    let builds = [&base[..], &new[..]];
+    gate.conclude(&gate.judge(builds, design, *drift, RISK)?, builds)
 }
 
-fn load(files: &[PathBuf], selection: &Selection, progress: &mut Progress) -> Result<Vec<Run>> {
+fn load(
+    files: &[PathBuf],
+    selection: &Selection,
+    progress: &mut Progress,
+) -> Result<Vec<Recording>> {
     let runs = match files {
         // A single file may be a pipe, which can be read only once.
         [_] => vec![vec![0]],
@@ -101,17 +97,8 @@ fn load(files: &[PathBuf], selection: &Selection, progress: &mut Progress) -> Re
         }
     };
     let load_run = |run: Vec<usize>| {
-        let mut loader = Loader::new(selection, true);
-        run.into_iter().try_for_each(|file| loader.read(&files[file], progress))?;
-        loader.finish()
+        let files: Vec<_> = run.into_iter().map(|file| files[file].clone()).collect();
+        Recording::load(&files, selection, progress)
     };
     runs.into_iter().map(load_run).collect()
-}
-
-fn percent(text: &str) -> Result<f64, &'static str> {
-    // A bare 0.05 could mean 5% as well as 0.05%.
-    let number = text.strip_suffix('%').or((text == "0").then_some(text));
-    let number = number.and_then(|number| number.trim().parse::<f64>().ok());
-    let number = number.filter(|number| (0.0..f64::INFINITY).contains(number));
-    number.map(|number| number / 100.0).ok_or("expected a percentage with its sign, such as 5%")
 }

@@ -1,26 +1,37 @@
-//! By how much one label's time per iteration changed, and how sure that is.
-//!
-//! Given enough runs, the unit of evidence is a run. Two single runs cannot tell how much one
-//! process differs from the next. Their batches are paired by place, which cancels a trend that
-//! both share, and the interval gets an allowance for what lasts as long as a run.
+//! By how much one figure changed, and how sure that is.
 //!
 //! All figures here are natural logarithms, or differences of them.
 
 use distrs::StudentsT;
+use serde::Serialize;
 
-use super::batches::{Batch, Cut, Sample, Statistic, mean};
+use super::series::{Batch, Cut, Per, Sample, Statistic, mean};
 
 /// With fewer runs on both sides together, their spread says next to nothing.
 pub const FEWEST_REPEATS: usize = 6;
+/// The floor of a batch with fewer periods is often a disturbed one.
+const SLOTS_FOR_A_FLOOR: usize = 8;
+/// With fewer pairs, leaving some out would cost more certainty than outliers do.
+const FEWEST_TO_TRIM: usize = 10;
+const MOST_ADVISED_RUNS: usize = 100_000;
+
+/// How the runs were made, which decides the unit of evidence.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Design {
+    /// One run a side. Their batches are paired by place, which cancels a trend that both share.
+    Single,
+    Repeated,
+    /// Each run was made right beside one of the other build, so the machine did the same to both.
+    Paired,
+}
 
 #[derive(Clone, Copy)]
 pub struct Shift {
     pub base: f64,
     pub new: f64,
-    /// Absent if there are too few iterations.
+    /// Absent if there are too few periods or runs.
     error: Option<Error>,
-    /// What other programs may have added. Absent if the spread between runs was measured.
-    unrest: Option<f64>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,11 +39,8 @@ struct Error {
     /// The standard error of the difference.
     size: f64,
     freedom: usize,
-    /// The standard deviation of the part of a batch's difference that the next batch shares.
-    /// Iterations that vary by chance add nothing to it, and slow spells of the machine do.
-    swing: f64,
-    /// By how much the batch that moved least falls short of the whole run.
-    dip: f64,
+    /// On each side.
+    runs: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -45,51 +53,50 @@ pub struct Caution {
 
 impl Shift {
     /// Absent if the statistic does not suit the label, or if a side has no time.
-    pub fn measure(statistic: Statistic, base: &[Sample<'_>], new: &[Sample<'_>]) -> Option<Self> {
-        let cut = Cut::fitting(base.iter().chain(new))?;
-        let [base_batches, new_batches] =
-            [base, new].map(|runs| runs.iter().map(|run| run.batches(cut)).collect::<Vec<_>>());
-        let shift = match (&base_batches[..], &new_batches[..]) {
-            ([base], [new]) => within_runs(statistic, base, new)?,
-            (base, new) => between_runs(statistic, base, new)?,
-        };
-        let unrest = (base.len() + new.len() < FEWEST_REPEATS).then(|| match statistic {
-            Statistic::Floor => 0.0,
-            Statistic::Mean => {
-                unrest(&Sample::wall(base[0].history).batches(cut)).max(unrest(&base_batches[0]))
-            }
-        });
-        Some(Self { unrest, ..shift })
+    pub fn measure(
+        sides: &[Vec<Option<Sample<'_>>>; 2],
+        per: Per,
+        statistic: Statistic,
+        design: Design,
+    ) -> Option<Self> {
+        let samples = sides.iter().flatten().flatten();
+        if design == Design::Single {
+            let cut = Cut::fitting(samples, 1)?;
+            let [base, new] =
+                sides.each_ref().map(|runs| Some((*runs.first()?)?.batches(per, cut)));
+            return within_runs(statistic, &base?, &new?);
+        }
+        let cut = Cut::fitting(samples, SLOTS_FOR_A_FLOOR)?;
+        let log = |run: &Option<Sample<'_>>| statistic.log_of((*run)?.batches(per, cut).iter());
+        let [base, new] = sides.each_ref().map(|runs| runs.iter().map(log));
+        if design == Design::Paired {
+            between_pairs(base.zip(new).filter_map(|(base, new)| base.zip(new)).collect())
+        } else {
+            between_runs(&base.flatten().collect::<Vec<_>>(), &new.flatten().collect::<Vec<_>>())
+        }
     }
 
-    pub fn size(&self) -> f64 {
-        self.new - self.base
+    /// Half the width of the interval around the difference.
+    pub fn margin(&self, caution: Caution) -> Option<f64> {
+        let Error { size, freedom, .. } = self.error.filter(|error| error.freedom > 0)?;
+        Some(caution.quantile(freedom) * size + caution.drift)
     }
 
-    /// Whether it is slower than two runs on a calm machine would differ by.
-    pub fn is_suspect(&self, caution: Caution) -> bool {
-        self.size() > caution.drift + self.unrest.unwrap_or(0.0)
+    /// How many runs a side would bring the margin down to `wanted`, if they are as noisy as these.
+    pub fn runs_for(&self, wanted: f64, caution: Caution) -> Option<usize> {
+        let Error { size, runs, .. } = self.error?;
+        // Drift is a margin, and so about two standard errors.
+        let of_one_run = size.hypot(caution.drift / 2.0) * (runs as f64).sqrt();
+        let first = (runs + 1).max(FEWEST_REPEATS / 2);
+        std::iter::successors(Some(first), |runs| Some(runs + 1 + runs / 10))
+            .take_while(|&runs| runs <= MOST_ADVISED_RUNS)
+            .find(|&runs| caution.quantile(runs - 1) * of_one_run / (runs as f64).sqrt() <= wanted)
     }
+}
 
-    /// How much of this shift a slow spell would account for, if it caused all of `other`. A label
-    /// that varies less than the other one takes less harm from it.
-    pub fn blame_from(&self, other: &Self) -> f64 {
-        let Some((own, theirs)) = self.error.zip(other.error) else { return 0.0 };
-        let scale = if own.size < theirs.size { own.size / theirs.size } else { 1.0 };
-        (scale * other.size() * self.size().signum()).max(0.0)
-    }
-
-    /// Half the width of the interval around [`Self::size`].
-    ///
-    /// A slow spell of the machine can last a whole run. It never gets more blame than the label's
-    /// own swings show to be possible. Within that, it gets as much as is shown by shifts
-    /// `elsewhere`, and the interval reaches to the batch that moved least.
-    pub fn margin(&self, caution: Caution, elsewhere: f64) -> Option<f64> {
-        let Error { size, freedom, swing, dip } = self.error.filter(|error| error.freedom > 0)?;
-        let quantile = StudentsT::ppf(1.0 - caution.risk / 2.0, freedom as f64);
-        let spell = |evidence: f64| evidence.min(quantile * swing);
-        let allowance = self.unrest.map_or(0.0, |it| it + caution.drift.max(spell(elsewhere)));
-        Some((quantile * size + allowance).max(spell(dip)))
+impl Caution {
+    fn quantile(self, freedom: usize) -> f64 {
+        StudentsT::ppf(1.0 - self.risk / 2.0, freedom as f64)
     }
 }
 
@@ -100,59 +107,49 @@ fn within_runs(statistic: Statistic, base: &[Batch], new: &[Batch]) -> Option<Sh
             let kept = batches.iter().enumerate().filter(|&(at, _)| Some(at) != left_out);
             statistic.log_of(kept.map(|(_, batch)| batch))
         });
-        Some(Shift { base: base?, new: new?, error: None, unrest: None })
+        base.zip(new)
     };
     let sizes: Option<Vec<f64>> =
-        (0..base.len()).map(|at| Some(without(Some(at))?.size())).collect();
-    let whole = without(None)?;
+        (0..base.len()).map(|at| without(Some(at)).map(|(base, new)| new - base)).collect();
     let error = sizes.map(|sizes| {
-        let (count, freedom, centre) = (sizes.len() as f64, sizes.len() - 1, mean(&sizes));
-        // Leaving a batch out moves the result by a share of how far that batch falls short.
-        let shortfalls: Vec<f64> = sizes
-            .iter()
-            .map(|size| (size - centre) * (count - 1.0) * whole.size().signum())
-            .collect();
-        let shared: f64 = shortfalls.windows(2).map(|pair| pair[0] * pair[1]).sum();
-        Error {
-            size: (squares(&shortfalls) / (count - 1.0) / count).sqrt(),
-            freedom,
-            swing: (shared / (count - 1.0)).max(0.0).sqrt(),
-            dip: match statistic {
-                Statistic::Floor => shortfalls.into_iter().fold(0.0, f64::max),
-                // It is there to see what only some of the batches have.
-                Statistic::Mean => 0.0,
-            },
-        }
+        let count = sizes.len() as f64;
+        let size = (squares(&sizes) * (count - 1.0) / count).sqrt();
+        Error { size, freedom: sizes.len() - 1, runs: 1 }
     });
-    Some(Shift { error, ..whole })
+    without(None).map(|(base, new)| Shift { base, new, error })
 }
 
 /// Student's test with a pooled variance, so one side may have a single run.
-fn between_runs(statistic: Statistic, base: &[Vec<Batch>], new: &[Vec<Batch>]) -> Option<Shift> {
-    let logs = |runs: &[Vec<Batch>]| {
-        let logs = runs.iter().map(|batches| statistic.log_of(batches.iter()));
-        logs.collect::<Option<Vec<f64>>>().filter(|logs| !logs.is_empty())
-    };
-    let (base, new) = (logs(base)?, logs(new)?);
-    let freedom = base.len() + new.len() - 2;
-    let variance = (squares(&base) + squares(&new)) / freedom as f64;
+fn between_runs(base: &[f64], new: &[f64]) -> Option<Shift> {
+    let freedom = base.len().checked_sub(1)? + new.len().checked_sub(1)?;
+    let variance = (squares(base) + squares(new)) / freedom as f64;
     let size = (variance * (1.0 / base.len() as f64 + 1.0 / new.len() as f64)).sqrt();
-    let error = Some(Error { size, freedom, swing: 0.0, dip: 0.0 });
-    Some(Shift { base: mean(&base), new: mean(&new), error, unrest: None })
+    let error = Some(Error { size, freedom, runs: base.len().min(new.len()) });
+    let [base, new] = [base, new].map(|logs| mean(logs.iter().copied()));
+    Some(Shift { base, new, error })
 }
 
-/// How far the mean lies above the floor. That much may be the doing of other programs, and what
-/// they add to the wall time in one run can land on any label in the next.
-fn unrest(batches: &[Batch]) -> f64 {
-    let excess = |batch: &Batch| {
-        let log = |statistic: Statistic| statistic.log_of(std::iter::once(batch));
-        Some((log(Statistic::Mean)? - log(Statistic::Floor)?).max(0.0))
-    };
-    mean(&batches.iter().map(|batch| excess(batch).unwrap_or(0.0)).collect::<Vec<_>>())
+/// Tukey and McLaughlin's test of a trimmed mean. The highest and the lowest fifth of the differences
+/// are left out, since those are the pairs in the middle of which the machine changed its pace.
+fn between_pairs(mut pairs: Vec<(f64, f64)>) -> Option<Shift> {
+    let difference = |&(base, new): &(f64, f64)| new - base;
+    pairs.sort_by(|a, b| difference(a).total_cmp(&difference(b)));
+    let runs = pairs.len();
+    let trimmed = if runs < FEWEST_TO_TRIM { 0 } else { runs / 5 };
+    let kept = &pairs[trimmed..runs - trimmed];
+    let (least, most) = (difference(kept.first()?), difference(kept.last()?));
+    let clamped: Vec<f64> = pairs.iter().map(|pair| difference(pair).clamp(least, most)).collect();
+    let freedom = kept.len() - 1;
+    let size = (squares(&clamped) / (kept.len() * freedom) as f64).sqrt();
+    Some(Shift {
+        base: mean(kept.iter().map(|pair| pair.0)),
+        new: mean(kept.iter().map(|pair| pair.1)),
+        error: Some(Error { size, freedom, runs }),
+    })
 }
 
 /// The sum of the squared distances from the mean.
 fn squares(values: &[f64]) -> f64 {
-    let mean = mean(values);
+    let mean = mean(values.iter().copied());
     values.iter().map(|value| (value - mean).powi(2)).sum()
 }

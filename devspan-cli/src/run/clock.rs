@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use devspan::__raw::{Measures, RawStats};
+use devspan::__raw::{ActivitySums, Measures, RawActivity, RawStats, RawSummary};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum, Serialize)]
@@ -73,6 +73,40 @@ impl Clock {
 pub fn whole_activity(measures: &Measures) -> Option<&devspan::Activity> {
     let activity = measures.details.activity.as_deref()?;
     (!activity.is_partial() && activity.0.sums.watched >= measures.calls).then_some(activity)
+}
+
+/// A window can hold several iterations, and has the moments that they share only once.
+fn as_one_period(mut sums: ActivitySums, line: &RawSummary) -> ActivitySums {
+    if line.is_window {
+        sums.join_iterations();
+    }
+    sums
+}
+
+/// Of one label's parts in one `line`, unless some of their activity is missing.
+pub fn active_and_launches<'a>(
+    parts: impl Iterator<Item = &'a Measures>,
+    line: &RawSummary,
+) -> Option<(u64, u64)> {
+    let (mut calls, mut sums) = (0u64, None::<ActivitySums>);
+    for measures in parts {
+        calls = calls.saturating_add(measures.calls);
+        if let Some(activity) = &measures.details.activity {
+            sums.get_or_insert_default().merge(&activity.0.sums);
+        }
+    }
+    let sum = devspan::Activity(RawActivity {
+        sums: as_one_period(sums?, line),
+        ..RawActivity::default()
+    });
+    let is_whole = !sum.is_partial() && sum.0.sums.watched >= calls;
+    is_whole.then_some((sum.active().as_nanos().try_into().ok()?, sum.launches()))
+}
+
+/// Of all work in `line`, unless some of it is missing.
+pub fn all_active_and_launches(line: &RawSummary) -> Option<(u64, u64)> {
+    let whole = line.activity.as_deref().filter(|whole| !whole.is_partial())?;
+    Some((as_one_period(whole.0.sums, line).active, whole.launches()))
 }
 
 impl<T> ByClock<T> {

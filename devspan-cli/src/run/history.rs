@@ -4,10 +4,10 @@
 
 use std::collections::HashMap;
 
-use devspan::__raw::{ActivitySums, Measures, Name, RawActivity, RawSummary};
+use devspan::__raw::{Name, RawSummary};
 use serde::Serialize;
 
-use super::clock::{ByClock, Clock};
+use super::clock::{ByClock, Clock, active_and_launches, all_active_and_launches};
 
 /// The most bins of one label, and the number that it keeps however many labels there are.
 const MOST_BINS: usize = 1_024;
@@ -24,8 +24,6 @@ pub struct History {
     /// only in the iterations that it knows.
     pub active: Series,
     pub labels: HashMap<Name, ByClock<Series>>,
-    /// Over the iterations in which the label's active time is known.
-    pub launches: HashMap<Name, u64>,
     random: fastrand::Rng,
 }
 
@@ -57,8 +55,8 @@ pub struct Point {
 impl Default for History {
     fn default() -> Self {
         let random = fastrand::Rng::with_seed(0);
-        let (wall, active, labels, launches) = Default::default();
-        Self { shift: 0, wall, active, labels, launches, random }
+        let (wall, active, labels) = Default::default();
+        Self { shift: 0, wall, active, labels, random }
     }
 }
 
@@ -78,9 +76,8 @@ impl History {
             None => Bin { start, unknown: 1, ..Bin::default() },
         };
         self.wall.add(bin(summary.wall.as_nanos().try_into().ok()), &mut self.random);
-        let whole = summary.activity.as_deref().filter(|whole| !whole.is_partial());
-        let active = whole.map(|whole| as_one_period(whole.0.sums, summary).active);
-        self.active.add(bin(active), &mut self.random);
+        let whole = all_active_and_launches(summary);
+        self.active.add(bin(whole.map(|(nanos, _)| nanos)), &mut self.random);
 
         let named =
             summary.parts.iter().map(|part| (&summary.paths[part.path].name, &part.measures));
@@ -106,12 +103,10 @@ impl History {
             if whole.is_some() {
                 let known = active_and_launches(parts, summary);
                 series.active.add(bin(known.map(|(nanos, _)| nanos)), &mut self.random);
-                let sum = self.launches.entry(name.clone()).or_default();
-                *sum = sum.saturating_add(known.map_or(0, |(_, launches)| launches));
             }
         }
 
-        let series = 2 * self.labels.len() + self.launches.len() + 1;
+        let series = (2 + usize::from(whole.is_some())) * self.labels.len() + 1;
         let room = (BIN_BUDGET / series).clamp(FEWEST_BINS, MOST_BINS);
         while self.wall.0.len() > room {
             self.double_stride();
@@ -144,34 +139,6 @@ impl History {
             (known.saturating_sub(bin.unknown), bin)
         })
     }
-}
-
-/// A window can hold several iterations, and has the moments that they share only once.
-fn as_one_period(mut sums: ActivitySums, line: &RawSummary) -> ActivitySums {
-    if line.is_window {
-        sums.join_iterations();
-    }
-    sums
-}
-
-/// Of one label's parts in one `line`, unless some of their activity is missing.
-fn active_and_launches<'a>(
-    parts: impl Iterator<Item = &'a Measures>,
-    line: &RawSummary,
-) -> Option<(u64, u64)> {
-    let (mut calls, mut sums) = (0u64, None::<ActivitySums>);
-    for measures in parts {
-        calls = calls.saturating_add(measures.calls);
-        if let Some(activity) = &measures.details.activity {
-            sums.get_or_insert_default().merge(&activity.0.sums);
-        }
-    }
-    let sum = devspan::Activity(RawActivity {
-        sums: as_one_period(sums?, line),
-        ..RawActivity::default()
-    });
-    let is_whole = !sum.is_partial() && sum.0.sums.watched >= calls;
-    is_whole.then_some((sum.active().as_nanos().try_into().ok()?, sum.launches()))
 }
 
 impl Series {

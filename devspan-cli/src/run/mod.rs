@@ -118,6 +118,16 @@ impl<'a> Loader<'a> {
     }
 
     pub fn read(&mut self, path: &Path, progress: &mut Progress) -> Result<()> {
+        self.read_each(path, progress, None)
+    }
+
+    /// Also shows `watcher` each selected period that is like the others, with all its labels.
+    pub fn read_each(
+        &mut self,
+        path: &Path,
+        progress: &mut Progress,
+        mut watcher: Option<&mut dyn FnMut(&RawSummary)>,
+    ) -> Result<()> {
         let file = self.sources.len();
         let mut own_totals = BTreeMap::<_, Totals>::new();
         let (mut is_excerpt, mut has_iterations) = (false, false);
@@ -138,7 +148,11 @@ impl<'a> Loader<'a> {
 
             // An unfinished iteration is unlike the others, unless there are no others.
             let is_comparable = !standing.is_unfinished || totals.iterations() == 0;
-            if self.keeps_history && summary.totals_of.is_none() {
+            let is_one_period = summary.totals_of.is_none();
+            if let Some(watcher) = watcher.as_mut().filter(|_| is_comparable && is_one_period) {
+                watcher(&totals::by_path(&summary));
+            }
+            if self.keeps_history && is_one_period {
                 let (unit, line) = (Unit::of(&summary), totals::by_path(&summary));
                 let add_to = |history: &mut History| {
                     history.add(&line, file, |label| self.selection.may_pick(label));

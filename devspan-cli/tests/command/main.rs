@@ -4,7 +4,7 @@ mod activity;
 mod bad_input;
 mod calls;
 mod columns;
-mod diff;
+mod gate;
 mod live;
 mod markdown;
 mod names;

@@ -25,11 +25,9 @@ fn active_change(folder: &Folder) -> Value {
 fn slower_kernels_fail_the_gate_with_their_launches_beside_them() {
     let folder = pair(|at| forward(at, 5_000, 12), |at| forward(at, 6_000, 40 + at % 2));
     let expected = "\
-label    clock   of       base     new  change      95% interval   launches  verdict
-forward  active  floor  5.00ms  6.00ms  +20.0%  +12.1% to +28.4%  12 → 40.5  REGRESSION
-forward  host    floor  1.00ms  1.00ms   +0.0%    -6.5% to +7.0%          -  within noise
-log      host    floor   500us   500us   +0.0%    -6.5% to +7.0%          -  within noise
-
+label        clock   of       base     new  change      95% interval  calls   launches  verdict
+forward      active  floor  5.00ms  6.00ms  +20.0%  +12.1% to +28.4%      1  12 → 40.5  REGRESSION
+forward      host    floor  1.00ms  1.00ms   +0.0%    -6.5% to +7.0%      1          -  too noisy
 ";
     let output = folder.run(GATE);
     assert!(output.code == 1 && output.stdout.contains(expected), "{}", output.stdout);
@@ -39,7 +37,22 @@ log      host    floor   500us   500us   +0.0%    -6.5% to +7.0%          -  wit
 #[test]
 fn more_launches_alone_fail_nothing() {
     let folder = pair(|at| forward(at, 5_000, 1), |at| forward(at, 5_000, 100));
-    assert!(folder.stdout(GATE).contains("1 → 100  within noise"));
+    assert!(folder.stdout(GATE).contains("1 → 100"));
+}
+
+#[test]
+fn more_launches_confirm_a_host_time_that_is_too_unsteady_to_tell() {
+    let unsteady = |launches| {
+        move |at| {
+            let mut line = forward(at, 5_000, launches);
+            line.summary.parts[0].measures.host = host(if at < 8 { 3 * MS } else { MS }).host;
+            line
+        }
+    };
+    let calm = |at| forward(at, 5_000, 10);
+    assert_eq!(pair(calm, unsteady(10)).run(GATE).code, 0);
+    let output = pair(calm, unsteady(30)).run(GATE);
+    assert!(output.code == 1 && output.stdout.contains("more launches confirm it"), "{output:#?}");
 }
 
 #[test]
@@ -59,7 +72,7 @@ fn iterations_with_partial_activity_are_not_judged() {
         table.contains("not compared: the base side has no iteration with complete"),
         "{table}"
     );
-    assert!(!table.contains("forward  active"), "{table}");
+    assert!(!table.contains("  active  "), "{table}");
 }
 
 #[test]
@@ -86,7 +99,7 @@ fn a_run_without_activity_is_compared_on_its_other_clocks() {
     let folder =
         pair(|at| forward(at, 5_000, 12), |at| Line::new(at).span("forward", host(2 * MS)));
     let output = folder.run(GATE);
-    assert!(output.code == 1 && !output.stdout.contains("forward  active"), "{output:?}");
+    assert!(output.code == 1 && !output.stdout.contains("  active  "), "{output:?}");
     assert_eq!(folder.json(GATE)["profilers"][0]["without_activity"], "new");
 }
 
@@ -94,5 +107,5 @@ fn a_run_without_activity_is_compared_on_its_other_clocks() {
 fn an_open_span_with_activity_takes_no_host_time_from_its_label() {
     let line = |at| watched(forward(at, 5_000, 1).child("log", without_calls(nothing())));
     let table = pair(line, line).stdout(GATE);
-    assert!(table.contains("log      host    floor   500us"), "{table}");
+    assert!(table.contains("log          host    floor   500us"), "{table}");
 }

@@ -1,12 +1,11 @@
+//! What counts as noise, and when the gate admits that it is blind.
+
 use std::ops::Range;
-use std::time::Duration;
 
 use fastrand::Rng;
 use serde_json::Value;
 
-use crate::support::*;
-
-const GATE: &str = "diff base new --fail-over 5%";
+use super::*;
 
 /// 64 iterations of one label, whose time is given in milliseconds.
 fn run(mut millis: impl FnMut(u64) -> f64) -> String {
@@ -17,34 +16,6 @@ fn pair(base: String, new: String) -> Folder {
     let folder = Folder::with("base", base);
     folder.write("new", new);
     folder
-}
-
-#[test]
-fn a_regression_fails_and_new_and_vanished_labels_are_named() {
-    let of = |nanos, other| {
-        let line = |at| Line::new(at).span("kernel", launch(Some(nanos))).span(other, host(9));
-        file(None, (0..20).map(line))
-    };
-    let folder = pair(of(10_000_000, "old"), of(12_000_000, "fresh"));
-    let stdout = "\
-Time per iteration. Mean wall: 10.0ms → 10.0ms
-label   clock  of       base     new  change      95% interval  verdict
-kernel  gpu    floor  10.0ms  12.0ms  +20.0%  +12.1% to +28.4%  REGRESSION
-kernel  host   floor  1.00us  1.00us   +0.0%    -6.5% to +7.0%  within noise
-New: fresh
-Vanished: old
-
-floor: the time of the fastest iterations, which other programs disturb least.
-One run a side: the intervals allow for 7% between runs (--drift), and for slow spells.
-1 regression beyond both 5% and the noise.
-";
-    assert_eq!(folder.run(GATE), Output { code: 1, stdout: stdout.into(), stderr: String::new() });
-    assert_eq!(folder.json(GATE)["profilers"][0]["changes"][0]["verdict"], "regression");
-    for passing in
-        ["diff base new", "diff base new --fail-over 25%", "diff new base --fail-over 5%"]
-    {
-        folder.stdout(passing);
-    }
 }
 
 #[test]
@@ -77,21 +48,6 @@ fn a_slowdown_in_every_fourth_iteration_is_caught() {
     assert!(output.code == 1 && output.stdout.contains("mean  1.00ms  1.20ms"), "{output:#?}");
 }
 
-#[test]
-fn stalls_that_move_from_one_label_to_another_are_no_regression() {
-    let stalled_in = |victim| {
-        let line = |at| {
-            let stall = if at % 2 == 0 { 4_000_000 } else { 0 };
-            let time = |label| host(1_000_000 + if label == victim { stall } else { 0 });
-            let mut line = Line::new(at).span("a", time("a")).span("b", time("b"));
-            line.summary.wall = Duration::from_nanos(2_000_000 + 2 * stall);
-            line
-        };
-        file(None, (0..64).map(line))
-    };
-    assert_eq!(pair(stalled_in("a"), stalled_in("b")).run(GATE).code, 0);
-}
-
 /// 400 iterations of three labels, each of which takes 1 ms times `factor(label, iteration)`.
 fn three_labels(mut factor: impl FnMut(&str, u64) -> f64) -> String {
     let line = |at| {
@@ -107,45 +63,6 @@ fn verdicts(base: String, new: String) -> String {
     let mut changes = comparison["profilers"][0]["changes"].as_array().unwrap().clone();
     changes.sort_by_key(|change| change["label"].to_string());
     changes.iter().map(|it| it["verdict"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
-}
-
-/// A spell in all but the first 75 iterations.
-fn in_a_spell(at: u64) -> f64 {
-    if at < 75 { 1.0 } else { 1.5 }
-}
-
-#[test]
-fn a_slow_spell_is_inconclusive_and_hides_no_regression_of_a_steady_label() {
-    let calm = || three_labels(|_, _| 1.0);
-    let spell = |c| three_labels(|label, at| if label == "c" { c } else { in_a_spell(at) });
-    assert_eq!(verdicts(calm(), spell(1.0)), "inconclusive inconclusive within_noise");
-    assert_eq!(verdicts(calm(), spell(1.2)), "inconclusive inconclusive regression");
-    assert_eq!(verdicts(spell(1.0), calm()), "within_noise within_noise within_noise");
-
-    let stdout = pair(calm(), spell(1.0)).stdout(GATE);
-    assert!(
-        stdout.contains("Compare more runs") && stdout.ends_with("but 2 inconclusive.\n"),
-        "{stdout}"
-    );
-}
-
-#[test]
-fn a_label_that_a_spell_barely_moves_gets_little_of_its_blame() {
-    let base = three_labels(|label, at| if label == "c" && at < 200 { 1.1 } else { 1.0 });
-    let new = three_labels(|label, at| if label == "c" { 1.23 } else { in_a_spell(at) });
-    assert_eq!(verdicts(base, new), "inconclusive inconclusive regression");
-}
-
-#[test]
-fn a_label_that_slows_for_a_stretch_is_not_excused_by_its_caller() {
-    let of = |factor: fn(u64) -> f64| {
-        let line = |at| {
-            let time = || host((1e6 * factor(at)) as u64);
-            Line::new(at).span("a", time()).child("b", time()).span("c", host(1_000_000))
-        };
-        file(None, (0..400).map(line))
-    };
-    assert_eq!(verdicts(of(|_| 1.0), of(in_a_spell)), "regression regression within_noise");
 }
 
 #[test]
@@ -202,13 +119,6 @@ fn a_shorter_run_does_not_look_slower() {
 fn a_trend_that_both_runs_share_is_not_noise() {
     let converging = |scale: f64| run(|at| scale * 100.0 / (at + 1) as f64);
     assert_eq!(pair(converging(1.0), converging(1.2)).run(GATE).code, 1);
-}
-
-#[test]
-fn the_same_work_in_fewer_iterations_is_no_regression() {
-    let line =
-        |at| if at % 4 == 0 { Line::new(at).span("work", host(4_000_000)) } else { Line::new(at) };
-    assert_eq!(pair(run(|_| 1.0), file(None, (0..64).map(line))).run(GATE).code, 0);
 }
 
 #[test]
@@ -269,6 +179,60 @@ fn repeated_runs_measure_how_much_runs_differ() {
     assert_eq!(gate(&[1.0, 1.3, 0.8, 1.1, 0.9], &[1.2, 0.9, 1.4, 1.1, 1.0]), 0);
     assert_eq!(gate(&[1.0, 1.01, 0.99, 1.0, 1.0], &[1.04, 1.05, 1.03, 1.04, 1.04]), 1);
     assert_eq!(gate(&[1.0, 1.0], &[1.0]), 2);
+}
+
+#[test]
+fn a_blind_gate_says_so_and_the_runs_that_it_asks_for_are_enough() {
+    let of = |runs: usize| {
+        let folder = Folder::with("notes.txt", "");
+        for (side, first) in [("base", 0), ("new", 2)] {
+            for at in 0..runs {
+                let millis = [1.0, 1.06, 0.94, 1.03, 0.97][(first + at) % 5];
+                folder.write(&format!("{side}/{at}.jsonl"), run(|_| millis));
+            }
+        }
+        folder
+    };
+    let few = of(5);
+    let spot = &few.json(GATE)["blind_spot"];
+    let runs = spot["runs_needed"].as_u64().unwrap();
+    let last_line = format!(
+        "Too noisy to rule out 5%: the smallest change that could be seen in work (host) is +10.1%. \
+         About {runs} runs a side would do.\n"
+    );
+    let table = few.stdout(GATE);
+    assert!(table.ends_with(&last_line) && table.contains("too noisy\n"), "{table}");
+    assert!(!table.contains("No regression"), "{table}");
+
+    let clear = "No regression beyond both 5% and the noise.\n";
+    assert!(of(runs as usize).stdout(GATE).ends_with(clear));
+    assert!(few.stdout("diff base new --fail-over 15%").contains("No regression"));
+    assert!(few.stdout("diff base new --fail-over 0").contains("No practical number of runs"));
+}
+
+#[test]
+fn single_runs_are_blind_below_their_drift_unless_they_are_faster() {
+    assert!(
+        pair(run(|_| 1.0), run(|_| 1.0))
+            .stdout(GATE)
+            .contains("could be seen in (iteration) (host) is +7.0%")
+    );
+    let faster = |millis| {
+        file(
+            None,
+            (0..20).map(|at| lasting(Line::new(at).span("work", host(millis * MS)), millis * MS)),
+        )
+    };
+    assert!(pair(faster(2), faster(1)).stdout(GATE).contains("No regression"));
+}
+
+#[test]
+fn a_long_run_keeps_its_figures() {
+    let of =
+        |nanos: u64| file(None, (0..3_000).map(|at| Line::new(at).span("work", calls(2, nanos))));
+    let change = &pair(of(500), of(600)).json(GATE)["profilers"][0]["changes"][0];
+    assert_eq!([&change["estimate"]["base_ns"], &change["estimate"]["new_ns"]], [1_000, 1_200]);
+    assert_eq!(change["calls"]["new"], 2.0);
 }
 
 #[test]

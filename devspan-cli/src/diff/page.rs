@@ -1,0 +1,107 @@
+//! One file without scripts: the answer, both builds' flame graphs coloured by change, and the table.
+
+use devspan::__raw::Align;
+
+use super::comparison::{Comparison, Profiler, Verdict};
+use super::flame::{self, Frame};
+use super::sides::Sides;
+use super::wording::{self, Column};
+use crate::console::time;
+
+const STYLE: &str = include_str!("../../assets/diff.css");
+/// In `em`.
+const FRAME_HEIGHT: f64 = 1.75;
+
+/// A class of the style sheet, a mark for those who cannot tell the colours apart, and the meaning.
+type Look = (&'static str, &'static str, &'static str);
+const REGRESSION: Look = ("regression", "▲▲ ", "regression");
+const SLOWER: Look = ("slower", "▲ ", "slower");
+const UNSURE: Look = ("unsure", "? ", "too noisy to tell");
+const LEVEL: Look = ("level", "", "within noise, or not compared");
+const FASTER: Look = ("faster", "▼ ", "faster");
+const UNMATCHED: Look = ("unmatched", "◆ ", "only in this build");
+
+/// `all` are the sides of the comparison's profilers.
+pub fn render(comparison: &Comparison<'_>, all: &[Sides<'_>]) -> String {
+    let paragraph = |text: &String| format!("<p>{}</p>\n", escaped(text));
+    let mut body = String::from("<h1>What changed</h1>\n");
+    body.extend(
+        wording::conclusion(comparison)
+            .map(|(text, _)| format!("<p><strong>{}</strong></p>\n", escaped(&text))),
+    );
+    let key = [REGRESSION, SLOWER, UNSURE, LEVEL, FASTER, UNMATCHED]
+        .map(|(class, mark, meaning)| format!("<li class=\"{class}\">{mark}{meaning}</li>"));
+    body += &format!("<ul class=\"key\" aria-label=\"Legend\">{}</ul>\n", key.concat());
+    body += "<p>A frame is as wide as its mean time on the clock that has the most. \
+             Its colour is that of its label's most pressing row.</p>\n";
+    for (profiler, sides) in comparison.profilers.iter().zip(all) {
+        body += &format!("<h2>{}</h2>\n", escaped(&wording::title(profiler)));
+        let [base, new] = flame::frames(sides, profiler);
+        body += &(graph("New", &new) + &graph("Base", &base) + &table(profiler));
+        body.extend(wording::remarks(profiler).iter().map(paragraph));
+    }
+    body.extend(wording::legend(comparison).iter().map(paragraph));
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+         <title>devspan diff</title>\n<style>\n{STYLE}</style>\n{body}</html>\n"
+    )
+}
+
+fn graph(build: &str, frames: &[Frame<'_>]) -> String {
+    let Some(depth) = frames.iter().map(|frame| frame.depth).max() else { return String::new() };
+    let height = FRAME_HEIGHT * (depth + 1) as f64;
+    let frames: String = frames.iter().map(frame).collect();
+    format!("<h3>{build}</h3>\n<div class=\"flame\" style=\"height:{height}em\">\n{frames}</div>\n")
+}
+
+fn frame(frame: &Frame<'_>) -> String {
+    let (class, mark, meaning) = match frame.row.map(|row| (row.verdict, row.blind_spot)) {
+        None if frame.is_unmatched => UNMATCHED,
+        Some((Verdict::Regression, _)) => REGRESSION,
+        Some((Verdict::Slower, _)) => SLOWER,
+        Some((Verdict::Inconclusive, _) | (_, Some(_))) => UNSURE,
+        Some((Verdict::Faster, _)) => FASTER,
+        _ => LEVEL,
+    };
+    let mut text = format!("{mark}{}", frame.title);
+    let mut title = format!("{}: {}, {meaning}", frame.title, time(frame.nanos.round() as u64));
+    if let Some((row, estimate)) = frame.row.and_then(|row| Some((row, row.estimate?))) {
+        let change = wording::signed(estimate.change);
+        text += &format!(" {change}");
+        title += &format!(". {} {change} per {}", row.clock.name(), estimate.per.noun());
+        title.extend(wording::interval(estimate).map(|interval| format!(" ({interval})")));
+    }
+    format!(
+        "<div class=\"{class}\" style=\"left:{:.3}%;width:{:.3}%;top:{}em\" title=\"{}\">{}</div>\n",
+        100.0 * frame.left,
+        100.0 * frame.width,
+        FRAME_HEIGHT * frame.depth as f64,
+        escaped(&title),
+        escaped(&text),
+    )
+}
+
+fn table(profiler: &Profiler<'_>) -> String {
+    let rows = wording::shown(profiler);
+    let columns = wording::columns(&rows);
+    let line = |tag: &str, text: &dyn Fn(&Column) -> &str| {
+        let cell = |column: &Column| {
+            let class = if column.align == Align::Right { " class=\"number\"" } else { "" };
+            format!("<{tag}{class}>{}</{tag}>", escaped(text(column)))
+        };
+        columns.iter().map(cell).collect::<String>()
+    };
+    let mut lines = format!("<tr>{}</tr>\n", line("th", &|column| column.title));
+    for (at, row) in rows.iter().enumerate() {
+        let class = if row.verdict == Verdict::Regression { " class=\"regression\"" } else { "" };
+        let cells = line("td", &|column| column.cells[at].as_deref().unwrap_or(""));
+        lines += &format!("<tr{class}>{cells}</tr>\n");
+    }
+    format!("<div class=\"rows\" tabindex=\"0\"><table>\n{lines}</table></div>\n")
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
