@@ -38,9 +38,6 @@ impl Recording {
                 tracks.entry(line.profiler.clone()).or_default()[Unit::of(line)].add(line);
             };
             loader.read_each(file, progress, Some(&mut add))?;
-            for by_unit in tracks.values_mut() {
-                Unit::ALL.into_iter().for_each(|unit| by_unit[unit].end_file());
-            }
         }
         let run = loader.finish()?;
 

@@ -37,15 +37,14 @@ pub enum Meter {
 type ByMeter = [Series; 5];
 
 pub struct Track {
-    /// A slot holds `1 << shift` periods of each file.
+    /// A slot holds `1 << shift` periods. The files of a run follow each other.
     shift: u32,
     whole: ByMeter,
     names: BTreeMap<Name, ByMeter>,
     /// Only of the labels that have keys.
     keys: BTreeMap<String, ByMeter>,
     pub tree: Tree,
-    /// How many periods the file that is being read has given.
-    read: usize,
+    periods: usize,
     random: fastrand::Rng,
 }
 
@@ -60,20 +59,15 @@ impl Meter {
 impl Default for Track {
     fn default() -> Self {
         let (whole, names, keys, tree) = Default::default();
-        Self { shift: 0, whole, names, keys, tree, read: 0, random: fastrand::Rng::with_seed(0) }
+        Self { shift: 0, whole, names, keys, tree, periods: 0, random: fastrand::Rng::with_seed(0) }
     }
 }
 
 impl Track {
-    /// The periods of the next file lie beside those so far, as the ranks of a job do.
-    pub fn end_file(&mut self) {
-        self.read = 0;
-    }
-
     /// `line` has one part per path.
     pub fn add(&mut self, line: &RawSummary) {
         let Self { whole, names, keys, random, .. } = self;
-        let at = self.read >> self.shift;
+        let at = self.periods >> self.shift;
         let plain = |value| Reading { value, ..Reading::default() };
         let work = all_active_and_launches(line);
         for (meter, value) in [
@@ -108,7 +102,7 @@ impl Track {
             }
         }
         self.tree.add_period(line);
-        self.read += 1;
+        self.periods += 1;
 
         let room = (SLOT_BUDGET / (self.names.len() + 1)).clamp(FEWEST_SLOTS, MOST_SLOTS);
         while self.whole[Meter::Host as usize].slots() > room {
