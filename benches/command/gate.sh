@@ -10,12 +10,12 @@ source "$(dirname "$0")/lib.sh"
 trials=${1:-100}
 labels=("${@:2}")
 # Identical builds, and the labels that a busy neighbour disturbs most.
-[ ${#labels[@]} -gt 0 ] || labels=(none print hash copy)
+[ ${#labels[@]} -gt 0 ] || labels=(none draw hash print)
 
 # trial LABEL: prints the outcome and the pairs of runs that it took.
 trial() {
     local table status=0 outcome=passed
-    table=$(devspan compare --fail-over 5% "command_workload 16 $1 00" "command_workload 16 $1 20") || status=$?
+    table=$(devspan compare --fail-over 5% "command_workload 8 $1 00" "command_workload 8 $1 20") || status=$?
     [ $status -le 1 ]
     if [ $status -eq 1 ]; then
         outcome=elsewhere

@@ -27,7 +27,7 @@ pub struct Options {
     new: String,
 
     /// The most runs of each command. It stops sooner, from 10 on, once the answer is clear
-    #[arg(long, value_name = "N", default_value_t = 40)]
+    #[arg(long, value_name = "N", default_value_t = 60)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=10_000))]
     runs: u16,
 

@@ -11,8 +11,8 @@ use super::series::{Batch, Cut, Per, Sample, Statistic, mean};
 pub const FEWEST_REPEATS: usize = 6;
 /// The floor of a batch with fewer periods is often a disturbed one.
 const SLOTS_FOR_A_FLOOR: usize = 8;
-/// With fewer pairs, leaving some out would cost more certainty than outliers do.
-const FEWEST_TO_TRIM: usize = 10;
+/// Keeping fewer pairs would cost more certainty than outliers do.
+const FEWEST_KEPT: usize = 8;
 const MOST_ADVISED_RUNS: usize = 100_000;
 
 /// How the runs were made, which decides the unit of evidence.
@@ -129,13 +129,13 @@ fn between_runs(base: &[f64], new: &[f64]) -> Option<Shift> {
     Some(Shift { base, new, error })
 }
 
-/// Tukey and McLaughlin's test of a trimmed mean. The highest and the lowest fifth of the differences
-/// are left out, since those are the pairs in the middle of which the machine changed its pace.
+/// Tukey and McLaughlin's test of a trimmed mean. The highest and the lowest 30% of the differences
+/// are left out: a busy virtual machine can change its pace in the middle of every second pair.
 fn between_pairs(mut pairs: Vec<(f64, f64)>) -> Option<Shift> {
     let difference = |&(base, new): &(f64, f64)| new - base;
     pairs.sort_by(|a, b| difference(a).total_cmp(&difference(b)));
     let runs = pairs.len();
-    let trimmed = if runs < FEWEST_TO_TRIM { 0 } else { runs / 5 };
+    let trimmed = (runs * 3 / 10).min(runs.saturating_sub(FEWEST_KEPT) / 2);
     let kept = &pairs[trimmed..runs - trimmed];
     let (least, most) = (difference(kept.first()?), difference(kept.last()?));
     let clamped: Vec<f64> = pairs.iter().map(|pair| difference(pair).clamp(least, most)).collect();

@@ -22,7 +22,7 @@ fn run_of(nanos: u64) -> String {
 /// `millis` gets the place of a run in the order, and whether it is of the new build.
 fn machine(mut millis: impl FnMut(usize, bool) -> f64) -> Folder {
     let folder = Folder::with("replay", REPLAY);
-    for place in 0..80 {
+    for place in 0..120 {
         for (side, is_new) in [("A", false), ("B", true)] {
             let run = run_of((1e6 * millis(place, is_new)) as u64);
             folder.write(&format!("{side}/{place}.jsonl"), run);
