@@ -55,6 +55,8 @@ const COMMANDS: [&str; 18] = [
     "diff all all",
     "diff even odd --fail-over 5%",
     "diff odd even --format json --with-warmup",
+    "diff even odd --fail-over 0 --format markdown",
+    "diff odd even --format html",
     "diff even odd --drift 0 --min-share 0 --iterations 1..",
 ];
 
