@@ -5,6 +5,7 @@
 mod console;
 mod file;
 mod json;
+mod markdown;
 mod selection;
 mod signals;
 mod whole_lines;

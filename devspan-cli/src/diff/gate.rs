@@ -104,8 +104,9 @@ impl Gate {
         comparison: &Comparison<'_>,
         builds: [&[Recording]; 2],
     ) -> Result<ExitCode> {
+        let room = console::terminal_width();
         let text = match self.format() {
-            Format::Table => table::render(comparison),
+            Format::Table => table::render(comparison, room.filter(|_| self.output.is_none())),
             Format::Json => json::document(comparison)?,
             Format::Markdown => markdown::render(comparison),
             Format::Html => page::render(comparison, &Sides::of_each_profiler(builds)),
@@ -114,7 +115,7 @@ impl Gate {
             Some(path) => {
                 fs::write(path, anstream::adapter::strip_str(&text).to_string())
                     .with_context(|| format!("cannot write {}", path.display()))?;
-                console::print(&table::render(comparison))?;
+                console::print(&table::render(comparison, room))?;
             }
             None => console::print(&text)?,
         }

@@ -5,7 +5,7 @@ use devspan::__raw::Align;
 use super::comparison::{Comparison, Profiler, Verdict};
 use super::flame::{self, Frame};
 use super::sides::Sides;
-use super::wording::{self, Column};
+use super::wording;
 use crate::console::time;
 
 const STYLE: &str = include_str!("../../assets/diff.css");
@@ -85,19 +85,18 @@ fn frame(frame: &Frame<'_>) -> String {
 
 fn table(profiler: &Profiler<'_>) -> String {
     let rows = wording::shown(profiler);
-    let columns = wording::columns(&rows);
-    let line = |tag: &str, text: &dyn Fn(&Column) -> &str| {
-        let cell = |column: &Column| {
+    let grid = wording::grid(&rows);
+    let line = |tag: &str, at: usize| {
+        let cells = grid.columns().iter().map(|column| {
             let class = if column.align == Align::Right { " class=\"number\"" } else { "" };
-            format!("<{tag}{class}>{}</{tag}>", escaped(text(column)))
-        };
-        columns.iter().map(cell).collect::<String>()
+            format!("<{tag}{class}>{}</{tag}>", escaped(&column.cells[at]))
+        });
+        cells.collect::<String>()
     };
-    let mut lines = format!("<tr>{}</tr>\n", line("th", &|column| column.title));
+    let mut lines = format!("<tr>{}</tr>\n", line("th", 0));
     for (at, row) in rows.iter().enumerate() {
         let class = if row.verdict == Verdict::Regression { " class=\"regression\"" } else { "" };
-        let cells = line("td", &|column| column.cells[at].as_deref().unwrap_or(""));
-        lines += &format!("<tr{class}>{cells}</tr>\n");
+        lines += &format!("<tr{class}>{}</tr>\n", line("td", at + 1));
     }
     format!("<div class=\"rows\" tabindex=\"0\"><table>\n{lines}</table></div>\n")
 }

@@ -31,7 +31,7 @@ pub struct Recorded {
 
 impl Recording {
     pub fn load(files: &[PathBuf], selection: &Selection, progress: &mut Progress) -> Result<Self> {
-        let mut loader = Loader::new(selection, false);
+        let mut loader = Loader::new(selection);
         let mut tracks = BTreeMap::<Option<Arc<str>>, ByUnit<Track>>::new();
         for file in files {
             let mut add = |line: &RawSummary| {

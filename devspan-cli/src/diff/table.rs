@@ -4,18 +4,17 @@
 //! kernel  gpu    floor  10.0ms  12.0ms  +20.0%  +12.1% to +28.4%      1  REGRESSION
 //! ```
 
-use devspan::__raw::Grid;
-
 use super::comparison::Comparison;
-use super::wording::{self, Column};
+use super::wording;
 use crate::console::{BOLD, styled};
 
-pub fn render(comparison: &Comparison<'_>) -> String {
+pub fn render(comparison: &Comparison<'_>, room: Option<usize>) -> String {
     let mut lines = Vec::new();
     for profiler in &comparison.profilers {
-        let (rows, mut grid) = (wording::shown(profiler), Grid::default());
-        for Column { title, align, cells } in wording::columns(&rows) {
-            grid.column(title, align, cells.into_iter());
+        let rows = wording::shown(profiler);
+        let mut grid = wording::grid(&rows);
+        if let Some(room) = room {
+            grid.fit(room);
         }
         let styles = [BOLD].into_iter().chain(rows.iter().map(|row| wording::verdict(row).1));
         lines.push(styled(BOLD, &wording::title(profiler)));

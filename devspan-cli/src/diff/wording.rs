@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anstyle::Style;
-use devspan::__raw::{Align, text, units};
+use devspan::__raw::{Align, Grid, text, units};
 
 use super::comparison::{
     Change, Comparison, Counts, Estimate, Profiler, Reason, Unmatched, Verdict,
@@ -16,11 +16,8 @@ use crate::console::{BAD, DOUBTFUL, GOOD, counted, time};
 /// In one list of a sentence.
 const MOST_NAMES: usize = 10;
 
-pub struct Column {
-    pub title: &'static str,
-    pub align: Align,
-    pub cells: Vec<Option<String>>,
-}
+/// The columns that give way on a narrow terminal, least useful first.
+const SPARE: &[&str] = &["launches", "calls", "work", "95% interval", "of"];
 
 pub fn title(profiler: &Profiler<'_>) -> String {
     let name = profiler.name.map(|name| format!(" ({})", text::printable(name)));
@@ -41,12 +38,10 @@ pub fn shown<'a, 'b>(profiler: &'b Profiler<'a>) -> Vec<&'b Change<'a>> {
     profiler.rows().filter(|row| !(row.is_minor && is_in_a_sum(row.subject))).collect()
 }
 
-/// Only those that have something to say.
-pub fn columns(rows: &[&Change<'_>]) -> Vec<Column> {
-    let mut columns = Vec::new();
+pub fn grid(rows: &[&Change<'_>]) -> Grid {
+    let mut grid = Grid::with_spare(SPARE);
     let mut column = |title, align, cell: &dyn Fn(&Change<'_>) -> Option<String>| {
-        let cells: Vec<_> = rows.iter().map(|row| cell(row)).collect();
-        columns.extend(cells.iter().any(Option::is_some).then_some(Column { title, align, cells }));
+        grid.column(title, align, rows.iter().map(|row| cell(row)));
     };
     column("label", Align::Left, &|row| Some(row.subject.title()));
     column("clock", Align::Left, &|row| Some(row.clock.name().into()));
@@ -63,7 +58,7 @@ pub fn columns(rows: &[&Change<'_>]) -> Vec<Column> {
     });
     column("launches", Align::Right, &|row| row.launches.map(counts));
     column("verdict", Align::Left, &|row| Some(verdict(row).0.into()));
-    columns
+    grid
 }
 
 fn is_notable(factor: &f64) -> bool {

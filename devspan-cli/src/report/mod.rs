@@ -9,7 +9,6 @@ mod folded;
 mod frames;
 mod gpu_table;
 mod html;
-mod markdown;
 mod order;
 mod straggler;
 mod table;
@@ -25,7 +24,7 @@ use clap::ValueEnum;
 use crate::run::clock::Clock;
 use crate::run::{Loader, inputs};
 use crate::selection::Selection;
-use crate::{console, json};
+use crate::{console, json, markdown};
 use order::Order;
 
 #[derive(clap::Args)]
@@ -94,7 +93,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     let mut loader = match format {
         Format::Html => Loader::for_plots(selection),
-        _ => Loader::new(selection, false),
+        _ => Loader::new(selection),
     };
     let mut progress = inputs::progress_through(&files);
     files.iter().try_for_each(|file| loader.read(file, &mut progress))?;
@@ -120,12 +119,9 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// A file or a pipe gets the whole table, unless a width is asked for.
 fn room(Options { width, output, .. }: &Options) -> Option<usize> {
-    let of_terminal = || {
-        let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-        columns.or_else(|| Some(terminal_size::terminal_size_of(io::stdout())?.0.0.into()))
-    };
-    let is_terminal = output.is_none() && io::stdout().is_terminal();
-    width.or_else(|| is_terminal.then(of_terminal)?).filter(|&room| room > 0)
+    width
+        .or_else(|| console::terminal_width().filter(|_| output.is_none()))
+        .filter(|&room| room > 0)
 }
 
 fn check_destination(output: Option<&Path>, format: Format, files: &[PathBuf]) -> Result<()> {

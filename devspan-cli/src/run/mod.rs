@@ -69,7 +69,6 @@ pub struct Profile {
 pub struct Loader<'a> {
     selection: &'a Selection,
     keeps_history: bool,
-    keeps_extremes: bool,
     /// Of all rows, events and open calls.
     names: HashSet<Name>,
     sources: Vec<Source>,
@@ -98,11 +97,10 @@ struct Gathered {
 }
 
 impl<'a> Loader<'a> {
-    pub fn new(selection: &'a Selection, keeps_history: bool) -> Self {
+    pub fn new(selection: &'a Selection) -> Self {
         Self {
             selection,
-            keeps_history,
-            keeps_extremes: false,
+            keeps_history: false,
             names: HashSet::new(),
             sources: Vec::new(),
             profilers: BTreeMap::new(),
@@ -114,7 +112,7 @@ impl<'a> Loader<'a> {
 
     /// Keeps all that plots need.
     pub fn for_plots(selection: &'a Selection) -> Self {
-        Self { keeps_extremes: true, ..Self::new(selection, true) }
+        Self { keeps_history: true, ..Self::new(selection) }
     }
 
     pub fn read(&mut self, path: &Path, progress: &mut Progress) -> Result<()> {
@@ -159,12 +157,10 @@ impl<'a> Loader<'a> {
                 };
                 if is_comparable {
                     add_to(&mut gathered.histories[unit]);
-                }
-                if self.keeps_extremes && is_comparable {
                     let mut alone = History::default();
                     add_to(&mut alone);
                     gathered.extremes[unit].add(alone);
-                } else if self.keeps_extremes {
+                } else {
                     gathered.extremes[unit].add_unfinished(&line);
                 }
             }

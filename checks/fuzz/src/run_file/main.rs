@@ -8,6 +8,8 @@ mod diff;
 mod file;
 #[path = "../../../../devspan-cli/src/json.rs"]
 mod json;
+#[path = "../../../../devspan-cli/src/markdown.rs"]
+mod markdown;
 #[allow(dead_code)]
 #[path = "../../../../devspan-cli/src/console.rs"]
 mod real_console;

@@ -45,14 +45,14 @@ fn markdown_has_the_answer_first_and_folds_what_did_not_change() {
     let (open, folded) = output.stdout.split_once("<details>").unwrap();
     let expected = r#"**1 regression beyond both 5% and the noise.**
 
-#### Time per iteration. Mean wall: 20.0ms → 20.0ms
+### Time per iteration. Mean wall: 20.0ms → 20.0ms
 
 | label | clock | of | base | new | change | 95% interval | calls | verdict |
 | --- | --- | --- | --: | --: | --: | --: | --: | --- |
-| **&lt;img src=x onerror="a"&gt;\|\*\@&#8203;b** | **gpu** |"#;
+| <code>&#60;img src&#61;x onerror&#61;&#34;a&#34;&#62;&#124;&#42;&#64;b</code> | `gpu` |"#;
     assert!(output.code == 1 && open.starts_with(expected), "{open}");
     assert!(
-        !open.contains("within noise") && folded.contains("| (iteration) | host |"),
+        !open.contains("within noise") && folded.contains("| `(iteration)` | `host` |"),
         "{folded}"
     );
 }

@@ -130,6 +130,8 @@ fn the_keys_of_a_label_are_judged_together() {
 
     let folder = builds(|at, is_new| line(at, (0, if is_new { 40 } else { 20 })));
     assert!(!folder.run(GATE).stdout.contains("layer[7]"));
+    assert_eq!(failing(&folder.run(&format!("{GATE} --filter layer[*]")))[0], "layer[*] host");
+    assert_eq!(failing(&folder.run(&format!("{GATE} --filter layer[7]"))), ["layer[7] host"]);
     let changes = &folder.json(GATE)["profilers"][0]["changes"];
     assert_eq!((&changes[0]["key"], &changes[0]["is_sum_of_keys"]), (&json!("*"), &json!(true)));
     assert_eq!(changes.as_array().unwrap().len(), 152);

@@ -1,4 +1,4 @@
-//! The table as GitHub's Markdown. Nothing that a user wrote becomes markup, a link or a mention.
+//! Tables as GitHub's Markdown. Nothing that a user wrote becomes markup, a link or a mention.
 
 use devspan::__raw::{Align, Grid, Section};
 
@@ -12,7 +12,7 @@ pub fn render(sections: Vec<Section>) -> String {
     blocks.join("\n\n") + "\n"
 }
 
-fn table(grid: &Grid) -> Option<String> {
+pub fn table(grid: &Grid) -> Option<String> {
     let columns = grid.columns();
     let line = |cell: &dyn Fn(Align, &[String]) -> String| {
         let cells = columns.iter().map(|column| cell(column.align, &column.cells));
@@ -47,7 +47,7 @@ fn code(text: &str) -> String {
     format!("<code>{}</code>", text.chars().map(spell).collect::<String>())
 }
 
-fn prose(text: &str) -> String {
+pub fn prose(text: &str) -> String {
     let mut out = String::new();
     for (at, c) in text.char_indices() {
         let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
