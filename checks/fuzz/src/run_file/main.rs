@@ -1,6 +1,7 @@
 //! Run files, through `devspan report` and `devspan diff`. Each header in the input starts a file.
 #![no_main]
 
+#[allow(dead_code, reason = "some is for `compare`")]
 #[path = "../../../../devspan-cli/src/diff/mod.rs"]
 mod diff;
 #[allow(unused_imports, reason = "some are for the live view")]
@@ -39,7 +40,7 @@ enum Command {
 }
 
 /// `all` has every file, and `even` and `odd` have every second one.
-const COMMANDS: [&str; 18] = [
+const COMMANDS: [&str; 20] = [
     "report all --with-warmup",
     "report all --with-warmup --format html",
     "report all --with-warmup --format json",
@@ -62,7 +63,7 @@ const COMMANDS: [&str; 18] = [
     "diff even odd --drift 0 --min-share 0 --iterations 1..",
 ];
 
-static PARSED: LazyLock<[Command; 18]> = LazyLock::new(|| {
+static PARSED: LazyLock<[Command; 20]> = LazyLock::new(|| {
     COMMANDS.map(|line| Command::parse_from(["devspan"].into_iter().chain(line.split(' '))))
 });
 
