@@ -39,7 +39,7 @@ struct Plan {
 
 impl Plan {
     fn new(way: Way, seed: u64) -> Self {
-        let (mut random, floods) = (fastrand::Rng::with_seed(seed), seed % RUNS == 0);
+        let (mut random, floods) = (fastrand::Rng::with_seed(seed), seed.is_multiple_of(RUNS));
         let iteration = seed.is_multiple_of(2).then(|| random.u64(1..700));
         let after = Duration::from_micros(random.u64(if floods {
             100_000..250_000
