@@ -1,16 +1,14 @@
 //! The cases. Each reads its summaries and checks their counts, so none wins by recording less.
 
 use std::hint::black_box;
-use std::pin::pin;
 use std::sync::{Arc, Barrier, mpsc};
-use std::task::{Context, Waker};
 use std::thread;
 
 use devspan::{Profiler, Row, span};
 
 use crate::harness::Round;
-use crate::labels;
 use crate::timing::{BATCH, nanos_per};
+use crate::{labels, polled};
 
 /// Ends the iteration, and checks that it has `calls`.
 fn read(calls: u64) {
@@ -22,7 +20,7 @@ fn read(calls: u64) {
 }
 
 /// A round of `BATCH` calls of `work` and a read-out, on a profiler of its own.
-fn batches(recorded: u64, mut work: impl FnMut(u64) + 'static) -> Round {
+pub fn batches(recorded: u64, mut work: impl FnMut(u64) + 'static) -> Round {
     let entered = Profiler::new("bench").enter();
     Box::new(move || {
         let _keep = &entered;
@@ -122,11 +120,13 @@ pub fn keyed_spans() -> Round {
     batches(BATCH, |call| span!("layer", key = call % 32, {}))
 }
 
-pub fn futures() -> Round {
-    batches(BATCH, |_| {
-        let future = pin!(devspan::future!("ready", async {}));
-        assert!(future.poll(&mut Context::from_waker(Waker::noop())).is_ready());
-    })
+pub fn spans_keyed_by_text() -> Round {
+    let keys: Vec<_> = (0..32).map(|number| format!("model-{number}")).collect();
+    batches(BATCH, move |call| span!("layer", key = keys[call as usize % 32], {}))
+}
+
+pub fn futures<const POLLS: u32>() -> Round {
+    batches(BATCH, |_| polled::future_of::<POLLS>())
 }
 
 #[inline(never)]

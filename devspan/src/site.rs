@@ -73,6 +73,12 @@ impl<'a> Options<'a> {
     pub const NONE: Self = Self { stream: None, key: None, tag: None, work: [0; 3], cpu: false };
 
     #[inline(always)]
+    pub(crate) fn has_more_than_a_key(&self) -> bool {
+        let [bytes, flops, items] = self.work;
+        self.stream.is_some() || self.tag.is_some() || self.cpu || bytes | flops | items != 0
+    }
+
+    #[inline(always)]
     pub fn stream(self, stream: impl StreamOption<'a>) -> Self {
         Self { stream: Some(stream.stream()), ..self }
     }

@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use devspan::{Row, span};
 
-use crate::{free_device, labels};
+use crate::{free_device, labels, polled};
 
 pub struct Case {
     pub name: &'static str,
@@ -13,9 +13,12 @@ pub struct Case {
     pub run: fn(u64),
 }
 
-pub const CASES: [Case; 7] = [
+pub const CASES: [Case; 10] = [
     Case { name: "empty span", operations: 100_000, run: empty_spans },
     Case { name: "nested span", operations: 100_000, run: nested_spans },
+    Case { name: "span with a key", operations: 100_000, run: keyed_spans },
+    Case { name: "future with one poll", operations: 100_000, run: futures::<1> },
+    Case { name: "future with two polls", operations: 10_000, run: futures::<2> },
     Case { name: "sampled span", operations: 100_000, run: sampled_spans },
     Case { name: "switched-off span", operations: 100_000, run: switched_off_spans },
     Case { name: "end of an iteration", operations: 200, run: iterations },
@@ -46,6 +49,16 @@ fn empty_spans(spans: u64) {
 fn nested_spans(spans: u64) {
     counted(spans / 1_000, labels::visit_all);
     end_iteration_of(spans);
+}
+
+fn keyed_spans(spans: u64) {
+    counted(spans, || span!("layer", key = black_box(7u32), {}));
+    end_iteration_of(spans);
+}
+
+fn futures<const POLLS: u32>(futures: u64) {
+    counted(futures, polled::future_of::<POLLS>);
+    end_iteration_of(futures);
 }
 
 fn sampled_spans(spans: u64) {

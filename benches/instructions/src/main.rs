@@ -11,6 +11,8 @@ mod free_device;
 #[path = "../../overhead/labels.rs"]
 mod labels;
 mod patient_clock;
+#[path = "../../overhead/polled.rs"]
+mod polled;
 
 use std::error::Error;
 use std::process::{Command, ExitCode};

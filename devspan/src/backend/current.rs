@@ -6,7 +6,7 @@ use std::cell::{Cell, RefCell};
 
 use super::Handle;
 use super::cuda::{Entered, ambient};
-use crate::sys::{local, process};
+use crate::sys::{local, process, without_vouching};
 
 /// What a scope says about the current stream.
 #[derive(Clone, Default)]
@@ -147,7 +147,10 @@ fn with_scopes<T>(act: impl FnOnce(&mut Vec<Open>) -> Option<T>) -> Option<T> {
     let result = SCOPES.try_with(|scopes| {
         let mut scopes = scopes.0.try_borrow_mut().ok()?;
         let result = act(&mut scopes);
-        local(|it| it.has_chosen_a_stream.set(!scopes.is_empty()));
+        local(|it| {
+            it.has_chosen_a_stream.set(!scopes.is_empty());
+            it.flag.set(without_vouching(it.flag.get()));
+        });
         result
     });
     result.ok().flatten()

@@ -109,9 +109,15 @@ impl Profiler {
         self.generation != process::generation()
     }
 
-    pub fn take_lane(&self) -> Box<Lane> {
+    pub fn take_lane(self: &Arc<Self>) -> Box<Lane> {
         let idle = lock(&self.idle_lanes).take();
-        let new = || Lane::new(Arc::clone(&self.recording), Arc::downgrade(&self.idle_lanes));
+        let new = || {
+            Lane::new(
+                Arc::clone(&self.recording),
+                Arc::<Self>::downgrade(self),
+                Arc::downgrade(&self.idle_lanes),
+            )
+        };
         idle.unwrap_or_else(|| Box::new(new()))
     }
 

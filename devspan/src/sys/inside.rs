@@ -5,7 +5,7 @@
 
 use std::sync::Mutex;
 
-use super::{INSIDE, OUTSIDE, OnDrop, local, lock, process};
+use super::{INSIDE, OUTSIDE, OnDrop, local, lock, process, without_vouching};
 
 #[inline(always)]
 pub fn flag() -> u64 {
@@ -36,7 +36,7 @@ pub fn leave<R>(act: impl FnOnce() -> R) -> R {
 
 /// Runs `act` inside devspan, wherever the thread was.
 pub fn mark<R>(act: impl FnOnce() -> R) -> R {
-    let before = flag();
+    let before = without_vouching(flag());
     let _restore = OnDrop(|| set_flag(before));
     set_flag(INSIDE);
     act()

@@ -2,10 +2,13 @@
 
 use std::cell::Cell;
 
-/// Any value of the flag but `INSIDE` means outside. The way in for sampled spans keeps its own state in
-/// the other values, so that one comparison serves for both.
+/// Any value of the flag but `INSIDE` means outside. `engine::entry::access` keeps its own state in the
+/// other values, so that one comparison serves for both.
 pub const OUTSIDE: u64 = 0;
 pub const INSIDE: u64 = 1;
+
+/// The values of the flag with this bit vouch for the thread's lane, and that it has chosen no stream.
+pub const VOUCHING: u64 = 1 << 63;
 
 pub struct Local {
     /// See `inside`.
@@ -27,6 +30,12 @@ thread_local! {
             is_ending: Cell::new(false),
         }
     };
+}
+
+/// The flag, for a thread whose lane or stream may have changed.
+#[inline(always)]
+pub fn without_vouching(flag: u64) -> u64 {
+    if flag & VOUCHING == 0 { flag } else { OUTSIDE }
 }
 
 #[inline(always)]

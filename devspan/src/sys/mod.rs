@@ -23,7 +23,7 @@ mod vec;
 pub use self::{
     hash::*,
     inside::*,
-    local::{INSIDE, OUTSIDE, local},
+    local::{INSIDE, Local, OUTSIDE, VOUCHING, local, without_vouching},
     on_drop::*,
     per_process::*,
     settings::*,

@@ -171,7 +171,7 @@ impl Collector {
         let Self { recording, iterations: Iterations { open, epoch, .. }, lanes, .. } = self;
         let (tick, window_began) = (epoch.began, epoch.window_began);
         epoch.window_began = if begins == Begins::Window { tick } else { window_began };
-        lanes.extend(recording.begin_epoch(*epoch).into_iter().map(BufferReader::new));
+        lanes.extend(recording.begin_epoch(*epoch));
         self.reporter.threads = self.reporter.threads.max(lanes.len() as u32);
         lanes.iter_mut().for_each(|lane| lane.swap(*epoch));
         // A collector that was held up has taken spans that ended after its tick.

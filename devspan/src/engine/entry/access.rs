@@ -1,25 +1,30 @@
 //! Lends a thread's state to one user at a time, as a `RefCell` would. The user sets the flag that
 //! says that the thread is inside devspan.
 //!
-//! Between two users the state may be lent to the *shortcut*, which serves one site's calls that
-//! sampling passes over. In a hot loop nothing else happens between those, so they need no look-up,
-//! and no frame until something does happen.
+//! Between two users, the flag remembers what the next span would otherwise have to find out:
 //!
-//! The flag then holds the site's address, which is even, or during a call its token, which is odd.
-//! So one test for an even flag tells a user that it may take the state at once.
+//! | Flag | Meaning |
+//! |---|---|
+//! | The switches, which have the bit `VOUCHING` | The thread has a lane that is fast under these, and no stream. |
+//! | A site's address | The state is lent to the *shortcut*, which serves that site's calls that sampling passes over. In a hot loop nothing else happens between those, so they need no look-up. |
+//! | A token | The shortcut has that span open. It gets a frame only if something happens inside it. |
+//!
+//! `INSIDE` and tokens are odd, and the rest are even. So a user that finds an even flag may take the state.
 #![allow(unsafe_code)]
 
 use std::cell::{Cell, UnsafeCell};
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
+use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::sync::Once;
+use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use super::thread::Thread;
 use crate::backend::current;
 use crate::engine::model::{Switches, Token};
-use crate::engine::record::{Counter, Lane, Role, Sampler, Target};
+use crate::engine::record::{Counter, Lane, Role, Sampler, Target, fast};
 use crate::site::Site;
-use crate::sys::{INSIDE, OUTSIDE, OnDrop, flag, local, process, set_flag};
+use crate::sys::{INSIDE, Local, OUTSIDE, OnDrop, VOUCHING, flag, local, process, set_flag};
 
 thread_local! {
     /// These two have no destructor, so spans in other destructors can use them.
@@ -83,6 +88,89 @@ pub fn with_lane<R>(act: impl FnOnce(&mut Lane) -> Option<R>) -> Option<R> {
     act(unsafe { local(|it| it.lane.get()).cast::<Lane>().as_mut() }?)
 }
 
+/// Like [`with_lane`], if the lane is fast under these `switches`. The flag then vouches for that.
+#[inline(always)]
+pub fn with_fast_lane<R>(
+    switches: Switches,
+    act: impl FnOnce(&mut Lane, &Local) -> Option<R>,
+) -> Option<R> {
+    let inside = go_inside()?;
+    // SAFETY: as in `with_lane`.
+    let lane = unsafe { local(|it| it.lane.get()).cast::<Lane>().as_mut() }?;
+    let result = lane.is_fast(switches).then(|| act(lane, &Here::find()))?;
+    if !current::is_chosen() && switches.word() & VOUCHING != 0 {
+        mem::forget(inside);
+        set_flag(switches.word());
+    }
+    result
+}
+
+/// This thread's words. In a library, finding them counts as a call, for which a function has to save its
+/// arguments. So a span finds them at its site, where there is a call anyway.
+#[derive(Clone, Copy)]
+pub struct Here(NonNull<Local>);
+
+/// The current lane, which the flag has vouched for. The thread is inside devspan until this is dropped.
+pub struct Vouched {
+    flag: u64,
+    here: Here,
+}
+
+impl Here {
+    #[inline(always)]
+    pub fn find() -> Self {
+        local(|it| Self(it.into()))
+    }
+
+    /// Present if the lane is fast under these `switches`, in which some profiler is on.
+    #[inline(always)]
+    pub fn vouched_under(self, switches: Switches) -> Option<Vouched> {
+        debug_assert!(!switches.all_are_off());
+        (self.flag.get() == switches.word()).then(|| self.go_inside(switches.word()))
+    }
+
+    /// For closing a span, which does not depend on the switches.
+    #[inline(always)]
+    pub fn vouched(self) -> Option<Vouched> {
+        let flag = self.flag.get();
+        (flag & VOUCHING != 0).then(|| self.go_inside(flag))
+    }
+
+    #[inline(always)]
+    fn go_inside(self, flag: u64) -> Vouched {
+        self.flag.set(INSIDE);
+        compiler_fence(SeqCst);
+        Vouched { flag, here: self }
+    }
+}
+
+impl Deref for Here {
+    type Target = Local;
+
+    #[inline(always)]
+    fn deref(&self) -> &Local {
+        // SAFETY: the words have no destructor, and this cannot leave their thread.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Vouched {
+    #[inline(always)]
+    pub fn with<R>(&mut self, act: impl FnOnce(&mut Lane, &Local) -> R) -> R {
+        // SAFETY: `with_fast_lane` found a lane when it gave the flag this value, and any other user since
+        // then would have changed the flag.
+        act(unsafe { &mut *self.here.lane.get().cast() }, &self.here)
+    }
+}
+
+impl Drop for Vouched {
+    #[inline(always)]
+    fn drop(&mut self) {
+        compiler_fence(SeqCst);
+        self.here.flag.set(self.flag);
+    }
+}
+
 /// Gives the shortcut to `site` and opens a span, if its next call is to be passed over.
 #[inline(always)]
 pub fn open_passed_over(site: &'static Site) -> Option<Token> {
@@ -92,7 +180,7 @@ pub fn open_passed_over(site: &'static Site) -> Option<Token> {
     }
     let shortcut = with_lane(|lane| {
         let lane = lane.is_fast(switches).then_some(lane)?;
-        let (target, Sampler { to_pass_over, counter, .. }) = lane.try_pass_over(site)?;
+        let (target, Sampler { to_pass_over, counter, .. }) = fast::pass_over(lane, site)?;
         *to_pass_over -= 1;
         let (site, token) = (site.address() as u64, Token::next());
         let (to_pass_over, counter) = (to_pass_over.into(), NonNull::from(&**counter));

@@ -88,7 +88,7 @@ impl GraphSpans {
             Ok((before.event.ok_or(Reason::Failed)?, self.record(lane, Boundary::End)?))
         });
         let cells: Vec<_> = capture.ends().map(|end| lane.router.cell(end.place, false)).collect();
-        let mut buffer = lane.router.buffer.current.hold()?;
+        let mut buffer = lane.router.buffer.hold()?;
         for (end, cell) in capture.ends().zip(cells) {
             let extras = buffer.extras(cell);
             extras.calls_without_time += 1;

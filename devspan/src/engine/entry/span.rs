@@ -2,11 +2,11 @@
 
 use std::marker::PhantomData;
 
-use super::{access, environment};
+use super::access::{self, Here, Vouched};
+use super::environment;
 use crate::engine::model::{Switches, Token};
-use crate::engine::output::TIMELINE;
-use crate::engine::record::Request;
-use crate::site::{Mute, Options, Site, ThreadBound};
+use crate::engine::record::{Request, Variant, fast};
+use crate::site::{Key, Mute, Options, Site, ThreadBound};
 use crate::sys::{OUTSIDE, flag};
 
 /// Ends its span when dropped.
@@ -22,7 +22,11 @@ impl Span {
     #[inline(always)]
     pub fn enter(site: &'static Site, mute: &'static Mute) -> Self {
         let switches = Switches::glimpse();
-        Self::of(if switches.rule_out(site, mute) { None } else { enter(site, mute, switches) })
+        Self::of(if switches.rule_out(site, mute) {
+            None
+        } else {
+            enter(site, mute, switches, Here::find())
+        })
     }
 
     /// For a site with `every`, most of whose calls cost less than a function call would.
@@ -44,7 +48,12 @@ impl Span {
             Some(_) => switches.all_are_off(),
             None => switches.rule_out(site, mute),
         };
-        Self::of(if is_ruled_out { None } else { enter_slowly(site, mute, &options) })
+        Self::of(match (Variant::without_a_name(options.key), options.key) {
+            _ if is_ruled_out => None,
+            _ if options.has_more_than_a_key() => enter_slowly(site, mute, &options),
+            (Some(variant), _) => enter_numbered(site, mute, switches, Here::find(), variant),
+            (None, key) => enter_keyed(site, mute, switches, key),
+        })
     }
 
     #[inline(always)]
@@ -65,7 +74,7 @@ impl Drop for Span {
         if let Some(token) = self.token
             && !(self.is_sampled && access::close_passed_over(token).is_some())
         {
-            exit(token);
+            exit(token, Here::find());
         }
     }
 }
@@ -73,7 +82,68 @@ impl Drop for Span {
 // Each step below does what it can quickly, and otherwise jumps to the next.
 
 #[inline(never)]
-fn enter(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
+fn enter(
+    site: &'static Site,
+    mute: &'static Mute,
+    switches: Switches,
+    here: Here,
+) -> Option<Token> {
+    let Some(mut vouched) = here.vouched_under(switches) else {
+        return enter_unvouched(site, mute, switches);
+    };
+    let token = vouched.with(|lane, thread| fast::enter_again(lane, thread, site));
+    token.or_else(|| enter_by_edge(site, mute, vouched))
+}
+
+#[inline(never)]
+fn enter_by_edge(site: &'static Site, mute: &'static Mute, mut vouched: Vouched) -> Option<Token> {
+    let token = vouched.with(|lane, thread| fast::enter(lane, thread, site, Variant::NONE));
+    drop(vouched);
+    token.or_else(|| enter_passed_over_or_slowly(site, mute))
+}
+
+#[inline(never)]
+fn enter_numbered(
+    site: &'static Site,
+    mute: &'static Mute,
+    switches: Switches,
+    here: Here,
+    variant: Variant,
+) -> Option<Token> {
+    let token = here
+        .vouched_under(switches)
+        .and_then(|mut it| it.with(|lane, thread| fast::enter(lane, thread, site, variant)));
+    token.or_else(|| enter_number_unvouched(site, mute, variant))
+}
+
+#[inline(never)]
+fn enter_number_unvouched(
+    site: &'static Site,
+    mute: &'static Mute,
+    variant: Variant,
+) -> Option<Token> {
+    enter_keyed(site, mute, Switches::glimpse(), variant.number())
+}
+
+#[inline(never)]
+fn enter_keyed(
+    site: &'static Site,
+    mute: &'static Mute,
+    switches: Switches,
+    key: Option<Key<&str>>,
+) -> Option<Token> {
+    let on_the_host = || {
+        access::with_fast_lane(switches, |lane, thread| {
+            let variant = lane.router.variant(site, key);
+            fast::enter(lane, thread, site, variant)
+        })
+    };
+    let token = if access::needs_a_stream(site) { None } else { on_the_host() };
+    token.or_else(|| enter_slowly(site, mute, &Options { key, ..Options::NONE }))
+}
+
+#[inline(never)]
+fn enter_unvouched(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
     if access::needs_a_stream(site) {
         return enter_on_stream(site, mute, switches);
     }
@@ -85,7 +155,7 @@ fn enter(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option
 
 #[inline(always)]
 fn enter_timed(site: &'static Site, switches: Switches) -> Option<Token> {
-    access::with_lane(|lane| if lane.is_fast(switches) { lane.try_enter(site) } else { None })
+    access::with_fast_lane(switches, |lane, thread| fast::enter(lane, thread, site, Variant::NONE))
 }
 
 /// Under a budget any site may be sampled, and one call that is passed over tends to follow another.
@@ -111,8 +181,9 @@ fn enter_timed_after_all(
 
 #[inline(never)]
 fn enter_on_stream(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
-    let token =
-        access::with_lane(|lane| lane.is_fast(switches).then(|| lane.try_enter_on_stream(site))?);
+    let token = access::with_lane(|lane| {
+        lane.is_fast(switches).then(|| fast::enter_on_stream(lane, site))?
+    });
     token.or_else(|| enter_slowly(site, mute, &Options::NONE))
 }
 
@@ -128,19 +199,38 @@ fn enter_slowly(site: &'static Site, mute: &'static Mute, options: &Options<'_>)
 }
 
 #[inline(never)]
-fn exit(token: Token) {
-    if TIMELINE.is_open() { exit_as::<true>(token) } else { exit_as::<false>(token) }
+fn exit(token: Token, here: Here) {
+    let Some(mut vouched) = here.vouched() else { return exit_unvouched(token) };
+    match vouched.with(|lane, _| fast::exit(lane, token)) {
+        Some(false) => {}
+        Some(true) => fold(vouched),
+        None => {
+            drop(vouched);
+            exit_slowly(token);
+        }
+    }
+}
+
+/// The caller jumps here with the flag still set, and so saves no register for a call.
+#[inline(never)]
+fn fold(mut vouched: Vouched) {
+    vouched.with(|lane, _| lane.router.buffer.fold());
 }
 
 #[inline(never)]
-fn exit_as<const TRACED: bool>(token: Token) {
-    let closed = access::with_lane(|lane| lane.try_exit::<TRACED>(token));
-    closed.unwrap_or_else(|| exit_slowly(token));
+fn exit_unvouched(token: Token) {
+    let closed = access::with_lane(|lane| {
+        fast::exit(lane, token).map(|is_full| is_full.then(|| lane.router.buffer.fold()))
+    });
+    if closed.is_none() {
+        exit_slowly(token);
+    }
 }
 
 #[inline(never)]
 fn exit_slowly(token: Token) {
-    if access::close_passed_over(token).is_none() {
+    let has_a_frame = || access::with_lane(|lane| fast::exit_passed_over(lane, token));
+    if access::close_passed_over(token).or_else(has_a_frame).is_none() {
         access::with_locks(|thread| thread.exit(token));
     }
 }

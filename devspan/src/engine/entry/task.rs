@@ -4,16 +4,18 @@
 //! child future is under way. Recursive tasks wait at the same time as the outermost one around them,
 //! so that one counts the waits of all.
 
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
 use std::task::Poll;
 
-use super::{access, environment};
+use super::access::{self, Here};
+use super::environment;
 use crate::backend::{Choice, Handle, Scope};
 use crate::engine::model::{Clock, NodeId, Place, Pushed, Started, Switches, Title, Token};
 use crate::engine::output::Shape;
 use crate::engine::profiler::ProfilerRef;
-use crate::engine::record::{Call, Detached, Lane, Pick, Position, Request};
+use crate::engine::record::fast::{self, FirstPoll, OuterCounts};
+use crate::engine::record::{Call, Detached, Lane, Pick, Position, Request, Variant};
 use crate::site::{Key, Mute, Options, Site};
 use crate::summary::Sample;
 
@@ -23,6 +25,8 @@ pub struct Task {
     mute: &'static Mute,
     stream: Option<Option<Handle>>,
     key: Option<Key<Box<str>>>,
+    /// Present until the first poll, if that may take the fast path.
+    variant: Option<Variant>,
     state: State,
 }
 
@@ -50,40 +54,117 @@ struct Running {
 
 /// Ends a poll, even one that panics.
 struct Polling<'a> {
-    running: &'a mut Running,
+    task: &'a mut Task,
+    /// At most one of these is present.
+    first: Option<FirstPoll>,
+    general: ManuallyDrop<Option<GeneralPoll>>,
+    is_ready: bool,
+}
+
+/// A poll on the general path.
+struct GeneralPoll {
+    /// Absent if it is not recorded.
+    resumed: Option<Resumed>,
+    _stream: Option<Scope>,
+}
+
+struct Resumed {
     token: Token,
+    /// Present if the thread had to enter the future's profiler.
     entered: Option<Token>,
-    /// The lane's `futures_begun` and the cell's `waiting`, for the poll around this one.
-    outer_counts: [i64; 2],
+    outer: OuterCounts,
     _range: Option<Pushed>,
 }
 
 impl Task {
+    #[inline(always)]
     pub fn new(site: &'static Site, mute: &'static Mute, options: Options<'_>) -> Self {
-        let [key, tag] = [options.key, options.tag].map(|it| Some(it?.map(|&text| text.into())));
-        let stream = options.stream.map(Option::<&Handle>::cloned);
+        let owned = |key: Option<Key<&str>>| Some(key?.map(|&text| text.into()));
         Self {
             site,
             mute,
-            stream,
-            key,
-            state: State::Unpolled { work: options.work, cpu: options.cpu, tag },
+            stream: options.stream.map(Option::<&Handle>::cloned),
+            key: owned(options.key),
+            variant: Variant::without_a_name(options.key)
+                .filter(|_| !options.has_more_than_a_key()),
+            state: State::Unpolled {
+                work: options.work,
+                cpu: options.cpu,
+                tag: owned(options.tag),
+            },
         }
     }
 
+    #[inline]
     pub fn poll<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
-        let _stream = self.stream.clone().map(|stream| Scope::enter(Choice::of(stream)));
-        let result = {
-            let _polling = self.resume();
-            poll()
-        };
-        if result.is_ready() {
-            self.finish(Shape::Future);
-        }
+        let first = self.variant.take().and_then(|variant| self.begin_first_poll(variant));
+        let general = ManuallyDrop::new(first.is_none().then(|| self.begin_poll()));
+        let mut polling = Polling { task: self, first, general, is_ready: false };
+        let result = poll();
+        polling.is_ready = result.is_ready();
         result
     }
 
-    fn resume(&mut self) -> Option<Polling<'_>> {
+    #[inline(never)]
+    fn begin_first_poll(&self, variant: Variant) -> Option<FirstPoll> {
+        let (site, switches) = (self.site, Switches::glimpse());
+        let begin = |lane: &mut _, thread: &_| fast::begin_first_poll(lane, thread, site, variant);
+        if switches.rule_out(site, self.mute) {
+            None
+        } else if let Some(mut vouched) = Here::find().vouched_under(switches) {
+            vouched.with(begin)
+        } else if access::needs_a_stream(site) {
+            None
+        } else {
+            access::with_fast_lane(switches, begin)
+        }
+    }
+
+    #[inline(never)]
+    fn end_first_poll(&mut self, poll: &FirstPoll, is_ready: bool) {
+        let end = |lane: &mut Lane| fast::end_only_poll(lane, poll);
+        let end = || match Here::find().vouched() {
+            Some(mut vouched) => vouched.with(|lane, _| end(lane)),
+            None => access::with_lane(end),
+        };
+        if is_ready && end().is_some() {
+            self.state = State::Over;
+        } else {
+            self.adopt(poll, is_ready);
+        }
+    }
+
+    #[inline(never)]
+    fn adopt(&mut self, poll: &FirstPoll, is_ready: bool) {
+        let running =
+            access::with_locks(|it| it.busy_lanes().find_map(|lane| Running::adopt(lane, poll)));
+        self.state = running.flatten().map_or(State::Over, State::Running);
+        if is_ready {
+            self.finish(Shape::Future);
+        }
+    }
+
+    #[inline(never)]
+    fn begin_poll(&mut self) -> GeneralPoll {
+        let _stream = self.stream.clone().map(|stream| Scope::enter(Choice::of(stream)));
+        GeneralPoll { resumed: self.resume(), _stream }
+    }
+
+    #[inline(never)]
+    fn end_poll(&mut self, poll: GeneralPoll, is_ready: bool) {
+        if let (Some(resumed), State::Running(running)) = (poll.resumed, &mut self.state) {
+            access::with_locks(|thread| {
+                let Some(lane) = thread.lane_of(&running.profiler) else { return };
+                running.end_poll(lane, resumed.token, resumed.outer, lane.clock.now());
+                resumed.entered.and_then(|token| thread.leave_profiler(token));
+            });
+        }
+        if is_ready {
+            self.finish(Shape::Future);
+        }
+    }
+
+    fn resume(&mut self) -> Option<Resumed> {
         let key = self.key.as_ref().map(|key| key.map(|text| &**text));
         if let State::Unpolled { work, cpu, ref tag } = self.state {
             let tag = tag.as_ref().map(|tag| tag.map(|text| &**text));
@@ -101,15 +182,15 @@ impl Task {
             let entered = (!is_current).then(|| thread.enter_profiler(running.profiler.clone()));
             let (token, lane) = (Token::next(), thread.current_lane());
             let _range = Title(self.site.label, key).push();
-            let start = lane.resume(token, &mut running.call, running.children);
+            let start = running.call.resume(lane, token, running.children);
             running.wait_until(start, &lane.clock);
             let begins = running.polls == 0 && running.call.route.pick == Pick::Timed;
             let waiting = &mut lane.router.cells[running.call.route.cell as usize].waiting;
-            let outer_counts = [
-                mem::take(&mut lane.futures_begun) + i64::from(begins),
-                mem::take(waiting) - running.counts_as_waiting(),
-            ];
-            Polling { running, token, entered, outer_counts, _range }
+            let outer = OuterCounts {
+                begun: mem::take(&mut lane.futures_begun) + i64::from(begins),
+                waiting: mem::take(waiting) - running.counts_as_waiting(),
+            };
+            Resumed { token, entered, outer, _range }
         })
     }
 
@@ -126,8 +207,22 @@ impl Task {
 }
 
 impl Drop for Task {
+    #[inline]
     fn drop(&mut self) {
-        self.finish(Shape::CancelledFuture);
+        if matches!(self.state, State::Running(_)) {
+            self.finish(Shape::CancelledFuture);
+        }
+    }
+}
+
+impl Drop for Polling<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(first) = &self.first {
+            self.task.end_first_poll(first, self.is_ready);
+        } else if let Some(general) = self.general.take() {
+            self.task.end_poll(general, self.is_ready);
+        }
     }
 }
 
@@ -146,11 +241,47 @@ impl Running {
         access::with_locks(|thread| {
             let lane = thread.current_lane();
             let from = parent.unwrap_or_else(|| lane.position());
-            let call = lane.begin(Request { site, mute, options }, from)?;
-            let (ticks, polls, busy, children, waiting, own_waits) = Default::default();
-            let profiler = thread.profiler().clone();
-            Some(Self { profiler, call, ticks, polls, busy, children, waiting, own_waits })
+            let call = Detached::begin(lane, Request { site, mute, options }, from)?;
+            Some(Self::new(thread.profiler().clone(), call, 0))
         })?
+    }
+
+    fn new(profiler: ProfilerRef, call: Detached, start: u64) -> Self {
+        let (polls, busy, children, waiting, own_waits) = Default::default();
+        Self { profiler, call, ticks: [start; 2], polls, busy, children, waiting, own_waits }
+    }
+
+    /// Takes over from the fast path, and ends the first poll. Absent if the poll is not on this lane.
+    fn adopt(lane: &mut Lane, poll: &FirstPoll) -> Option<Self> {
+        let end = lane.clock.now();
+        let (call, start) = Detached::adopt(lane, poll)?;
+        let Some(profiler) = lane.owner.upgrade().and_then(|it| it.downcast().ok()) else {
+            // The program has dropped the profiler during the poll.
+            lane.exit(poll.token);
+            return None;
+        };
+        let mut running = Self::new(profiler, call, start);
+        let outer = OuterCounts { begun: poll.outer.begun + 1, ..poll.outer };
+        running.end_poll(lane, poll.token, outer, end);
+        Some(running)
+    }
+
+    fn end_poll(&mut self, lane: &mut Lane, token: Token, outer: OuterCounts, end: u64) {
+        let begun = mem::replace(&mut lane.futures_begun, outer.begun);
+        self.children = self.children.saturating_add_signed(begun);
+        if let Some(poll) = self.call.suspend(lane, token, end) {
+            (self.polls, self.ticks[1]) = (self.polls + 1, poll.ticks[1]);
+            self.busy.length += poll.host.length;
+            self.busy.total += poll.host.total;
+            self.busy.self_time += poll.host.self_time;
+        }
+        let waiting = &mut lane.router.cells[self.call.route.cell as usize].waiting;
+        if self.call.route.is_recursive {
+            *waiting += outer.waiting + self.counts_as_waiting();
+        } else {
+            let inner = mem::replace(waiting, outer.waiting);
+            self.waiting = self.waiting.saturating_add_signed(inner);
+        }
     }
 
     /// 1 if it is among the `waiting` of the outermost task.
@@ -181,32 +312,7 @@ impl Running {
             lane.router.cells[cell as usize].waiting -= self.counts_as_waiting();
         }
         let call = Call { polls: self.polls, ..Call::plain([start, end], host, shape) };
-        lane.finish(&mut self.call, call, Some(busy));
-    }
-}
-
-impl Drop for Polling<'_> {
-    fn drop(&mut self) {
-        let Self { running, outer_counts: [outer_begun, outer_waiting], .. } = self;
-        access::with_locks(|thread| {
-            let Some(lane) = thread.lane_of(&running.profiler) else { return };
-            let begun = mem::replace(&mut lane.futures_begun, *outer_begun);
-            running.children = running.children.saturating_add_signed(begun);
-            if let Some(poll) = lane.suspend(self.token, &mut running.call) {
-                (running.polls, running.ticks[1]) = (running.polls + 1, poll.ticks[1]);
-                running.busy.length += poll.host.length;
-                running.busy.total += poll.host.total;
-                running.busy.self_time += poll.host.self_time;
-            }
-            let waiting = &mut lane.router.cells[running.call.route.cell as usize].waiting;
-            if running.call.route.is_recursive {
-                *waiting += *outer_waiting + running.counts_as_waiting();
-            } else {
-                let inner = mem::replace(waiting, *outer_waiting);
-                running.waiting = running.waiting.saturating_add_signed(inner);
-            }
-            self.entered.and_then(|token| thread.leave_profiler(token));
-        });
+        self.call.finish(lane, call, Some(busy));
     }
 }
 
@@ -234,7 +340,7 @@ impl Drop for Interval {
         let host = Sample::whole(clock.between(start, end));
         let ended = Call::plain([start, end], host, Shape::Interval);
         access::with_locks(|thread| {
-            thread.lane_of(profiler).map(|it| it.finish(call, ended, None))
+            thread.lane_of(profiler).map(|it| call.finish(it, ended, None))
         });
     }
 }

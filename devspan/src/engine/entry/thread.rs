@@ -101,8 +101,13 @@ impl Thread {
         }
     }
 
+    /// The lanes that may have open spans, the current one first.
+    pub fn busy_lanes(&mut self) -> impl Iterator<Item = &mut Lane> {
+        self.lane.iter_mut().chain(&mut self.other_lanes).map(|lane| &mut **lane)
+    }
+
     pub fn exit_all(&mut self) {
-        self.lane.iter_mut().chain(&mut self.other_lanes).for_each(|lane| lane.exit_all());
+        self.busy_lanes().for_each(Lane::exit_all);
     }
 
     #[inline]

@@ -60,7 +60,10 @@ impl Clock {
     #[inline(always)]
     pub fn short_time_between(&self, start: u64, end: u64) -> Option<u64> {
         let ticks = end.wrapping_sub(start);
-        (ticks < self.short_ticks).then(|| ticks.wrapping_mul(self.scale) >> 32)
+        if ticks >= self.short_ticks {
+            return declined();
+        }
+        Some(ticks.wrapping_mul(self.scale) >> 32)
     }
 
     #[inline(always)]
@@ -106,6 +109,12 @@ impl Clock {
         };
         (0..4).map(round).min().unwrap_or(0)
     }
+}
+
+/// Keeps the common case in a straight line.
+#[cold]
+fn declined<T>() -> Option<T> {
+    None
 }
 
 /// The time of day, in nanoseconds since 1970.

@@ -37,12 +37,6 @@ impl<T> Exchange<T> {
         Some(Held { place: &self.place, value })
     }
 
-    /// Runs `write` on the value, if it can [`hold`](Self::hold) it.
-    #[inline(always)]
-    pub fn write<R>(&self, write: impl FnOnce(&mut T) -> R) -> Option<R> {
-        Some(write(&mut *self.hold()?))
-    }
-
     /// Like [`hold`](Self::hold), but it waits for another holder.
     #[inline(always)]
     pub fn lock(&self) -> Held<'_, T> {

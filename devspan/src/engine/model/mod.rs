@@ -2,6 +2,7 @@
 
 mod clock;
 mod exchange;
+mod journal;
 mod kin;
 pub mod nvtx;
 mod nvtx_core;
@@ -12,4 +13,6 @@ mod tally;
 mod token;
 mod tree;
 
-pub use self::{clock::*, exchange::*, kin::*, nvtx::*, switches::*, tally::*, token::*, tree::*};
+pub use self::{
+    clock::*, exchange::*, journal::*, kin::*, nvtx::*, switches::*, tally::*, token::*, tree::*,
+};

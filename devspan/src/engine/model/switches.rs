@@ -8,10 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering::*};
 use crate::error::{Error, ErrorKind};
 use crate::filter::Filter;
 use crate::site::{Mute, Site};
-use crate::sys::{PerProcess, inherit, inside, lock, process, settings};
+use crate::sys::{PerProcess, VOUCHING, inherit, inside, lock, process, settings};
 
 /// Until the global profiler has read `DEVSPAN`, it counts as on.
-static SWITCHES: AtomicU64 = AtomicU64::new(1);
+static SWITCHES: AtomicU64 = AtomicU64::new(VOUCHING + ONE_PROFILER);
+/// With this, the switches are an even number that a thread's flag can hold.
+const ONE_PROFILER: u64 = 2;
 const ONE_CHANGE: u64 = 1 << 24;
 
 /// How many profilers are switched on, and above that how often any setting has changed. The fast
@@ -48,6 +50,11 @@ impl Switches {
     }
 
     #[inline(always)]
+    pub fn word(self) -> u64 {
+        self.0
+    }
+
+    #[inline(always)]
     pub fn all_are_off(self) -> bool {
         self.0.is_multiple_of(ONE_CHANGE)
     }
@@ -69,13 +76,16 @@ pub fn changed() {
 }
 
 pub fn count_profiler(switched_on: bool) {
-    SWITCHES.fetch_add(if switched_on { ONE_CHANGE + 1 } else { ONE_CHANGE - 1 }, Release);
+    SWITCHES.fetch_add(
+        if switched_on { ONE_CHANGE + ONE_PROFILER } else { ONE_CHANGE - ONE_PROFILER },
+        Release,
+    );
 }
 
 /// For a forked child, which has no profiler yet.
 pub extern "C" fn start_again() {
     SWITCHES.fetch_and(!(ONE_CHANGE - 1), Release);
-    SWITCHES.fetch_add(ONE_CHANGE + u64::from(!process::is_silent()), Release);
+    SWITCHES.fetch_add(ONE_CHANGE + ONE_PROFILER * u64::from(!process::is_silent()), Release);
 }
 
 static REROUTINGS: AtomicU64 = AtomicU64::new(0);

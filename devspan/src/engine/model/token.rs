@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 
-use crate::sys::{local, push_in_place};
+use crate::sys::{Local, local, push_in_place};
 
 /// Identifies an open span on its thread. Later ones are larger. It is odd and at least 3, which
 /// `entry::access` relies on.
@@ -18,8 +18,13 @@ impl Token {
 
     #[inline(always)]
     pub fn next() -> Self {
-        let token = NonZeroU64::MIN | local(|it| it.latest_token.get() + 2);
-        local(|it| it.latest_token.set(token.get()));
+        local(Self::next_of)
+    }
+
+    #[inline(always)]
+    pub fn next_of(thread: &Local) -> Self {
+        let token = NonZeroU64::MIN | (thread.latest_token.get() + 2);
+        thread.latest_token.set(token.get());
         Self(token)
     }
 

@@ -45,8 +45,6 @@ impl NodeId {
 }
 
 impl NameId {
-    /// No name has this ID.
-    pub const NONE: Self = Self(u32::MAX);
     const OVERFLOW: Self = Self(0);
 }
 

@@ -17,12 +17,9 @@ const HIDDEN: u64 = u64::MAX - 1;
 #[derive(Default)]
 pub struct Board(Mutex<Arc<[Slot]>>);
 
-#[repr(C)]
 pub struct Slot {
     start: AtomicU64,
     cell: AtomicU32,
-    /// As large as a frame, so that one offset finds both.
-    _rest: [u32; 9],
 }
 
 impl Board {
@@ -32,7 +29,7 @@ impl Board {
         let slot = |at: usize| {
             let of = |slot: &Slot| (slot.start.load(Relaxed), slot.cell.load(Relaxed));
             let (start, cell) = old.get(at).map_or((END, 0), of);
-            Slot { start: start.into(), cell: cell.into(), _rest: [0; 9] }
+            Slot { start: start.into(), cell: cell.into() }
         };
         let new: Arc<[Slot]> = (0..count).map(slot).collect();
         *lock(&self.0) = Arc::clone(&new);
@@ -56,8 +53,12 @@ impl Board {
 impl Slot {
     /// For a slot that is clear or hidden.
     #[inline(always)]
-    pub fn show(&self, cell: u32, start: u64) {
+    pub fn set_cell(&self, cell: u32) {
         self.cell.store(cell, Release);
+    }
+
+    #[inline(always)]
+    pub fn show(&self, start: u64) {
         self.start.store(start, Release);
     }
 
@@ -73,6 +74,7 @@ impl Slot {
 
     pub fn copy_from(&self, other: &Self) {
         self.hide();
-        self.show(other.cell.load(Relaxed), other.start.load(Relaxed));
+        self.set_cell(other.cell.load(Relaxed));
+        self.show(other.start.load(Relaxed));
     }
 }

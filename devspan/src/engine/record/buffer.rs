@@ -1,29 +1,29 @@
 //! A *buffer* has all that one lane records in one epoch.
 //!
 //! Each cell has the times of its calls, and *extras* for the figures that a plain span lacks. The
-//! lane writes to one buffer while its *reader*, which the collector owns, drains the other.
+//! lane writes to one buffer while the collector drains the other.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
 
 use super::board::Board;
-use super::cells::{Cells, MOST_AHEAD, NONE, Rank};
-use super::notices::{Notice, Sighting};
+use super::cells::{Cells, MOST_AHEAD, NONE};
+use super::notices::Notice;
 use super::sampler::CounterReader;
-use crate::engine::model::{Epoch, Exchange, Place, Tally, unix_nanos};
-use crate::engine::output::Pages;
+use crate::engine::model::{Epoch, Place, unix_nanos};
+use crate::engine::output::{Author, Pages};
 use crate::summary::{Details, Measures, RawCall, Sample, Slowest, Stats};
 
-#[repr(align(128))] // Each lane writes to its own at every span, so no two share a cache line.
-pub struct DoubleBuffer {
-    pub current: Exchange<Buffer>,
+/// What a lane and its reader share besides their journal.
+#[derive(Default)]
+pub struct Shared {
     /// How many cells the lane has, so that its reader can hand it a buffer with enough room.
     pub cells: AtomicUsize,
     pub board: Arc<Board>,
 }
 
 #[derive(Default)]
-#[repr(C, align(128))] // What every span touches comes first, and shares no cache line.
+#[repr(align(128))] // No two lanes write to one cache line.
 pub struct Buffer {
     pub cells: Cells,
     /// A call that began before this tick is partly in an earlier iteration or window.
@@ -39,6 +39,8 @@ pub struct Buffer {
     /// nanoseconds that each call in it costs.
     pub new_cells: Vec<(CellKey, u64)>,
     pub new_counters: Vec<CounterReader>,
+    /// Present if the lane's author has changed.
+    pub new_author: Option<Option<Arc<Author>>>,
 }
 
 /// What a cell counts. A lane numbers its cells from 0.
@@ -61,33 +63,8 @@ pub struct Extras {
     repeats: u128,
 }
 
-/// What a collection knows of the time of day.
-#[derive(Clone, Copy)]
-pub struct Dating {
-    pub tick: u64,
-    pub unix_nanos: u64,
-    pub tick_length: f64,
-}
-
-pub struct BufferReader {
-    double: Arc<DoubleBuffer>,
-    spare: Option<Box<Buffer>>,
-    cells: Vec<(CellKey, u64)>,
-    counters: Vec<CounterReader>,
-    /// Its lane had gone before the latest swap.
-    pub is_spent: bool,
-}
-
-impl DoubleBuffer {
-    pub fn new(epoch: Epoch) -> Self {
-        let mut buffer = Box::<Buffer>::default();
-        buffer.begin(epoch, 0);
-        Self { current: Exchange::new(buffer), cells: AtomicUsize::new(0), board: Arc::default() }
-    }
-}
-
 impl Buffer {
-    fn begin(&mut self, epoch: Epoch, cells: usize) {
+    pub fn begin(&mut self, epoch: Epoch, cells: usize) {
         (self.epoch, self.slices.iteration) = (epoch, epoch.period.iteration);
         self.cells.epoch_began = epoch.began;
         self.plain_from = epoch.iteration_began.max(epoch.window_began);
@@ -134,6 +111,14 @@ impl Buffer {
         &mut self.extras[at].1
     }
 
+    /// Hands over the extras of each cell that has any.
+    pub fn drain_extras(&mut self, mut take: impl FnMut(u32, &Extras)) {
+        for (cell, extras) in self.extras.drain(..) {
+            self.extras_of[cell as usize] = NONE;
+            take(cell, &extras);
+        }
+    }
+
     #[inline(never)]
     fn add_extras(&mut self, cell: u32) -> usize {
         self.reserve(cell as usize + 1);
@@ -143,95 +128,15 @@ impl Buffer {
     }
 }
 
-impl BufferReader {
-    pub fn new(double: Arc<DoubleBuffer>) -> Self {
-        Self { double, spare: None, cells: Vec::new(), counters: Vec::new(), is_spent: false }
-    }
-
-    /// No other lane has it while this one lives.
-    pub fn id(&self) -> usize {
-        Arc::as_ptr(&self.double).addr()
-    }
-
-    /// Takes the lane's buffer. Later spans belong to the `next` epoch.
-    pub fn swap(&mut self, next: Epoch) {
-        self.is_spent = Arc::get_mut(&mut self.double).is_some();
-        let mut fresh = self.spare.take().unwrap_or_default();
-        fresh.begin(next, self.double.cells.load(Relaxed));
-        self.spare = Some(self.double.current.replace(fresh));
-    }
-
-    /// Moves what is in the buffer that it took into `tally`, and what only windows need into the rest.
-    pub fn drain_into(
-        &mut self,
-        tally: &mut Tally,
-        now: Dating,
-        before_window: &mut Vec<(Place, u64)>,
-    ) {
-        let Some(full) = &mut self.spare else { return };
-        let tick_ms = now.tick_length / 1e6;
-        let began_ms = now.unix_nanos as f64 / 1e6
-            - now.tick.saturating_sub(full.epoch.began) as f64 * tick_ms;
-        let dated = |rank: Rank| {
-            // Adding this leaves the integer in the low bits, which is quicker than a cast.
-            const TWO_TO_THE_52: f64 = (1u64 << 52) as f64;
-            let rounded = (began_ms - 0.5 + rank.ended() * tick_ms + TWO_TO_THE_52).to_bits();
-            RawCall { length: rank.length(), ended_unix_ms: rounded & ((1 << 52) - 1), tag: None }
-        };
-
-        self.cells.append(&mut full.new_cells);
-        full.cells.drain(
-            #[inline(always)]
-            |cell, (stats, longest)| {
-                let (key, cost) = self.cells[cell as usize];
-                let measures = tally.at(key.place);
-                let calls = if key.is_busy_time { 0 } else { stats.count() };
-                if key.place.stream.is_some() {
-                    measures.details.asked += calls;
-                }
-                measures.calls += calls;
-                measures.overhead += calls * cost;
-                if !key.is_busy_time {
-                    let count = longest.iter().filter(|&&rank| rank != Rank::NONE).count();
-                    measures.slowest.absorb(longest.map(dated), count);
-                }
-                Stats::absorb(key.times_in(measures), stats);
-            },
-        );
-        for (cell, extras) in full.extras.drain(..) {
-            full.extras_of[cell as usize] = NONE;
-            let (key, _) = self.cells[cell as usize];
-            extras.add_to(tally.at(key.place), key);
-            tally.has_jobs |= !extras.details.jobs.0.is_empty();
-        }
-        let place = |(cell, nanos): (u32, u64)| (self.cells[cell as usize].0.place, nanos);
-        before_window.extend(full.before_window.drain(..).map(place));
-        full.slices.send();
-        self.counters.append(&mut full.new_counters);
-        for counter in &mut self.counters {
-            counter.read_into(tally);
-        }
-    }
-
-    /// Gives the spans that are open on the lane. One whose cell is unknown began after the swap.
-    pub fn read_board(&self, mut take: impl FnMut(Sighting)) {
-        self.double.board.read(|cell, start| {
-            if let Some((key, _)) = self.cells.get(cell as usize) {
-                take(Sighting { node: key.place.node, start, notice: None });
-            }
-        });
-    }
-}
-
 impl CellKey {
     #[inline(always)]
-    fn times_in(self, measures: &mut Measures) -> &mut Option<Stats> {
+    pub fn times_in(self, measures: &mut Measures) -> &mut Option<Stats> {
         if self.is_busy_time { &mut measures.details.busy } else { &mut measures.host }
     }
 }
 
 impl Extras {
-    fn add_to(&self, measures: &mut Measures, key: CellKey) {
+    pub fn add_to(&self, measures: &mut Measures, key: CellKey) {
         if let Some(Stats(times)) = key.times_in(measures) {
             times.total -= self.repeats;
         }

@@ -1,11 +1,10 @@
 //! A *call* is one pass through a site, as it is counted in a buffer.
 
 use super::buffer::Buffer;
-use super::claims::Claims;
-use super::notices::Notice;
-use super::router::{Pick, Route, SPAN_COST};
+use super::claims::Claim;
+use super::router::{Pick, SPAN_COST};
 use crate::engine::gpu::{DeviceSpan, End};
-use crate::engine::model::{CallId, Epoch, Kin, NodeId, Period, Place};
+use crate::engine::model::{Clock, Epoch, Period, Place};
 use crate::engine::output::Shape;
 use crate::summary::{CpuTime, Earlier, Sample, add_work};
 
@@ -14,19 +13,6 @@ const DETACHED_COST: u64 = 40;
 const POLL_COST: u64 = 25;
 /// What reading the CPU time twice adds.
 const CPU_COST: u64 = 100;
-
-/// A future or an interval that has begun. It is on no stack and tied to no thread.
-pub struct Detached {
-    pub place: Place,
-    pub parent: NodeId,
-    pub route: Route,
-    pub work: [u64; 3],
-    pub device: Option<DeviceSpan>,
-    /// That of its polls so far, if it takes its CPU time.
-    pub cpu: Option<u64>,
-    /// Present until it has ended.
-    pub notice: Option<Notice>,
-}
 
 /// A call that has ended on the host.
 #[derive(Clone, Copy)]
@@ -42,27 +28,6 @@ pub struct Call {
     pub polls: u64,
     /// Its part of its label's CPU time, if it took that.
     pub cpu: Option<u64>,
-}
-
-impl Detached {
-    /// Shows it as open since this tick.
-    #[inline]
-    pub fn start_at(&self, tick: u64) {
-        let Some(notice) = &self.notice else { return };
-        notice.post(self.place.node, tick);
-        let (own, kin) = (CallId::of(self.place.node, tick), notice.kin());
-        notice.set_kin(Kin {
-            own,
-            line: if kin.line == CallId::NONE { own } else { kin.line },
-            ..kin
-        });
-    }
-
-    /// Its parent is known only if a timeline was being written at its start.
-    #[inline]
-    pub fn kin(&self) -> Kin {
-        self.notice.as_ref().map(Notice::kin).unwrap_or_default()
-    }
 }
 
 impl Call {
@@ -98,10 +63,16 @@ impl Call {
         self.polls > 0 || self.shape == Shape::Interval
     }
 
-    /// Counts the rest.
+    /// Counts the rest. A watched frame needs the `claim` of its label.
     #[inline(always)]
-    pub fn count_extras(self, buffer: &mut Buffer, cell: u32, claims: &mut Claims) {
-        let (epoch, extras, floor) = (buffer.epoch, buffer.extras(cell), claims.clock.floor);
+    pub fn count_extras(
+        self,
+        buffer: &mut Buffer,
+        cell: u32,
+        clock: &Clock,
+        claim: Option<&mut Claim>,
+    ) {
+        let (epoch, extras, floor) = (buffer.epoch, buffer.extras(cell), clock.floor);
         extras.details.cancelled += u64::from(self.shape == Shape::CancelledFuture);
         add_work(&mut extras.details.work, self.work);
         let detached = if self.is_detached() { DETACHED_COST } else { 0 };
@@ -122,17 +93,16 @@ impl Call {
         }
         extras.details.weight.recursive += u64::from(self.is_recursive);
 
-        let [time, in_warmup, before_window] = self.earlier(claims, cell, &epoch);
+        let [time, in_warmup, before_window] = self.earlier(clock, claim, &epoch);
         extras.details.earlier.merge(Earlier { time, calls: (time > 0).into(), in_warmup });
         buffer.before_window.extend((before_window > 0).then_some((cell, before_window as u64)));
     }
 
     /// How much of its total is before the periods of `epoch`.
     #[inline(always)]
-    fn earlier(self, claims: &mut Claims, cell: u32, epoch: &Epoch) -> [u128; 3] {
+    fn earlier(self, clock: &Clock, claim: Option<&mut Claim>, epoch: &Epoch) -> [u128; 3] {
         let (Self { ticks: [start, end], own_until, .. }, total) = (self, self.host.total);
-        let clock = claims.clock;
-        let since = if own_until.is_some() { &mut claims.of(cell).since } else { &mut [(0, 0); 3] };
+        let since = if let Some(claim) = claim { &mut claim.since } else { &mut [(0, 0); 3] };
         [(0, epoch.iteration_began), (1, epoch.warmup_ended), (2, epoch.window_began)].map(
             |(at, began)| {
                 let claimed = if since[at].0 == began { since[at].1 } else { 0 };

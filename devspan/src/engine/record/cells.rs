@@ -3,6 +3,7 @@
 //! It lists the histogram buckets of its first few calls. After that it counts them in *pages*, one for
 //! each octave, which its *directory* finds. All cells draw on one pool of pages, so none allocates.
 
+use crate::engine::model::Line;
 use crate::summary::SLOWEST_KEPT;
 use crate::summary::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, RawStats, Stats, bucket_of};
 
@@ -12,42 +13,23 @@ const PAGES_PER_CELL: usize = 8;
 pub const MOST_AHEAD: usize = 1_024;
 /// A cell whose sum reaches this begins again. No call counts as longer: it is 292 years.
 const FULL_SUM: u64 = 1 << 63;
-/// An index that is always out of bounds, so that one check serves for both.
-pub const NONE: u32 = u32::MAX;
+/// An index that is out of bounds even with a bucket added, so that one check serves for both.
+pub const NONE: u32 = 1 << 31;
 
 /// It lists the cells that were used, so draining it costs nothing for idle labels.
 #[derive(Default)]
-#[repr(C)] // What every span touches comes first.
 pub struct Cells {
-    /// The newest call, which is not in its cell yet. Adding it one call later keeps that work from
-    /// depending on the clock reading just made, which the next reading would have to wait for.
-    latest: Timing,
-    /// A call whose cell had no room. Making room at once would give the fast path a function to
-    /// save registers for.
-    displaced: Timing,
     cells: Vec<Cell>,
     /// A tick.
     pub epoch_began: u64,
-    /// For each cell that has outgrown its list, the page of each octave.
-    directories: Vec<Directory>,
-    pages: Vec<Page>,
+    /// For each cell that has outgrown its list, an entry for each octave. A bucket plus the entry of its
+    /// octave is the index of its count.
+    directories: Vec<u32>,
+    /// Page after page.
+    counts: Vec<u64>,
     used: Vec<u32>,
     /// The times of cells whose sums would have overflowed, and which then began again.
     spilled: Vec<(u32, (Stats, Longest))>,
-}
-
-type Page = [u64; BUCKETS_PER_OCTAVE];
-type Directory = [u32; OCTAVES.next_power_of_two()];
-
-/// One timed call of at most 4 s, in nanoseconds.
-#[derive(Clone, Copy)]
-pub struct Timing {
-    pub cell: u32,
-    pub length: u32,
-    /// The part of `length` that its children took.
-    pub children: u32,
-    /// A tick.
-    pub ended: u64,
 }
 
 /// A call's length and its end in one word, so that longer calls compare greater. 0 is no call.
@@ -68,16 +50,13 @@ struct Cell {
     children: u64,
     min: u64,
     longest: Longest,
-    buckets: Buckets,
+    /// Where its directory begins, or `NONE` while `few` has all its calls.
+    directory: u32,
+    /// Once it has pages: a call that is no longer than this is not among the longest.
+    to_beat: u32,
+    few: Few,
     /// The longest of the calls that are not ranked.
     max: u64,
-}
-
-#[derive(Clone)]
-enum Buckets {
-    Few(Few),
-    /// The index of a directory.
-    Paged(u32),
 }
 
 impl Cells {
@@ -87,22 +66,19 @@ impl Cells {
             self.cells.resize(cells, Cell::default());
             self.used.reserve(cells - self.used.len());
             let paged = cells.min(MOST_AHEAD);
-            self.directories.reserve(paged.saturating_sub(self.directories.len()));
-            let pages = paged * PAGES_PER_CELL + 2 * OCTAVES;
-            self.pages.reserve(pages.saturating_sub(self.pages.len()));
+            self.directories.reserve((paged * OCTAVES).saturating_sub(self.directories.len()));
+            let counts = (paged * PAGES_PER_CELL + 2 * OCTAVES) * BUCKETS_PER_OCTAVE;
+            self.counts.reserve(counts.saturating_sub(self.counts.len()));
         }
     }
 
     /// Ranks the call among the longest, if it has `ended` and is short. Otherwise it returns false.
     #[inline(always)]
     pub fn add(&mut self, cell: u32, length: u64, children: u64, ended: Option<u64>) -> bool {
-        if !self.is_ready() {
-            self.enter_displaced();
-        }
         let has_room = self.cells.get(cell as usize).is_some_and(|cell| cell.sum < FULL_SUM);
         match (u32::try_from(length), ended) {
             (Ok(length), Some(ended)) if has_room => {
-                self.add_short(Timing { cell, length, children: children as u32, ended });
+                self.add_short(cell, length, children as u32, ended);
                 true
             }
             _ => {
@@ -112,77 +88,41 @@ impl Cells {
         }
     }
 
+    /// For calls that do not overlap, which take centuries to fill a sum.
     #[inline(always)]
-    pub fn is_ready(&self) -> bool {
-        self.displaced.cell == NONE
-    }
-
-    /// For when it `is_ready`, and for calls that do not overlap, which take centuries to fill a sum.
-    #[inline(always)]
-    pub fn add_short(&mut self, timing: Timing) {
-        let earlier = std::mem::replace(&mut self.latest, timing);
-        let Timing { cell, length, children, ended } = earlier;
-        if self.try_enter(cell, length.into(), children.into(), Some(ended)).is_none() {
-            self.displaced = earlier;
+    pub fn add_short(&mut self, cell: u32, length: u32, children: u32, ended: u64) {
+        if self.tables().try_enter(cell, length.into(), children.into(), || Some(ended)).is_none() {
+            self.make_room_and_enter(cell, length.into(), children.into(), Some(ended));
         }
     }
 
-    #[cold]
-    fn enter_displaced(&mut self) {
-        let call = std::mem::take(&mut self.displaced);
-        self.make_room_and_enter(
-            call.cell,
-            call.length.into(),
-            call.children.into(),
-            Some(call.ended),
-        );
+    /// Adds calls until one needs more room or began before tick `plain_from`. Gives that one and the rest.
+    #[inline(never)]
+    pub fn add_while_plain<'a>(&mut self, lines: &'a [Line], plain_from: u64) -> &'a [Line] {
+        let (mut tables, mut rest) = (self.tables(), lines.iter());
+        while let Some(line) = rest.as_slice().first() {
+            let (cell, length, children) = (line.target() as u32, line.length(), line.children());
+            if line.start() < plain_from
+                || tables
+                    .try_enter(cell, length.into(), children.into(), || Some(line.end()))
+                    .is_none()
+            {
+                break;
+            }
+            rest.next();
+        }
+        rest.as_slice()
     }
 
-    /// Puts a call into its cell, unless that needs a new page.
     #[inline(always)]
-    fn try_enter(
-        &mut self,
-        index: u32,
-        length: u64,
-        children: u64,
-        ended: Option<u64>,
-    ) -> Option<()> {
-        let cell = self.cells.get_mut(index as usize)?;
-        let bucket = bucket_of(length);
-        let rank = || ended.map_or(Rank::NONE, |tick| Rank::new(length, tick, self.epoch_began));
-        match &mut cell.buckets {
-            Buckets::Paged(directory) => {
-                let (octave, at) = octave_and_index(bucket);
-                let directory = self.directories.get(*directory as usize)?;
-                self.pages.get_mut(directory[octave % directory.len()] as usize)?[at] += 1;
-                // After this many calls a new extreme is rare, and branches are cheaper.
-                if length < cell.min {
-                    cell.min = length;
-                }
-                if length > cell.longest[SLOWEST_KEPT - 1].length() {
-                    rank().enter(&mut cell.longest);
-                }
-            }
-            Buckets::Few(few) => {
-                if few.is_empty() {
-                    // The check lets the compiler drop the call that would grow it.
-                    (self.used.len() != self.used.capacity()).then(|| self.used.push(index))?;
-                }
-                few.push(bucket as u16)?;
-                cell.min = cell.min.min(length);
-                rank().enter(&mut cell.longest);
-            }
-        }
-        (cell.sum, cell.children) = (cell.sum + length, cell.children + children);
-        Some(())
+    fn tables(&mut self) -> Tables<'_> {
+        let Self { cells, directories, counts, used, epoch_began, .. } = self;
+        Tables { cells, directories, counts, used, epoch_began }
     }
 
     #[cold]
     #[inline(never)]
     fn make_room_and_enter(&mut self, index: u32, length: u64, children: u64, ended: Option<u64>) {
-        if index == NONE {
-            return;
-        }
         // The reader may have sized this buffer just before the cell was added.
         self.reserve(index as usize + 1);
         let (sum, length) = (self.cells[index as usize].sum, length.min(FULL_SUM));
@@ -194,40 +134,37 @@ impl Cells {
         }
         let cell = &mut self.cells[index as usize];
         cell.max = cell.max.max(length);
-        if self.try_enter(index, length, children, ended).is_some() {
+        if self.tables().try_enter(index, length, children, || ended).is_some() {
             return;
         }
         let cell = &mut self.cells[index as usize];
-        let (listed, directory) = match cell.buckets {
-            Buckets::Paged(directory) => (Few::default(), directory as usize),
-            Buckets::Few(few) => {
-                cell.buckets = Buckets::Paged(self.directories.len() as u32);
-                self.directories.push([NONE; OCTAVES.next_power_of_two()]);
-                (few, self.directories.len() - 1)
-            }
-        };
-        listed.buckets().for_each(|bucket| *self.count_of(directory, bucket.into()) += 1);
+        let listed = std::mem::take(&mut cell.few);
+        if cell.directory == NONE {
+            cell.directory = self.directories.len() as u32;
+            self.directories.extend([NONE; OCTAVES]);
+        }
+        let directory = cell.directory as usize;
+        for bucket in listed.buckets() {
+            *self.count_of(directory, bucket.into()) += 1;
+        }
         self.count_of(directory, bucket_of(length));
-        self.try_enter(index, length, children, ended);
+        self.tables().try_enter(index, length, children, || ended);
     }
 
     /// It makes the bucket's page if need be.
     fn count_of(&mut self, directory: usize, bucket: usize) -> &mut u64 {
-        let (octave, at) = octave_and_index(bucket);
-        let page = &mut self.directories[directory][octave];
-        if *page == NONE {
-            *page = self.pages.len() as u32;
-            self.pages.push(Page::default());
+        let octave = bucket / BUCKETS_PER_OCTAVE;
+        let entry = &mut self.directories[directory + octave];
+        if *entry == NONE {
+            *entry = self.counts.len().wrapping_sub(octave * BUCKETS_PER_OCTAVE) as u32;
+            self.counts.extend([0; BUCKETS_PER_OCTAVE]);
         }
-        &mut self.pages[*page as usize][at]
+        &mut self.counts[entry.wrapping_add(bucket as u32) as usize]
     }
 
     /// Hands over the times of each cell that has any. Recursion is not allowed for in them.
     #[inline]
     pub fn drain(&mut self, mut take: impl FnMut(u32, (Stats, Longest))) {
-        self.enter_displaced();
-        self.displaced = std::mem::take(&mut self.latest);
-        self.enter_displaced();
         for at in 0..self.used.len() {
             take(self.used[at], self.take(self.used[at]));
         }
@@ -236,16 +173,16 @@ impl Cells {
         }
         self.used.clear();
         self.directories.clear();
-        self.pages.clear();
+        self.counts.clear();
     }
 
     #[inline(always)]
     fn take(&mut self, index: u32) -> (Stats, Longest) {
         let mut cell = std::mem::take(&mut self.cells[index as usize]);
         cell.max = cell.max.max(cell.longest[0].length());
-        let (count, histogram) = match cell.buckets {
-            Buckets::Few(few) => (few.buckets().len() as u64, few.into()),
-            Buckets::Paged(directory) => self.histogram(&cell, directory),
+        let (count, histogram) = match cell.directory {
+            NONE => (cell.few.buckets().len() as u64, cell.few.into()),
+            _ => self.histogram(&cell),
         };
         let (sum, self_time) = (cell.sum.into(), (cell.sum - cell.children).into());
         let (total, Cell { min, max, longest, .. }) = (sum, cell);
@@ -255,18 +192,63 @@ impl Cells {
     }
 
     /// The count and the histogram of a cell that has pages.
-    fn histogram(&self, cell: &Cell, directory: u32) -> (u64, Histogram) {
-        let [first, last] = [cell.min, cell.max].map(|end| octave_and_index(bucket_of(end)).0);
-        let pages = self.directories[directory as usize][first..=last].iter();
-        let pages = pages.map(|&page| self.pages.get(page as usize).copied().unwrap_or_default());
-        let counts = pages.collect::<Vec<Page>>().into_flattened();
+    fn histogram(&self, cell: &Cell) -> (u64, Histogram) {
+        let [first, last] = [cell.min, cell.max].map(|end| bucket_of(end) / BUCKETS_PER_OCTAVE);
+        let mut counts = Vec::with_capacity((last + 1 - first) * BUCKETS_PER_OCTAVE);
+        for octave in first..=last {
+            let entry = self.directories[cell.directory as usize + octave];
+            let at = entry.wrapping_add((octave * BUCKETS_PER_OCTAVE) as u32) as usize;
+            let page = self.counts.get(at..at + BUCKETS_PER_OCTAVE);
+            counts.extend_from_slice(page.unwrap_or(&[0; BUCKETS_PER_OCTAVE]));
+        }
         (counts.iter().sum(), Histogram::of_counts((first * BUCKETS_PER_OCTAVE) as u16, counts))
     }
 }
 
-#[inline(always)]
-fn octave_and_index(bucket: usize) -> (usize, usize) {
-    (bucket / BUCKETS_PER_OCTAVE, bucket % BUCKETS_PER_OCTAVE)
+/// The parts of `Cells` that adding a call changes. As slices they stay in registers for a whole batch.
+struct Tables<'a> {
+    cells: &'a mut [Cell],
+    directories: &'a [u32],
+    counts: &'a mut [u64],
+    used: &'a mut Vec<u32>,
+    epoch_began: &'a u64,
+}
+
+impl Tables<'_> {
+    /// Puts a call into its cell, unless that needs a new page. It is ranked if it has `ended`.
+    #[inline(always)]
+    fn try_enter(
+        &mut self,
+        index: u32,
+        length: u64,
+        children: u64,
+        ended: impl Fn() -> Option<u64>,
+    ) -> Option<()> {
+        let (cell, bucket) = (self.cells.get_mut(index as usize)?, bucket_of(length) as u32);
+        let rank = || ended().map_or(Rank::NONE, |tick| Rank::new(length, tick, *self.epoch_began));
+        let octave = bucket / BUCKETS_PER_OCTAVE as u32;
+        if let Some(entry) = self.directories.get((cell.directory + octave) as usize) {
+            *self.counts.get_mut(entry.wrapping_add(bucket) as usize)? += 1;
+            // After this many calls a new extreme is rare, and branches are cheaper.
+            if length < cell.min {
+                cell.min = length;
+            }
+            if length as u32 > cell.to_beat {
+                rank().enter(&mut cell.longest);
+                cell.to_beat = cell.longest[SLOWEST_KEPT - 1].length() as u32;
+            }
+        } else {
+            if cell.few.is_empty() {
+                // The check lets the compiler drop the call that would grow it.
+                (self.used.len() != self.used.capacity()).then(|| self.used.push(index))?;
+            }
+            cell.few.push(bucket as u16)?;
+            cell.min = cell.min.min(length);
+            rank().enter(&mut cell.longest);
+        }
+        (cell.sum, cell.children) = (cell.sum + length, cell.children + children);
+        Some(())
+    }
 }
 
 impl Rank {
@@ -299,16 +281,10 @@ impl Rank {
     }
 }
 
-impl Default for Timing {
-    fn default() -> Self {
-        Self { cell: NONE, length: 0, children: 0, ended: 0 }
-    }
-}
-
 impl Default for Cell {
     fn default() -> Self {
-        let (longest, buckets) = (Longest::default(), Buckets::Few(Few::default()));
-        Self { sum: 0, children: 0, min: u64::MAX, max: 0, longest, buckets }
+        let (sum, children, max, longest, to_beat, few) = Default::default();
+        Self { sum, children, min: u64::MAX, max, longest, directory: NONE, to_beat, few }
     }
 }
 

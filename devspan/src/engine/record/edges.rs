@@ -7,7 +7,7 @@
 
 use crate::engine::model::room::{self, Room};
 use crate::engine::model::{NameId, NodeId};
-use crate::site::Site;
+use crate::site::{Key, Site};
 use crate::sys::SPREAD;
 
 /// Bounds the cache when keys multiply the paths. Past it, the cache starts again.
@@ -56,11 +56,46 @@ impl Position {
     }
 }
 
+/// Which of a site's rows a call belongs to. A small integer key, such as the number of a layer, stands
+/// for itself and needs no look-up. Any other key is known by its name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Variant(u32);
+
+impl Variant {
+    /// For a site without a key.
+    pub const NONE: Self = Self(0);
+    const NUMBERS: u32 = 1_024;
+
+    /// Absent if it takes a name.
+    #[inline(always)]
+    pub fn without_a_name(key: Option<Key<&str>>) -> Option<Self> {
+        match key {
+            None => Some(Self::NONE),
+            Some(Key::Integer { negative: false, magnitude })
+                if magnitude < Self::NUMBERS.into() =>
+            {
+                Some(Self(magnitude as u32 + 1))
+            }
+            Some(_) => None,
+        }
+    }
+
+    pub fn named(name: NameId) -> Self {
+        Self(!name.0)
+    }
+
+    /// The key that `without_a_name` was given.
+    pub fn number(self) -> Option<Key<&'static str>> {
+        let number = self.0.checked_sub(1).filter(|&number| number < Self::NUMBERS)?;
+        Some(Key::Integer { negative: false, magnitude: number.into() })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct EdgeKey {
     /// Never 0, which marks a free slot.
     site: usize,
-    /// The caller's position, and above it the name, inverted so that `NONE` costs nothing.
+    /// The caller's position, and above it the variant.
     rest: u64,
 }
 
@@ -109,26 +144,33 @@ pub struct Edges {
 
 impl Target {
     pub const ROOT: Self = Self { index: 0, children: Position::at(NodeId::ROOT) };
+
+    /// The index is in its low half.
+    #[inline(always)]
+    pub fn word(self) -> u64 {
+        u64::from(self.children.0) << 32 | u64::from(self.index)
+    }
+
+    #[inline(always)]
+    pub fn of_word(word: u64) -> Self {
+        Self { index: word as u32, children: Position((word >> 32) as u32) }
+    }
 }
 
 impl EdgeKey {
-    /// `name` is `NONE` for a site without a key.
     #[inline(always)]
-    pub fn new(site: &'static Site, from: Position, name: NameId) -> Self {
-        Self { site: site.address(), rest: u64::from(!name.0) << 32 | u64::from(from.0) }
+    pub fn new(site: &'static Site, from: Position, variant: Variant) -> Self {
+        Self { site: site.address(), rest: u64::from(variant.0) << 32 | u64::from(from.0) }
     }
 
     pub fn from(self) -> Position {
         Position(self.rest as u32)
     }
 
-    pub fn name(self) -> NameId {
-        NameId(!(self.rest >> 32) as u32)
-    }
-
     #[inline(always)]
     fn hash(self) -> usize {
-        let mixed = self.site as u32 ^ self.from().0.rotate_left(16) ^ (!self.name().0) << 6;
+        let mixed =
+            self.site as u32 ^ self.from().0.rotate_left(16) ^ ((self.rest >> 32) as u32) << 6;
         (u64::from(mixed).wrapping_mul(SPREAD) >> 32) as usize
     }
 }

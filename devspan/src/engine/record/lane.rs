@@ -1,31 +1,27 @@
 //! A *lane* is one thread's recorder for one profiler.
 //!
-//! The methods named `try_` are its *fast path*, for a span without options on warm caches. They
-//! decline anything else before they have changed anything, and leave it to the *general path*.
+//! This is its *general path*, which takes any span. `fast` has shorter ways for the common ones, and
+//! `detached` has futures and intervals.
 
+use std::any::Any;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::call::{Call, Detached};
-use super::cells::Timing;
+use super::call::Call;
 use super::cpu::CpuTimes;
-use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
+use super::edges::{Edges, Position, Target};
 use super::idle::IdleLanes;
 use super::launcher::{Launcher, Surroundings};
 use super::notices::{Notice, Pad};
 use super::recording::Recording;
 use super::router::{Pick, Request, Route, Router};
-use super::sampler::Sampler;
 use super::stack::{Closed, Frame, Role, Stack};
 use crate::backend::cupti::Function;
 use crate::backend::{Choice, Scope, ambient, current};
 use crate::engine::activity::service;
 use crate::engine::gpu::{DeviceSpan, End, Tracks};
-use crate::engine::model::{
-    ByToken, CallId, Clock, Kin, NameId, NodeId, Place, Switches, Title, Token,
-};
+use crate::engine::model::{ByToken, CallId, Clock, Kin, NodeId, Place, Switches, Title, Token};
 use crate::engine::model::{nvtx, switches};
 use crate::engine::output::{Author, Detail, RUN_FILE, Shape, Slice, TIMELINE, timeline};
-use crate::site::Site;
 use crate::summary::{Reason, SHORT_GAP_NANOS, Sample};
 use crate::sys::{process, settings};
 
@@ -33,23 +29,22 @@ use crate::sys::{process, settings};
 pub struct Lane {
     /// The switches under which the fast path may be taken, if any.
     fast_under: Switches,
-    stack: Stack,
+    pub(super) stack: Stack,
     pub clock: Clock,
     pub router: Router,
-    /// Present while a timeline is being written.
-    author: Option<Arc<Author>>,
 
     pub recording: Arc<Recording>,
-    /// It is gone when the profiler is.
+    /// Its profiler, and where that keeps the lanes of threads that have ended.
+    pub owner: Weak<dyn Any + Send + Sync>,
     pub home: Weak<Mutex<IdleLanes<Lane>>>,
     /// The switches and the routing that it has caught up with.
     switches: Switches,
     routing_version: u64,
     options: ByToken<OpenOptions>,
-    pad: Pad,
-    cpu: CpuTimes,
+    pub(super) pad: Pad,
+    pub(super) cpu: CpuTimes,
     /// While a timeline is written: the future of each poll, and the parent that each context carries.
-    links: ByToken<Link>,
+    pub(super) links: ByToken<Link>,
     pub tracks: Tracks,
     /// Present once its thread has called the driver while activity was on.
     pub launcher: Option<Box<Launcher>>,
@@ -85,19 +80,23 @@ struct OpenOptions {
 }
 
 impl Lane {
-    pub fn new(recording: Arc<Recording>, home: Weak<Mutex<IdleLanes<Lane>>>) -> Self {
+    pub fn new(
+        recording: Arc<Recording>,
+        owner: Weak<dyn Any + Send + Sync>,
+        home: Weak<Mutex<IdleLanes<Lane>>>,
+    ) -> Self {
         let buffer = recording.add_lane();
         Self {
             fast_under: Switches::NEVER,
-            stack: Stack::new(Arc::clone(&buffer.board)),
+            stack: Stack::new(buffer.board()),
             clock: recording.info.clock,
             router: Router::new(Arc::clone(&recording.info), buffer),
             cpu: CpuTimes::default(),
             pad: Pad::new(Arc::clone(&recording.notices)),
             links: ByToken(Vec::new()),
-            author: None,
             tracks: Tracks::new(Arc::clone(&recording.logs), Arc::clone(&recording.info)),
             recording,
+            owner,
             home,
             switches: Switches::NEVER,
             routing_version: 0,
@@ -115,92 +114,12 @@ impl Lane {
 
     /// Where the next span's parent is.
     #[inline(always)]
-    pub fn position(&mut self) -> Position {
+    pub fn position(&self) -> Position {
         self.stack.top().target.children
     }
 
     pub fn is_idle(&self) -> bool {
         self.stack.is_empty() && self.tracks.capture.is_none()
-    }
-
-    /// The cached edge from here to `site`, for a call without a key.
-    #[inline(always)]
-    fn known_edge(&mut self, site: &'static Site) -> Option<Edge> {
-        let key = EdgeKey::new(site, self.position(), NameId::NONE);
-        self.router.edges.find(key).ok().copied()
-    }
-
-    /// Opens a span that is always timed.
-    #[inline(always)]
-    pub fn try_enter(&mut self, site: &'static Site) -> Option<Token> {
-        let edge = self.known_edge(site).filter(|edge| edge.rule == Rule::All)?;
-        let (frame, slot, push) = self.stack.next()?;
-        let token = Token::next();
-        (frame.token, frame.target) = (token, edge.target);
-        (frame.role, frame.children) = (Role::Plain, 0);
-        push();
-        let start = self.clock.counter();
-        frame.start = start;
-        slot.show(edge.target.index, start);
-        Some(token)
-    }
-
-    /// Like `try_enter`, for a span on the thread's current stream.
-    #[inline(always)]
-    pub fn try_enter_on_stream(&mut self, site: &'static Site) -> Option<Token> {
-        let target = self.known_edge(site).filter(|edge| edge.rule == Rule::All)?.target;
-        let (Choice::Stream(stream), false) = (current::choice(), self.stack.is_full()) else {
-            return None;
-        };
-        let (token, index) = (Token::next(), self.router.cell_on(&stream, target.index));
-        let begin = self.tracks.around(&stream, None::<fn(u32) -> bool>);
-        self.tracks.begin(stream, begin, (token, index, site));
-        let role = Role::General { is_watched: false, is_recursive: false };
-        self.push(token, role, Target { index, ..target }, true);
-        Some(token)
-    }
-
-    /// The target and the sampler of `site`, if its next call is to be passed over.
-    #[inline(always)]
-    pub fn try_pass_over(&mut self, site: &'static Site) -> Option<(Target, &mut Sampler)> {
-        let edge = self.known_edge(site)?;
-        if !matches!(edge.rule, Rule::Sampled | Rule::None) || self.stack.is_full() {
-            return None;
-        }
-        let sampler = self.router.samplers.get_mut(edge.target.index as usize)?;
-        (sampler.to_pass_over > 0).then_some((edge.target, sampler))
-    }
-
-    /// Closes the innermost span, if that is the one of `token`, is plain or passed over, and began
-    /// in this iteration. `TRACED` says whether a timeline is being written.
-    #[inline(always)]
-    pub fn try_exit<const TRACED: bool>(&mut self, token: Token) -> Option<()> {
-        let ([parent, frame], pop) = self.stack.parent_and_top()?;
-        if frame.token != token {
-            return None;
-        } else if !matches!(frame.role, Role::Plain) {
-            let sampler = self.router.samplers.get(frame.target.index as usize);
-            sampler.filter(|_| frame.role == Role::PassedOver)?.counter.add_one();
-            parent.children = parent.children.wrapping_add(frame.children);
-            pop();
-            return Some(());
-        }
-        let end = self.clock.counter();
-        let length =
-            self.clock.short_time_between(frame.start, end).filter(|&it| it >= frame.children)?;
-        let mut buffer = self.router.buffer.current.hold()?;
-        if frame.start < buffer.plain_from || !buffer.cells.is_ready() {
-            return None;
-        }
-        pop();
-        parent.children = parent.children.wrapping_add(length);
-        let (cell, children) = (frame.target.index, frame.children as u32);
-        buffer.cells.add_short(Timing { cell, length: length as u32, children, ended: end });
-        if TRACED && let Some(author) = &self.author {
-            let (ticks, node) = ([frame.start, end], frame.target.children.node());
-            buffer.slices.add(author, Slice { ticks, node, shape: Shape::Span, flow: 0 });
-        }
-        Some(())
     }
 
     /// Opens any span. Absent if there is nothing to close.
@@ -256,7 +175,7 @@ impl Lane {
         let end = self.clock.now();
         // A span that has no more than a stream is compiled apart, with what is known of it.
         if !self.options.may_have(token)
-            && matches!(self.stack.top().role, Role::General { .. })
+            && matches!(self.stack.top().role(), Role::General { .. })
             && let Some((frame, call)) = self.stack.close_innermost(token, end, &self.clock)
         {
             self.note_if_long(&frame, &call);
@@ -275,7 +194,7 @@ impl Lane {
             options.notice.inspect(Notice::take_down)
         });
         let (index, device) = (frame.target.index, self.tracks.open.take(token));
-        match frame.role {
+        match frame.role() {
             Role::PassedOver => self.router.samplers[index as usize].counter.add_one(),
             Role::Visit => self.end_visit(&frame, end),
             _ => self.count(index, call, None, device, (notice.as_ref(), Kin::default())),
@@ -294,17 +213,20 @@ impl Lane {
 
     /// Makes `position` the parent of the spans that follow, until `token` exits.
     pub fn visit(&mut self, token: Token, position: Position) {
+        self.push_visit(token, position, 0);
+    }
+
+    fn push_visit(&mut self, token: Token, position: Position, index: u32) {
         let children = self.carry_here(position.node(), position);
-        self.stack.push(token, Role::Visit, Target { index: 0, children });
+        self.stack.push(token, Role::Visit, Target { index, children });
     }
 
     /// Like `visit`, for a job whose `parent` call is on another thread.
     pub fn visit_under(&mut self, token: Token, position: Position, parent: CallId) {
-        self.visit(token, position);
-        self.stack.top().target.index = JOB;
+        self.push_visit(token, position, JOB);
         if parent != CallId::NONE {
             self.links.push(token, || Link { call: parent, ..Link::default() });
-            self.stack.top().start = self.clock.now();
+            self.stack.start_top(self.clock.now(), false);
         }
     }
 
@@ -317,13 +239,10 @@ impl Lane {
             && parent > NodeId::OVERFLOW
             && !self.stack.frames().iter().any(is_around)
         {
-            let (cell, lane) = (
-                self.router.cell(Place::host(parent), false),
-                Arc::as_ptr(&self.router.buffer).addr(),
-            );
+            let (cell, lane) =
+                (self.router.cell(Place::host(parent), false), self.router.buffer.id());
             self.router
                 .buffer
-                .current
                 .write(|it| it.extras(cell).details.jobs.add(lane, frame.children.into()));
         }
         let ticks = [frame.start, end];
@@ -346,10 +265,10 @@ impl Lane {
         TIMELINE.is_open().then(innermost).flatten().unwrap_or_default()
     }
 
-    fn draw(&mut self, slice: Slice, kin: Kin) {
+    pub(super) fn draw(&mut self, slice: Slice, kin: Kin) {
         if let Some(author) = self.author().cloned() {
             let detail = Detail { kin, tag: None };
-            self.router.buffer.current.write(|it| it.slices.add_detailed(&author, slice, detail));
+            self.router.buffer.write(|it| it.slices.add_detailed(&author, slice, detail));
         }
     }
 
@@ -360,18 +279,13 @@ impl Lane {
         if matches!(role, Role::General { is_watched: true, .. }) {
             self.stack.watch_open_spans(&mut self.router.claims);
         }
-        let (frame, slot) = self.stack.top_and_slot();
-        if !matches!(role, Role::PassedOver) {
-            frame.start = self.clock.now();
-        }
-        if is_shown {
-            slot.show(target.index, frame.start);
-        }
-        frame.start
+        let start = if matches!(role, Role::PassedOver) { 0 } else { self.clock.now() };
+        self.stack.start_top(start, is_shown);
+        start
     }
 
     #[inline(always)]
-    fn pop(&mut self, token: Token, end: u64) -> Option<Closed> {
+    pub(super) fn pop(&mut self, token: Token, end: u64) -> Option<Closed> {
         let innermost = self.stack.close_innermost(token, end, &self.clock);
         let closed = innermost.or_else(|| self.stack.close(token, end, &mut self.router.claims));
         closed.inspect(|(frame, call)| self.note_if_long(frame, call))
@@ -387,89 +301,15 @@ impl Lane {
         }
     }
 
-    /// Begins a future or an interval.
-    pub fn begin(&mut self, request: Request<'_>, from: Position) -> Option<Detached> {
-        let token = Token::next();
-        let (route, device) =
-            (self.route(request, from, token, false)?, self.tracks.open.take(token));
-        let (place, work) = (self.router.cells[route.cell as usize].place, request.options.work);
-        let parent = if from.node() == NodeId::INTERVALS { Link::default() } else { self.link() };
-        // Only one child at a time nests in its parent.
-        let is_alone = parent.children.saturating_add_signed(self.futures_begun) == 0;
-        let line = if is_alone { parent.line } else { CallId::NONE };
-        let kin = Kin { own: CallId::NONE, parent: parent.call, line };
-        let takes_cpu = (request.options.cpu || *settings::TAKES_CPU) && route.pick == Pick::Timed;
-        let cpu = (takes_cpu && from.node() != NodeId::INTERVALS).then_some(0);
-        let notice = Some(self.pad.take(request.options.tag)).inspect(|it| it.set_kin(kin));
-        Some(Detached { place, parent: from.node(), route, work, device, cpu, notice })
-    }
-
-    /// Puts a poll of `future` on the stack, and returns the tick of its start. This many of its
-    /// `children` are under way.
-    pub fn resume(&mut self, token: Token, future: &mut Detached, children: u64) -> u64 {
-        let route = &mut future.route;
-        route.cell = self.router.cell(Place::host(future.place.node), false);
-        route.children = self.carry_here(future.parent, route.children);
-        if let Some(span) = future.device.take() {
-            self.tracks.open.push(token, || DeviceSpan { cell: route.cell, ..span });
-        }
-        let role = Role::General { is_watched: route.may_overlap(), is_recursive: false };
-        let target = Target { index: route.cell, children: route.children };
-        if future.cpu.is_some() {
-            self.cpu.begin(token, self.router.claims.label_of(target.index));
-        }
-        let start = self.push(token, role, target, false);
-        if future.kin().own == CallId::NONE {
-            future.start_at(start);
-        }
-        if TIMELINE.is_open() {
-            self.links.push(token, || Link {
-                call: future.kin().own,
-                line: future.kin().line,
-                children,
-            });
-        }
-        start
-    }
-
-    /// Takes a poll of `future` off the stack.
-    pub fn suspend(&mut self, token: Token, future: &mut Detached) -> Option<Call> {
-        let (_, poll) = self.pop(token, self.clock.now())?;
-        future.cpu =
-            future.cpu.and_then(|before| Some(before + self.cpu.end(token)?.min(poll.host.length)));
-        future.device = self.tracks.open.take(token);
-        if self.links.take(token).is_some() && future.route.pick == Pick::Timed {
-            let shape = if poll.shape == Shape::Span { Shape::Poll } else { poll.shape };
-            let slice = Slice { ticks: poll.ticks, node: future.place.node, shape, flow: 0 };
-            self.draw(slice, Kin { parent: future.kin().own, ..Kin::default() });
-        }
-        Some(poll)
-    }
-
-    /// Ends a future or an interval, which may have begun on another lane.
-    pub fn finish(&mut self, detached: &mut Detached, call: Call, busy: Option<Sample>) {
-        let Detached { place, route: Route { pick, is_recursive, .. }, work, .. } = *detached;
-        let busy = busy.map(|busy| (self.router.cell(place, true), busy));
-        let (cell, device) = (self.router.cell(place, false), detached.device.take());
-        let (mut kin, notice) = (detached.kin(), detached.notice.take().inspect(Notice::take_down));
-        // A future that was handed out of its parent may outlast that.
-        if call.shape == Shape::Future && self.link().line != kin.line {
-            kin.line = kin.own;
-        }
-        let call = Call { pick, is_recursive, work, cpu: detached.cpu, ..call };
-        self.count(cell, call, busy, device, (notice.as_ref(), kin));
-        notice.into_iter().for_each(|notice| self.pad.give_back(notice));
-    }
-
     /// `position`, which was reached from `parent` on some thread, as this lane is to go on with it.
-    fn carry_here(&mut self, parent: NodeId, position: Position) -> Position {
+    pub(super) fn carry_here(&mut self, parent: NodeId, position: Position) -> Position {
         let here = self.position();
         position.away(!self.stack.is_empty() && (here.is_away() || here.node() != parent))
     }
 
     /// Routes a call, and records its start on its stream. Absent if the call is to be left alone.
     #[inline(always)]
-    fn route(
+    pub(super) fn route(
         &mut self,
         request: Request<'_>,
         from: Position,
@@ -485,7 +325,7 @@ impl Lane {
         )?;
         if self.stack.is_full() {
             let cell = self.router.cell(Place::host(NodeId::OVERFLOW), false);
-            self.router.buffer.current.write(|buffer| buffer.extras(cell).calls_without_time += 1);
+            self.router.buffer.write(|buffer| buffer.extras(cell).calls_without_time += 1);
             return None;
         }
         if let Some((stream, _entered)) = current::stream_of_span(site.host_only, options.stream) {
@@ -503,7 +343,7 @@ impl Lane {
 
     /// Records the end of a call on its stream, and counts it.
     #[inline(always)]
-    fn count(
+    pub(super) fn count(
         &mut self,
         cell: u32,
         call: Call,
@@ -518,7 +358,7 @@ impl Lane {
             Some(span) => self.tracks.end(span, || call.end_of(span, place)),
             None => (Err(Reason::Skipped), None),
         };
-        let Some(mut buffer) = self.router.buffer.current.hold() else { return };
+        let Some(mut buffer) = self.router.buffer.hold() else { return };
         if is_timed {
             buffer.add(cell, call.host, call.ticks[1], tagged);
             if let Some((cell, busy)) = busy {
@@ -526,10 +366,11 @@ impl Lane {
             }
         }
         if !call.is_plain(&buffer) {
-            call.count_extras(&mut buffer, cell, &mut self.router.claims);
+            let claim = call.own_until.map(|_| self.router.claims.of(cell));
+            call.count_extras(&mut buffer, cell, &self.clock, claim);
         }
         let flow = if is_traced && stamp.is_ok() { timeline::new_id() } else { 0 };
-        if let Some(author) = self.author.as_ref().filter(|_| is_traced) {
+        if let Some(author) = self.router.buffer.author().filter(|_| is_traced) {
             let slice = Slice { ticks: call.ticks, node: place.node, shape: call.shape, flow };
             match notice {
                 Some(it) => {
@@ -569,7 +410,7 @@ impl Lane {
     #[inline(always)]
     pub fn leave_driver(&mut self, function: &'static Function, id: u32, has_succeeded: bool) {
         let (is_drawn, is_on) = (self.author().is_some(), self.recording.is_on());
-        let author = self.author.as_ref().filter(|_| is_drawn && is_on);
+        let author = self.router.buffer.author().filter(|_| is_drawn && is_on);
         let around =
             Surroundings { frames: self.stack.frames(), cells: &self.router.cells, author, is_on };
         if let Some(launcher) = &mut self.launcher {
@@ -585,7 +426,7 @@ impl Lane {
             return None;
         }
         self.refresh();
-        self.author.as_ref()
+        self.router.buffer.author()
     }
 
     /// Catches up with the settings, and says whether the profiler is switched on.
@@ -603,11 +444,13 @@ impl Lane {
         let routing_version = switches::routing_version();
         if std::mem::replace(&mut self.routing_version, routing_version) != routing_version {
             self.router.edges = Edges::new();
+            self.stack.forget_sites();
         }
         // The lane may have changed threads.
-        let own = self.author.take().filter(|author| author.thread == process::thread_number());
+        let own = self.router.buffer.author().filter(|it| it.thread == process::thread_number());
         let new = || Author::this_thread(&self.recording.info);
-        self.author = TIMELINE.is_open().then(|| own.unwrap_or_else(new));
+        let author = TIMELINE.is_open().then(|| own.cloned().unwrap_or_else(new));
+        self.router.buffer.set_author(author);
 
         // The launcher must hear of long spans, and the fast path pays nothing for declining them.
         let clock = self.recording.info.clock;

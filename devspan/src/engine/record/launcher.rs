@@ -105,7 +105,7 @@ impl Launcher {
         let node = Some(top.target.children.node())
             .filter(|&it| it != NodeId::ROOT)
             .unwrap_or(self.outside);
-        let innermost = match top.role {
+        let innermost = match top.role() {
             Role::General { .. } => cells[top.target.index as usize].place.node,
             _ => node,
         };

@@ -2,7 +2,7 @@
 //!
 //! A *lane* is one thread's recorder for one profiler. Its *stack* has a *frame* for each open span,
 //! and its *router* knows the *cell* in which each call is counted. The cells are in a *buffer*,
-//! which the collector swaps for an empty one.
+//! which the collector swaps for an empty one. Most calls get there in batches, by way of a *journal*.
 
 mod board;
 mod buffer;
@@ -10,18 +10,23 @@ mod call;
 mod cells;
 mod claims;
 mod cpu;
+mod detached;
 mod edges;
+pub mod fast;
+mod fold;
 mod idle;
 mod lane;
 mod launcher;
 mod names;
 mod notices;
+mod reader;
 mod recording;
 mod router;
 mod sampler;
 mod stack;
+mod writer;
 
 pub use self::{
-    buffer::*, call::*, edges::*, idle::*, lane::*, notices::*, recording::*, router::*,
-    sampler::*, stack::*,
+    call::*, detached::*, edges::*, idle::*, lane::*, notices::*, reader::*, recording::*,
+    router::*, sampler::*, stack::*,
 };

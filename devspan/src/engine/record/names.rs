@@ -11,8 +11,6 @@ use crate::text::OVERFLOW;
 
 /// In bytes. A longer key goes to the overflow row.
 const LONGEST_KEY: usize = 256;
-/// Integers below this, such as the numbers of layers, are found without being written out.
-const SMALL_KEYS: u128 = 256;
 const ENTRY_BYTES: usize = 64;
 
 #[derive(Default)]
@@ -23,7 +21,6 @@ pub struct Names {
 
 #[derive(Default)]
 struct Keys {
-    small: Vec<Option<NameId>>,
     known: QuickMap<Arc<str>, NameId>,
     /// Set once the label is full. `known` then has all its keys, so new ones need no lock.
     others: Option<NameId>,
@@ -33,26 +30,16 @@ struct Keys {
 impl Names {
     pub fn key(&mut self, tree: &Mutex<Tree>, site: &'static Site, key: Key<&str>) -> NameId {
         let keys = self.keys_by_site.entry(site.address()).or_default();
-        let index = match key {
-            Key::Text(text) if text.len() > LONGEST_KEY => return keys.of(tree, site, OVERFLOW),
-            Key::Text(text) => return keys.of(tree, site, text),
-            Key::Integer { negative: false, magnitude: index @ ..SMALL_KEYS } => {
-                Some(index as usize)
+        match key {
+            Key::Text(text) if text.len() > LONGEST_KEY => keys.of(tree, site, OVERFLOW),
+            Key::Text(text) => keys.of(tree, site, text),
+            Key::Integer { .. } => {
+                self.digits.clear();
+                self.digits.reserve(40);
+                let _ = write!(self.digits, "{key}");
+                keys.of(tree, site, &self.digits)
             }
-            Key::Integer { .. } => None,
-        };
-        if let Some(&Some(id)) = index.and_then(|index| keys.small.get(index)) {
-            return id;
         }
-        self.digits.clear();
-        self.digits.reserve(40);
-        let _ = write!(self.digits, "{key}");
-        let id = keys.of(tree, site, &self.digits);
-        if let Some(index) = index.filter(|_| !room::is_full()) {
-            keys.small.resize(keys.small.len().max(index + 1), None);
-            keys.small[index] = Some(id);
-        }
-        id
     }
 }
 

@@ -3,11 +3,13 @@
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::buffer::DoubleBuffer;
+use super::buffer::{Buffer, Shared};
 use super::notices::Notices;
+use super::reader::BufferReader;
+use super::writer::BufferWriter;
 use crate::engine::activity::Inbox;
 use crate::engine::gpu::Logs;
-use crate::engine::model::{Epoch, switches};
+use crate::engine::model::{Epoch, journal, switches};
 use crate::engine::output::ProfilerInfo;
 use crate::summary::Events;
 use crate::sys::lock;
@@ -19,8 +21,8 @@ pub struct Recording {
     pub notices: Arc<Notices>,
     /// What `monitoring` has recorded in this epoch.
     pub events: Mutex<Events>,
-    /// The present epoch, and the buffers of the lanes that were made in it.
-    present: Mutex<(Epoch, Vec<Arc<DoubleBuffer>>)>,
+    /// The present epoch, and the readers of the lanes that were made in it.
+    present: Mutex<(Epoch, Vec<BufferReader>)>,
     state: AtomicU8,
 }
 
@@ -88,15 +90,17 @@ impl Recording {
         lock(&self.present).0
     }
 
-    pub fn add_lane(&self) -> Arc<DoubleBuffer> {
+    pub fn add_lane(&self) -> BufferWriter {
         let (epoch, new) = &mut *lock(&self.present);
-        let buffer = Arc::new(DoubleBuffer::new(*epoch));
-        new.push(Arc::clone(&buffer));
-        buffer
+        let mut first = Buffer::default();
+        first.begin(*epoch, 0);
+        let ((writer, reader), shared) = (journal(first), Arc::<Shared>::default());
+        new.push(BufferReader::new(reader, Arc::clone(&shared), self.info.clock));
+        BufferWriter::new(writer, shared, self.info.clock)
     }
 
-    /// Returns the buffers that were added in the epoch before.
-    pub fn begin_epoch(&self, epoch: Epoch) -> Vec<Arc<DoubleBuffer>> {
+    /// Returns the readers of the lanes that were added in the epoch before.
+    pub fn begin_epoch(&self, epoch: Epoch) -> Vec<BufferReader> {
         self.inbox.begin_epoch(&epoch);
         std::mem::replace(&mut *lock(&self.present), (epoch, Vec::new())).1
     }

@@ -2,23 +2,24 @@
 //! the profiler's tree only the first time that it meets a site under a parent.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
-use super::buffer::{CellKey, DoubleBuffer};
+use super::buffer::CellKey;
 use super::claims::Claims;
-use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target};
+use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target, Variant};
 use super::names::Names;
 use super::sampler::{CounterReader, Sampler};
+use super::writer::BufferWriter;
 use crate::backend::Handle;
 use crate::engine::model::room::{self, Room};
-use crate::engine::model::{NameId, NodeId, Place, switches};
+use crate::engine::model::{NodeId, Place, switches};
 use crate::engine::output::ProfilerInfo;
-use crate::site::{Mute, Options, Site};
+use crate::site::{Key, Mute, Options, Site};
 use crate::sys::{QuickMap, lock};
 
-/// What a timed span costs, and what a key or a stream adds, in tenths of the clock's floor.
-pub const SPAN_COST: u64 = 15;
-const KEY_COST: u64 = 12;
+/// What a timed span costs, and what a key, a stream or being a future adds, in tenths of the clock's floor.
+pub const SPAN_COST: u64 = 13;
+const KEY_COST: u64 = 2;
+const FUTURE_COST: u64 = 7;
 const STREAM_COST: u64 = 20;
 
 /// With all that belongs to it.
@@ -27,7 +28,7 @@ const CELL_BYTES: usize = 800;
 #[repr(C)] // What every span touches comes first.
 pub struct Router {
     pub edges: Edges,
-    pub buffer: Arc<DoubleBuffer>,
+    pub buffer: BufferWriter,
     pub samplers: Vec<Sampler>,
     pub cells: Vec<CellState>,
     pub claims: Claims,
@@ -40,10 +41,13 @@ pub struct Router {
 /// What a lane keeps for a cell from one epoch to the next.
 pub struct CellState {
     pub place: Place,
+    is_busy_time: bool,
     /// For calls below a span that was passed over, and for those that its own `every` picks from.
     samplers: [Option<u32>; 2],
     /// The cell of this node on the stream that it ran on last.
     on_stream: Option<(Arc<str>, u32)>,
+    /// The cell that takes the polls of its futures, once one has ended.
+    pub busy_cell: Option<u32>,
     /// The recursive futures here that began to wait for no child in the present poll, less those
     /// that ceased to.
     pub waiting: i64,
@@ -82,7 +86,7 @@ impl Route {
 }
 
 impl Router {
-    pub fn new(info: Arc<ProfilerInfo>, buffer: Arc<DoubleBuffer>) -> Self {
+    pub fn new(info: Arc<ProfilerInfo>, buffer: BufferWriter) -> Self {
         let ((samplers, cells, cell_of, names, room), claims) =
             (Default::default(), Claims::new(info.clock));
         Self { edges: Edges::new(), buffer, samplers, cells, claims, cell_of, names, info, room }
@@ -96,12 +100,10 @@ impl Router {
         from: Position,
         may_be_thinned: bool,
     ) -> Option<Route> {
-        let Request { site, mute, options: &Options { key, .. } } = request;
-        let name = key.map_or(NameId::NONE, |key| self.names.key(&self.info.tree, site, key));
-        let key = EdgeKey::new(site, from, name);
+        let key = EdgeKey::new(request.site, from, self.variant(request.site, request.options.key));
         let Edge { target: Target { index, children }, rule, .. } = match self.edges.find(key) {
             Ok(edge) => *edge,
-            Err(_) => self.add_edge(site, mute, key, may_be_thinned),
+            Err(_) => self.add_edge(request, key, may_be_thinned),
         };
         let is_recursive = rule == Rule::Recursive;
         let timed = |cell, children| Route { cell, children, pick: Pick::Timed, is_recursive };
@@ -121,21 +123,25 @@ impl Router {
         Some(Route { pick, ..timed(sampler.cell, children) })
     }
 
+    #[inline(always)]
+    pub fn variant(&mut self, site: &'static Site, key: Option<Key<&str>>) -> Variant {
+        match (Variant::without_a_name(key), key) {
+            (None, Some(key)) => Variant::named(self.names.key(&self.info.tree, site, key)),
+            (variant, _) => variant.unwrap_or(Variant::NONE),
+        }
+    }
+
     #[cold]
-    fn add_edge(
-        &mut self,
-        site: &'static Site,
-        mute: &'static Mute,
-        key: EdgeKey,
-        may_be_thinned: bool,
-    ) -> Edge {
+    fn add_edge(&mut self, request: Request<'_>, key: EdgeKey, may_be_thinned: bool) -> Edge {
+        let Request { site, mute, options } = request;
         if !switches::allows(site, mute) {
             return self.edges.insert(Edge::filtered(key));
         }
-        let (from, name) = (key.from().captured(false), key.name());
+        let from = key.from().captured(false);
+        let name = options.key.map(|key| self.names.key(&self.info.tree, site, key));
         let mut tree = lock(&self.info.tree);
         tree.could_use_a_stream |= !site.host_only;
-        let name = if name == NameId::NONE { tree.name_id(site.label, None) } else { name };
+        let name = name.unwrap_or_else(|| tree.name_id(site.label, None));
         if !may_be_thinned {
             tree.always_timed.insert(site.label, ());
         }
@@ -183,7 +189,7 @@ impl Router {
             let sampler = Sampler::new(cell, stride, is_new);
             let (counter, floor) = (Arc::clone(&sampler.counter), self.info.clock.floor);
             let reader = CounterReader { counter, read: 0, place: *place, is_own_choice, floor };
-            self.buffer.current.write(|buffer| buffer.new_counters.push(reader));
+            self.buffer.write(|buffer| buffer.new_counters.push(reader));
             self.samplers.push(sampler);
             self.samplers.len() as u32 - 1
         })
@@ -210,6 +216,23 @@ impl Router {
         self.cell_of.get(&key).copied().unwrap_or_else(|| self.add_cell(key))
     }
 
+    /// The cell of calls at `place`. It is likely to be `guess`, which may be a cell of another lane.
+    #[inline(always)]
+    pub fn cell_like(&mut self, guess: u32, place: Place) -> u32 {
+        match self.cells.get(guess as usize) {
+            Some(cell) if cell.place == place && !cell.is_busy_time => guess,
+            _ => self.cell(place, false),
+        }
+    }
+
+    /// The cell for the polls of the futures that are counted in `cell`.
+    #[inline(always)]
+    pub fn busy_cell(&mut self, cell: u32) -> u32 {
+        let CellState { place, busy_cell, .. } = self.cells[cell as usize];
+        let busy_cell = busy_cell.unwrap_or_else(|| self.cell(place, true));
+        *self.cells[cell as usize].busy_cell.insert(busy_cell)
+    }
+
     #[cold]
     fn add_cell(&mut self, key: CellKey) -> u32 {
         let tree = lock(&self.info.tree);
@@ -217,19 +240,16 @@ impl Router {
         let tenths = SPAN_COST + if tree.name(name).key.is_some() { KEY_COST } else { 0 };
         drop(tree);
         let tenths = tenths + key.place.stream.map_or(0, |_| STREAM_COST);
-        let cost = self.info.clock.floor * tenths / 10;
+        let cost = self.info.clock.floor * if key.is_busy_time { FUTURE_COST } else { tenths } / 10;
 
         self.room.take(CELL_BYTES);
         let cell = self.cells.len() as u32;
-        let (samplers, on_stream, waiting) = Default::default();
-        self.cells.push(CellState { place: key.place, samplers, on_stream, waiting });
+        let CellKey { place, is_busy_time } = key;
+        let (samplers, on_stream, busy_cell, waiting) = Default::default();
+        self.cells.push(CellState { place, is_busy_time, samplers, on_stream, busy_cell, waiting });
         self.cell_of.insert(key, cell);
         self.claims.add_cell(name);
-        self.buffer.cells.store(self.cells.len(), Relaxed);
-        self.buffer.current.write(|buffer| {
-            buffer.new_cells.push((key, cost));
-            buffer.reserve(self.cells.len());
-        });
+        self.buffer.add_cell(key, cost, self.cells.len());
         cell
     }
 }

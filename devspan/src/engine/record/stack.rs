@@ -4,48 +4,56 @@
 //! of its label may overlap it.
 #![allow(unsafe_code)]
 
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::board::{Board, Slot};
 use super::call::Call;
 use super::claims::Claims;
 use super::edges::Target;
-use crate::engine::model::{Clock, Token};
+use crate::engine::model::{Clock, Ended, Token};
 use crate::engine::output::Shape;
+use crate::site::Site;
 use crate::summary::Sample;
+use crate::sys::Local;
 
 /// The most spans open on one thread. Deeper calls are counted in the overflow row, without a time.
 const MOST_OPEN_SPANS: usize = 65_536;
 
-/// Unlike a `Vec`, it reuses frames in place, so a plain span writes only the fields that it needs.
+/// Unlike a `Vec`, it reuses frames in place. A free frame remembers the span that it held last, so the
+/// next pass of a loop needs no look-up, and writes only its token and its start.
 ///
-/// `top` and `last` are the offsets in bytes of two of the `frames`, and `top` is at most `last`.
-/// Indices and their checks would add a tenth to the instructions of a span.
+/// Indices and their checks would add a third to the instructions of a span, so it has pointers.
 pub struct Stack {
-    /// The first frame stands for the root, and is never closed.
-    frames: Vec<Frame>,
-    /// One for each frame.
+    /// The innermost open frame. It is at most `last`.
+    top: NonNull<Frame>,
+    /// The last frame that may be opened. One more follows, which remembers nothing.
+    last: NonNull<Frame>,
+    /// A boxed slice. The first frame stands for the root, and is never closed.
+    frames: NonNull<[Frame]>,
+    /// Each frame points to the slot that has its index.
     slots: Arc<[Slot]>,
-    /// The innermost open frame.
-    top: usize,
-    last: usize,
     board: Arc<Board>,
 }
+
+// SAFETY: it owns what its pointers lead to, and slots are `Sync`.
+unsafe impl Send for Stack {}
 
 /// A frame that has been taken out, and its call.
 pub type Closed = (Frame, Call);
 
-const FRAME: usize = size_of::<Frame>();
-const _: () = assert!(size_of::<Slot>() == FRAME);
-
 #[derive(Clone, Copy)]
+#[repr(C, align(64))]
 pub struct Frame {
     pub token: Token,
     pub start: u64,
     /// The nanoseconds of its children that have ended.
     pub children: u64,
     pub target: Target,
-    pub role: Role,
+    role: Role,
+    /// The address of a site that leads to `target` from the frame below, as a plain span. Otherwise 0.
+    remembered: usize,
+    slot: NonNull<Slot>,
     /// If it is watched: its label's claims, as they were at its start.
     claimed_before: u64,
 }
@@ -65,92 +73,208 @@ pub enum Role {
 
 impl Stack {
     pub fn new(board: Arc<Board>) -> Self {
-        const ROOM: usize = 32;
-        let (frames, slots) = (vec![Frame::ROOT; ROOM], board.resize(ROOM));
-        Self { frames, slots, top: 0, last: (ROOM - 1) * FRAME, board }
+        Self::with_room(&[Frame::ROOT], 32, board)
     }
 
+    /// A stack with these `open` frames, and `room` for that many.
+    fn with_room(open: &[Frame], room: usize, board: Arc<Board>) -> Self {
+        assert!((1..=room).contains(&open.len()));
+        let slots = board.resize(room + 1);
+        let frame = |(at, slot): (usize, &Slot)| Frame {
+            slot: slot.into(),
+            ..*open.get(at).unwrap_or(&Frame::ROOT)
+        };
+        let frames: NonNull<[Frame]> =
+            Box::leak(slots.iter().enumerate().map(frame).collect()).into();
+        // SAFETY: there are `room + 1` frames.
+        let [top, last] = [open.len(), room].map(|count| unsafe { frames.cast().add(count - 1) });
+        Self { top, last, frames, slots, board }
+    }
+
+    #[inline(always)]
+    fn depth(&self) -> usize {
+        (self.top.addr().get() - self.frames.addr().get()) / size_of::<Frame>()
+    }
+
+    #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.top == 0
+        self.top == self.frames.cast()
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.depth() >= MOST_OPEN_SPANS
     }
 
     /// The root, and then each open frame.
     #[inline(always)]
     pub fn frames(&self) -> &[Frame] {
-        &self.frames[..=self.top / FRAME]
+        // SAFETY: it owns the frames.
+        unsafe { &self.frames.as_ref()[..=self.depth()] }
     }
 
-    pub fn is_full(&self) -> bool {
-        self.top >= MOST_OPEN_SPANS * FRAME
-    }
-
-    #[inline(always)]
-    pub fn top(&mut self) -> &mut Frame {
-        debug_assert!(self.top <= self.last && self.last < self.frames.len() * FRAME);
-        // SAFETY: `top` is the offset of a frame.
-        unsafe { &mut *self.frames.as_mut_ptr().byte_add(self.top) }
+    /// The free ones too.
+    fn all_frames(&mut self) -> &mut [Frame] {
+        // SAFETY: it owns the frames.
+        unsafe { self.frames.as_mut() }
     }
 
     #[inline(always)]
-    pub fn top_and_slot(&mut self) -> (&mut Frame, &Slot) {
-        // SAFETY: `top` is the offset of a frame, and there is a slot of the same size for each.
+    pub fn top(&self) -> &Frame {
+        // SAFETY: `top` is one of its frames.
+        unsafe { self.top.as_ref() }
+    }
+
+    /// Opens a plain span, if the free frame remembers `site`.
+    #[inline(always)]
+    pub fn push_again(
+        &mut self,
+        site: &'static Site,
+        thread: &Local,
+        clock: &Clock,
+    ) -> Option<Token> {
+        // SAFETY: a frame follows `last`.
+        let mut next = unsafe { self.top.add(1) };
+        // SAFETY: as above.
+        let frame = unsafe { next.as_mut() };
+        if frame.remembered != site.address() {
+            return None;
+        }
+        debug_assert!(next <= self.last && frame.role == Role::Plain);
+        self.top = next;
+        Some(frame.begin_plainly(thread, clock))
+    }
+
+    /// Opens a plain span, unless the stack would have to grow. Its frame will remember `site`.
+    #[inline(always)]
+    pub fn push_plain(
+        &mut self,
+        site: Option<&'static Site>,
+        target: Target,
+        thread: &Local,
+        clock: &Clock,
+    ) -> Option<Token> {
+        let frame = self.try_push()?;
+        (frame.target, frame.role) = (target, Role::Plain);
+        frame.remembered = site.map_or(0, Site::address);
+        // SAFETY: `self.slots` keeps the slot of each of its frames.
+        unsafe { frame.slot.as_ref() }.set_cell(target.index);
+        Some(frame.begin_plainly(thread, clock))
+    }
+
+    /// The frame that it has opened, which the caller must fill.
+    #[inline(always)]
+    fn try_push(&mut self) -> Option<&mut Frame> {
+        if self.top == self.last {
+            return None;
+        }
+        // SAFETY: `top` was before `last`, and a frame follows that.
         unsafe {
-            (
-                &mut *self.frames.as_mut_ptr().byte_add(self.top),
-                &*self.slots.as_ptr().byte_add(self.top),
-            )
+            self.top = self.top.add(1);
+            // What it remembers holds only under the target that is now replaced.
+            self.top.add(1).as_mut().remembered = 0;
+            Some(self.top.as_mut())
         }
     }
 
-    /// The free frame above the innermost, its slot and a way to push it, unless the stack would have
-    /// to grow.
-    #[inline(always)]
-    pub fn next(&mut self) -> Option<(&mut Frame, &Slot, impl FnOnce())> {
-        let (at, top) = (self.top, &mut self.top);
-        (at != self.last).then(|| {
-            // SAFETY: `top` is the offset of a frame, and not of the last one.
-            let frame = unsafe { &mut *self.frames.as_mut_ptr().byte_add(at + FRAME) };
-            // SAFETY: there are as many slots, of the same size.
-            let slot = unsafe { &*self.slots.as_ptr().byte_add(at + FRAME) };
-            (frame, slot, move || *top = at + FRAME)
-        })
-    }
-
-    /// The innermost frame's parent, that frame and a way to pop it, unless it is the root.
-    #[inline(always)]
-    pub fn parent_and_top(&mut self) -> Option<(&mut [Frame; 2], impl FnOnce())> {
-        let (at, top) = (self.top.checked_sub(FRAME)?, &mut self.top);
-        // SAFETY: `at` is the offset of the frame before that at `top`.
-        let both = unsafe { &mut *self.frames.as_mut_ptr().byte_add(at).cast() };
-        let slots = &self.slots;
-        Some((both, move || {
-            // SAFETY: there is a slot for each frame, of the same size.
-            unsafe { &*slots.as_ptr().byte_add(at + FRAME) }.clear();
-            *top = at;
-        }))
-    }
-
+    /// Opens any frame. It is not on the board, and has no start yet.
     #[inline(always)]
     pub fn push(&mut self, token: Token, role: Role, target: Target) {
         if self.top == self.last {
             self.grow();
         }
-        self.top += FRAME;
-        *self.top() = Frame { token, role, target, ..Frame::ROOT };
-        self.top_and_slot().1.hide();
+        let Some(frame) = self.try_push() else { return };
+        *frame = Frame { token, role, target, slot: frame.slot, ..Frame::ROOT };
+        self.top_slot().hide();
+    }
+
+    /// Gives the innermost frame its start, and puts it on the board if it `is_shown`.
+    #[inline(always)]
+    pub fn start_top(&mut self, start: u64, is_shown: bool) {
+        // SAFETY: `top` is one of its frames.
+        unsafe { self.top.as_mut() }.start = start;
+        if is_shown {
+            self.top_slot().set_cell(self.top().target.index);
+            self.top_slot().show(start);
+        }
+    }
+
+    /// Closes the innermost span, if that is the one of `token`, is plain, and has lasted a short time.
+    #[inline(always)]
+    pub fn pop_plain(&mut self, token: Token, clock: &Clock) -> Option<Ended> {
+        let top = self.top;
+        // SAFETY: `top` is one of its frames.
+        let frame = unsafe { top.as_ref() };
+        if frame.token != token || frame.role != Role::Plain {
+            return None;
+        }
+        let (end, Frame { start, children, target, .. }) = (clock.counter(), *frame);
+        let length = clock.short_time_between(start, end)?;
+        if children > length {
+            // The counter has stepped back.
+            return None;
+        }
+        // SAFETY: the root is a visit.
+        unsafe { self.pop_unchecked(top, length) };
+        let (target, length, children) = (target.word(), length as u32, children as u32);
+        Some(Ended { start, end, target, length, children })
+    }
+
+    /// Takes out the innermost frame, and adds `time` to the children of its parent. The root stays.
+    #[inline(always)]
+    pub fn pop(&mut self, time: u64) {
+        if !self.is_empty() {
+            // SAFETY: it has just checked.
+            unsafe { self.pop_unchecked(self.top, time) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `top` must be the innermost frame, and not the root.
+    #[inline(always)]
+    unsafe fn pop_unchecked(&mut self, top: NonNull<Frame>, time: u64) {
+        // SAFETY: a frame precedes it, and `self.slots` keeps its slot.
+        let (parent, slot) = unsafe { (top.sub(1).as_mut(), top.as_ref().slot.as_ref()) };
+        parent.children = parent.children.wrapping_add(time);
+        // SAFETY: as above.
+        self.top = unsafe { top.sub(1) };
+        slot.clear();
+    }
+
+    #[inline(always)]
+    fn top_slot(&self) -> &Slot {
+        // SAFETY: `self.slots` keeps the slot of each of its frames.
+        unsafe { self.top().slot.as_ref() }
+    }
+
+    /// For when sites may lead elsewhere than they did.
+    pub fn forget_sites(&mut self) {
+        for frame in self.all_frames() {
+            frame.remembered = 0;
+        }
+    }
+
+    /// Takes the frame of `token` off the board, and gives a copy of it.
+    pub fn hide(&mut self, token: Token) -> Option<Frame> {
+        let at = self.frames().iter().rposition(|frame| frame.token == token)?;
+        self.slots[at].hide();
+        Some(self.frames()[at])
     }
 
     /// The older frames could not know that a call of their label would follow. Below a watched
     /// frame all are watched, so each is visited once.
     #[inline(never)]
     pub fn watch_open_spans(&mut self, claims: &mut Claims) {
-        let timed = self.frames[..=self.top / FRAME].iter_mut().rev().filter(|it| it.is_timed());
+        let depth = self.depth();
+        let timed = self.all_frames()[..=depth].iter_mut().rev().filter(|it| it.is_timed());
         for (depth, frame) in timed.enumerate() {
             if depth > 0 && frame.is_watched() {
                 break;
             }
             let is_recursive = matches!(frame.role, Role::General { is_recursive: true, .. });
             frame.role = Role::General { is_watched: true, is_recursive };
+            frame.remembered = 0;
             frame.claimed_before = claims.of(frame.target.index).claimed;
         }
     }
@@ -158,20 +282,17 @@ impl Stack {
     #[cold]
     fn grow(&mut self) {
         // It stops doubling at the limit, which the fast path thus cannot pass.
-        let length = self.frames.len();
-        self.frames.resize((2 * length).min(MOST_OPEN_SPANS + 1).max(length + 1), Frame::ROOT);
-        self.slots = self.board.resize(self.frames.len());
-        self.last = (self.frames.len() - 1) * FRAME;
+        let length = self.frames().len();
+        let room = (2 * length).min(MOST_OPEN_SPANS + 1).max(length + 1);
+        *self = Self::with_room(self.frames(), room, Arc::clone(&self.board));
     }
 
     /// `close`, for the innermost frame if it is not watched.
     #[inline(always)]
     pub fn close_innermost(&mut self, token: Token, end: u64, clock: &Clock) -> Option<Closed> {
         let frame = Some(*self.top()).filter(|it| it.token == token && !it.is_watched())?;
-        let ([parent, _], pop) = self.parent_and_top()?;
         let length = frame.time_until(end, clock);
-        parent.children = parent.children.wrapping_add(length);
-        pop();
+        self.pop(length);
         let host =
             Sample { self_time: length.saturating_sub(frame.children), ..Sample::whole(length) };
         Some((frame, Call::plain([frame.start, end], host, Shape::Span)))
@@ -180,7 +301,8 @@ impl Stack {
     /// Takes out a frame at tick `end`, and splits its time with the frames around and inside it.
     pub fn close(&mut self, token: Token, end: u64, claims: &mut Claims) -> Option<Closed> {
         let clock = &{ claims.clock };
-        let open = &mut self.frames[..=self.top / FRAME];
+        let depth = self.depth();
+        let open = &mut self.all_frames()[..=depth];
         let at = open.iter().rposition(|frame| frame.token == token)?;
         let [parent, frame, newer @ ..] = &mut open[at.checked_sub(1)?..] else { return None };
         let (frame, length) = (*frame, frame.time_until(end, clock));
@@ -195,15 +317,30 @@ impl Stack {
         let total = claimed.map_or(length, |(total, _)| total.min(length));
         let self_time = own.saturating_sub(frame.children).min(total);
         let shape = if newer.is_empty() { Shape::Span } else { Shape::Overlapping };
-        open[at..].rotate_left(1);
-        let slots = &self.slots[at..open.len()];
-        slots.windows(2).for_each(|pair| pair[0].copy_from(&pair[1]));
-        slots[slots.len() - 1].clear();
-        self.top -= FRAME;
+        self.remove(at);
         let is_recursive = matches!(frame.role, Role::General { is_recursive: true, .. });
         let own_until = claimed.map(|(_, until)| until);
         let call = Call::plain([frame.start, end], Sample { length, total, self_time }, shape);
         Some((frame, Call { is_recursive, own_until, ..call }))
+    }
+
+    /// Moves the newer frames down over the one at `at`.
+    fn remove(&mut self, at: usize) {
+        let depth = self.depth();
+        for at in at..depth {
+            let frames = self.all_frames();
+            frames[at] = Frame { remembered: 0, slot: frames[at].slot, ..frames[at + 1] };
+            frames[at + 1].remembered = 0;
+            self.slots[at].copy_from(&self.slots[at + 1]);
+        }
+        self.pop(0);
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        // SAFETY: the frames came from a box.
+        drop(unsafe { Box::from_raw(self.frames.as_ptr()) });
     }
 }
 
@@ -214,8 +351,26 @@ impl Frame {
         children: 0,
         target: Target::ROOT,
         role: Role::Visit,
+        remembered: 0,
+        slot: NonNull::dangling(),
         claimed_before: 0,
     };
+
+    #[inline(always)]
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// For a frame of a stack. The clock is read last, so that set-up is not in the span.
+    #[inline(always)]
+    fn begin_plainly(&mut self, thread: &Local, clock: &Clock) -> Token {
+        let token = Token::next_of(thread);
+        (self.token, self.children) = (token, 0);
+        self.start = clock.counter();
+        // SAFETY: a stack keeps the slot of each of its frames.
+        unsafe { self.slot.as_ref() }.show(self.start);
+        token
+    }
 
     #[inline(always)]
     pub fn is_timed(&self) -> bool {

@@ -25,6 +25,23 @@ impl Pages {
         self.page.0.push(slice);
     }
 
+    /// Adds the `slice` of each of the `calls`.
+    #[inline(always)]
+    pub fn extend<T>(
+        &mut self,
+        author: &Arc<Author>,
+        mut calls: &[T],
+        slice: impl Fn(&T) -> Slice,
+    ) {
+        while let [first, later @ ..] = calls {
+            self.add(author, slice(first));
+            let room = self.page.0.capacity() - self.page.0.len();
+            let fitting;
+            (fitting, calls) = later.split_at(room.min(later.len()));
+            self.page.0.extend(fitting.iter().map(&slice));
+        }
+    }
+
     pub fn add_detailed(&mut self, author: &Arc<Author>, slice: Slice, detail: Detail) {
         self.add(author, slice);
         self.details.push((self.page.0.len() - 1, detail));
