@@ -14,7 +14,9 @@ use super::record::{IdleLanes, Lane, Recording};
 use crate::backend::cuda;
 use crate::format::table::Table;
 use crate::summary::{Activity, DEFAULT_PREFIX, Summary};
-use crate::sys::{PerProcess, QuickMap, inherit, inside, lock, process, settings, stderr};
+use crate::sys::{
+    PerProcess, QuickMap, inherit, inside, lock, process, push_weak, settings, stderr,
+};
 
 /// Keeps a profiler open. When the last one goes, what it has not delivered is printed.
 pub type ProfilerRef = Arc<Profiler>;
@@ -93,13 +95,7 @@ impl Profiler {
         timer::add(&collector);
         let ((idle_lanes, is_closed), generation) = (Default::default(), process::generation());
         let profiler = Arc::new(Self { recording, collector, idle_lanes, is_closed, generation });
-        let mut all = lock(&ALL);
-        if all.len() == all.capacity() {
-            all.retain(|profiler| profiler.strong_count() > 0);
-            let live = all.len();
-            all.reserve(live);
-        }
-        all.push(Arc::downgrade(&profiler));
+        push_weak(&mut lock(&ALL), &profiler);
         profiler
     }
 

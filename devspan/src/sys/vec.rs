@@ -1,5 +1,7 @@
-//! Pushes on hot paths.
+//! Ways to push onto a vector: two for hot paths, and one for lists of weak references.
 #![allow(unsafe_code)]
+
+use std::sync::{Arc, Weak};
 
 /// `Vec::push` would build the value elsewhere first, in case the vector has to grow.
 #[inline(always)]
@@ -22,4 +24,13 @@ pub fn fetch_ahead<T>(all: &mut Vec<T>) {
         all.reserve(AHEAD);
         all.spare_capacity_mut()[..AHEAD].fill_with(std::mem::MaybeUninit::zeroed);
     }
+}
+
+/// Drops the dead references whenever the list is full, so that it grows only with the live ones.
+pub fn push_weak<T>(all: &mut Vec<Weak<T>>, new: &Arc<T>) {
+    if all.len() == all.capacity() {
+        all.retain(|known| known.strong_count() > 0);
+        all.reserve(all.len());
+    }
+    all.push(Arc::downgrade(new));
 }

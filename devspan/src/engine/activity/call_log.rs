@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 use crate::backend::cupti::{Function, buffers};
 use crate::engine::model::{Epoch, Exchange, NodeId, Tally};
 use crate::engine::output::{Author, ProfilerInfo};
-use crate::sys::{QuickMap, fetch_ahead, lock, push_in_place};
+use crate::sys::{QuickMap, fetch_ahead, lock, push_in_place, push_weak};
 
 /// Past this many calls that the tracker has not taken, launches count as lost.
 const MOST_UNTAKEN: usize = 1 << 16;
@@ -112,7 +112,7 @@ impl Inbox {
     pub fn add_log(self: &Arc<Self>) -> Arc<CallLog> {
         let (tail, (in_call, settled)) = (Exchange::new(Box::default()), Default::default());
         let log = Arc::new(CallLog { inbox: Arc::clone(self), tail, in_call, settled });
-        lock(&self.logs).push(Arc::downgrade(&log));
+        push_weak(&mut lock(&self.logs), &log);
         lock(&NEW_LOGS).push(Arc::clone(&log));
         log
     }
@@ -206,5 +206,20 @@ impl Awaited {
     pub fn is_over(&mut self) -> bool {
         self.0.retain(|(log, count)| log.settled.load(Acquire) < *count);
         self.0.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_inbox_forgets_the_logs_of_lanes_that_have_gone() {
+        let inbox = Arc::new(Inbox::new(Arc::new(ProfilerInfo::new(None, Some(|| 0)))));
+        for _ in 0..1_000 {
+            let log = inbox.add_log();
+            lock(&NEW_LOGS).retain(|new| !Arc::ptr_eq(new, &log));
+        }
+        assert!(lock(&inbox.logs).len() < 10);
     }
 }

@@ -9,7 +9,7 @@ use super::collector::{Collector, Polling};
 use super::plan::{Audience, Plan};
 use super::{delivery, saving, windows};
 use crate::engine::output::{RUN_FILE, TIMELINE, os, timeline};
-use crate::sys::{PerProcess, inherit, inside, lock, process, settings, stderr};
+use crate::sys::{PerProcess, inherit, inside, lock, process, push_weak, settings, stderr};
 
 /// A span is saved at the second look after it at the latest.
 const SAVE_EVERY: Duration = Duration::from_millis(400);
@@ -55,12 +55,7 @@ struct Schedule(Vec<(Job, Duration, Instant)>);
 pub fn add(collector: &Arc<Mutex<Collector>>) {
     let mut state = lock(&TIMER.state);
     windows::follow(&mut lock(collector), &state.plan);
-    if state.collectors.len() == state.collectors.capacity() {
-        state.collectors.retain(|collector| collector.strong_count() > 0);
-        let live = state.collectors.len();
-        state.collectors.reserve(live);
-    }
-    state.collectors.push(Arc::downgrade(collector));
+    push_weak(&mut state.collectors, collector);
     if !state.is_running {
         wake(&mut state);
     }
