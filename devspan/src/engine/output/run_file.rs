@@ -82,7 +82,8 @@ impl Writer<Line> for RunFile {
             let standing = Standing { profiler_id, is_warmup: iteration.is_warmup, is_unfinished };
             write_folded(file, &summary, standing);
         }
-        if iteration.stage == Stage::Open {
+        // An empty window gets no later line, which would take it out of the table again.
+        if iteration.stage == Stage::Open && !is_empty {
             self.unfinished.insert(profiler_id, summary);
         }
         if file.is_worth_a_write() { self.put(file, false) } else { Ok(()) }
@@ -158,5 +159,27 @@ impl Payload for Line {
 
     fn is_vital(&self) -> bool {
         self.iteration.stage != Stage::Finished
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_kept_of_a_profiler_that_was_flushed_in_an_empty_window() {
+        let unwritten = std::fs::File::open(std::env::current_exe().unwrap()).unwrap();
+        let mut file = OutFile::of_guest(unwritten, Default::default());
+        let iteration = IterationInfo {
+            number: 0,
+            ticks: [0; 2],
+            is_warmup: false,
+            is_window: true,
+            stage: Stage::Open,
+        };
+        let mut writer = RunFile::default();
+        let line = Line { profiler_id: 1, iteration, summary: RawSummary::default() };
+        writer.write(line, &mut file).unwrap();
+        assert!(writer.unfinished.is_empty());
     }
 }
