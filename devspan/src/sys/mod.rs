@@ -1,5 +1,6 @@
 //! What devspan asks of the operating system and the standard library.
 
+pub mod background;
 #[cfg(any(not(unix), test))]
 mod courier;
 #[cfg(unix)]

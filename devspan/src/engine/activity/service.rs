@@ -10,9 +10,8 @@ use super::call_log::{Awaited, IS_ASLEEP, Inbox};
 use super::tracker::{GiveUp, Reports, Tracker};
 use crate::backend::cupti::{Cupti, Observer, Subscriber, buffers};
 use crate::engine::model::switches;
-use crate::engine::output::os;
 use crate::error::{Error, ErrorKind};
-use crate::sys::{inside, lock, process, stderr};
+use crate::sys::{background, inside, lock, process, stderr};
 
 const REST: Duration = Duration::from_millis(5);
 /// A reader gives up when no buffer that it waits for has come back for this long.
@@ -163,7 +162,7 @@ fn wait_for_round(round: u64) {
 
 fn start_thread() -> Result<(), Error> {
     if buffers::READER.get().is_none() {
-        let spawned = os::spawn("devspan-kernels", serve);
+        let spawned = background::spawn("devspan-kernels", serve);
         let failed =
             |error| Error::new(ErrorKind::Unsupported, format!("cannot start a thread: {error}"));
         let _ = buffers::READER.set(spawned.map_err(failed)?);
@@ -172,7 +171,7 @@ fn start_thread() -> Result<(), Error> {
 }
 
 fn serve() {
-    os::stay_in_background();
+    background::yield_to_the_program();
     loop {
         // Whoever appends to a log after this round has looked at it finds the flag set.
         let may_sleep = is_idle();

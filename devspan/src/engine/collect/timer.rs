@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 use super::collector::{Collector, Polling};
 use super::plan::{Audience, Plan};
 use super::{delivery, saving, windows};
-use crate::engine::output::{RUN_FILE, TIMELINE, os, timeline};
-use crate::sys::{PerProcess, inherit, inside, lock, process, push_weak, settings, stderr};
+use crate::engine::output::{RUN_FILE, TIMELINE, timeline};
+use crate::sys::{
+    PerProcess, background, inherit, inside, lock, process, push_weak, settings, stderr,
+};
 
 /// A span is saved at the second look after it at the latest.
 const SAVE_EVERY: Duration = Duration::from_millis(400);
@@ -89,7 +91,7 @@ fn wake(state: &mut State) {
     TIMER.has_changed.notify_one();
     if !state.is_running && !jobs(&state.plan).is_empty() {
         state.is_running = true;
-        if let Err(error) = os::spawn_outside("devspan-timer", serve) {
+        if let Err(error) = background::spawn_outside("devspan-timer", serve) {
             stderr::warn_once(format!("only reading calls read the profilers: {error}."));
         }
     }
@@ -102,7 +104,7 @@ fn jobs(plan: &Plan) -> Vec<(Job, Duration)> {
 }
 
 fn serve() {
-    os::stay_in_background();
+    background::yield_to_the_program();
     let mut schedule = Schedule::default();
     while !process::is_exiting() {
         let mut complete = Vec::new();

@@ -10,7 +10,7 @@ mod file;
 pub mod files;
 mod fold;
 mod info;
-pub mod os;
+mod os;
 mod outlet;
 mod padded;
 pub mod run_file;

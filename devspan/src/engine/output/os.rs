@@ -3,42 +3,14 @@
 
 pub use system::{duplicate_if_shared, host_name, is_same, thread_name, try_lock};
 
-/// Starts a thread of devspan's, which may outlive the library's unloading and takes no signal.
-pub fn spawn(
-    name: &str,
-    serve: impl FnOnce() + Send + 'static,
-) -> std::io::Result<std::thread::Thread> {
-    spawn_outside(name, || _ = crate::sys::inside::run(serve))
-}
-
-/// Like `spawn`, for a thread that also runs the program's code, whose spans are recorded.
-pub fn spawn_outside(
-    name: &str,
-    serve: impl FnOnce() + Send + 'static,
-) -> std::io::Result<std::thread::Thread> {
-    crate::sys::library::pin();
-    let builder = std::thread::Builder::new().name(name.into());
-    let spawned = system::without_signals(|| builder.spawn(serve));
-    Ok(spawned?.thread().clone())
-}
-
-/// Keeps the calling thread from taking the core of whichever thread wakes it.
-pub fn stay_in_background() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the thread is alive, and zeros are the parameters that this policy takes.
-    unsafe {
-        libc::pthread_setschedparam(libc::pthread_self(), libc::SCHED_BATCH, &std::mem::zeroed())
-    };
-}
-
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod system {
     use std::ffi::CStr;
     use std::fs::File;
+    use std::io;
     use std::os::fd::{AsRawFd, FromRawFd, RawFd};
     use std::os::unix::fs::MetadataExt;
     use std::path::Path;
-    use std::{io, mem, ptr};
 
     pub fn host_name() -> String {
         // SAFETY: it writes no more than `len` bytes.
@@ -91,22 +63,6 @@ mod system {
     pub fn is_same(file: &File, other: &std::fs::Metadata) -> bool {
         file.metadata().is_ok_and(|own| (own.dev(), own.ino()) == (other.dev(), other.ino()))
     }
-
-    /// A thread that `spawn` starts takes none of the program's signals. A closed pipe or a limit on
-    /// file size gives it an error instead of ending the process.
-    pub fn without_signals<R>(spawn: impl FnOnce() -> R) -> R {
-        // SAFETY: both sets are plain data, and valid for each call.
-        let before = unsafe {
-            let (mut all, mut before) = (mem::zeroed(), mem::zeroed());
-            libc::sigfillset(&mut all);
-            libc::pthread_sigmask(libc::SIG_BLOCK, &all, &mut before);
-            before
-        };
-        let spawned = spawn();
-        // SAFETY: `before` is the set that this thread had.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
-        spawned
-    }
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
@@ -127,9 +83,5 @@ mod system {
 
     pub fn try_lock(_: &std::fs::File) -> bool {
         true
-    }
-
-    pub fn without_signals<R>(spawn: impl FnOnce() -> R) -> R {
-        spawn()
     }
 }

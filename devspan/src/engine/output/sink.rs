@@ -10,9 +10,8 @@ use std::{io, mem};
 
 use super::destination::Destination;
 use super::file::OutFile;
-use super::os;
 use crate::sys::patience::{GLANCE, PATIENCE, Wait};
-use crate::sys::{lock, process, stderr};
+use crate::sys::{background, lock, process, stderr};
 
 /// The bytes that may wait for the writer. As many again may be in its hands.
 const MOST_BACKLOG: usize = 32 << 20;
@@ -112,7 +111,7 @@ impl<T: Payload> Sink<T> {
             }
             own.end(own.serve(to, writer));
         };
-        if let Err(error) = os::spawn("devspan-writer", serve) {
+        if let Err(error) = background::spawn("devspan-writer", serve) {
             sink.end(Err(error));
         }
         sink
@@ -190,7 +189,7 @@ impl<T: Payload> Sink<T> {
     }
 
     fn serve(&self, to: Target, mut writer: Box<dyn Writer<T>>) -> io::Result<()> {
-        os::stay_in_background();
+        background::yield_to_the_program();
         let writes = Arc::clone(&self.writes);
         let mut file = match to {
             Target::File(to) => OutFile::open(&to, writes)?,

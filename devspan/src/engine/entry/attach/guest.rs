@@ -16,10 +16,10 @@ use crate::attach::{self, LONGEST_LINE, Request};
 use crate::engine::activity::service;
 use crate::engine::collect::{Plan, Viewer, timer};
 use crate::engine::entry::kernels;
-use crate::engine::output::{Payload, RunFile, Sink, TIMELINE, Target, Writer, os, timeline};
+use crate::engine::output::{Payload, RunFile, Sink, TIMELINE, Target, Writer, timeline};
 use crate::engine::profiler;
 use crate::sys::patience::PATIENCE;
-use crate::sys::{OnDrop, PerProcess, inside, process, settings};
+use crate::sys::{OnDrop, PerProcess, background, inside, process, settings};
 
 const MOST_GUESTS: usize = 8;
 /// A guest's thread looks this often whether its writer has given up, or the process is ending.
@@ -34,7 +34,9 @@ pub fn listen() -> Result<(), String> {
     let (listener, path) = socket::bind()?;
     PATH.get().get_or_init(|| path);
     process::at_exit(leave);
-    os::spawn("devspan-listener", move || accept(&listener)).map(drop).map_err(|it| it.to_string())
+    background::spawn("devspan-listener", move || accept(&listener))
+        .map(drop)
+        .map_err(|it| it.to_string())
 }
 
 extern "C" fn leave() {
@@ -47,7 +49,7 @@ extern "C" fn leave() {
 }
 
 fn accept(listener: &Listener) {
-    os::stay_in_background();
+    background::yield_to_the_program();
     while let Some(client) = listener.accept() {
         // The program has used up its descriptors or its memory for now.
         let Ok(client) = client.inspect_err(|_| sleep(GLANCE)) else { continue };
@@ -58,7 +60,7 @@ fn accept(listener: &Listener) {
             sleep(Duration::from_millis(1));
             continue;
         }
-        let _ = os::spawn("devspan-guest", move || {
+        let _ = background::spawn("devspan-guest", move || {
             let _place = place;
             let _ = serve(&client);
             // A forked child may hold a copy of the descriptor.
@@ -72,7 +74,7 @@ fn refuse(mut client: &UnixStream, reason: &str) -> io::Result<()> {
 }
 
 fn serve(client: &UnixStream) -> io::Result<()> {
-    os::stay_in_background();
+    background::yield_to_the_program();
     client.set_read_timeout(Some(GLANCE))?;
     client.set_write_timeout(Some(PATIENCE))?;
     match Request::parse(&first_line(client)?) {
