@@ -114,7 +114,8 @@ impl Profiler {
     pub fn set_enabled(&self, is_on: bool) {
         if self.is_inherited() {
             return;
-        } else if is_on {
+        }
+        if is_on {
             HAS_BEEN_ON.store(true, Relaxed);
             inside::run(start_files);
         }
@@ -184,7 +185,9 @@ impl Profiler {
     fn wait(&self, iteration: Option<u64>, calls: impl FnOnce() -> Awaited) {
         inside::run(|| {
             let calls = calls();
-            self.recording.logs.all().iter().for_each(|log| log.wait(iteration));
+            for log in self.recording.logs.all() {
+                log.wait(iteration);
+            }
             service::wait(&self.recording.inbox, calls);
         });
     }
@@ -287,6 +290,8 @@ pub fn all() -> Vec<ProfilerRef> {
 
 extern "C" fn close_all() {
     process::note_exiting();
-    all().iter().for_each(|profiler| profiler.close());
+    for profiler in &all() {
+        profiler.close();
+    }
     inside::run(|| files::complete(true));
 }

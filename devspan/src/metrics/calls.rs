@@ -60,7 +60,9 @@ mod tests {
 
     fn stats(lengths: impl Iterator<Item = u64>) -> Stats {
         let mut stats = None;
-        lengths.for_each(|length| _ = Stats::add(&mut stats, Sample::whole(length)));
+        for length in lengths {
+            Stats::add(&mut stats, Sample::whole(length));
+        }
         stats.unwrap()
     }
 

@@ -35,7 +35,9 @@ pub fn sample(name: &'static str, labels: &[Label], time: Duration) {
 pub fn samples(name: &'static str, labels: &[Label], lengths: &[(Duration, usize)]) {
     in_each_version!(it => {
         let histogram = it::histogram!(name, convert(labels, it::Label::new));
-        lengths.iter().for_each(|&(length, times)| histogram.record_many(length, times))
+        for &(length, times) in lengths {
+            histogram.record_many(length, times);
+        }
     });
 }
 

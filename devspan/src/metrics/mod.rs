@@ -79,7 +79,9 @@ pub fn stop() {
 
 fn listen(register: impl FnOnce() -> Vec<ListenerId>) {
     let mut listeners = LISTENERS.lock().unwrap_or_else(PoisonError::into_inner);
-    listeners.iter().for_each(|&id| _ = monitoring::unregister(id));
+    for &id in listeners.iter() {
+        monitoring::unregister(id);
+    }
     *listeners = register();
     engine::set_exporting(!listeners.is_empty());
 }

@@ -43,7 +43,9 @@ impl<'a> Diagnosis<'a> {
         let mut figures = vec![(Activity::default(), None); paths.len()];
         for (path, measures) in parts.filter(|&(path, _)| !paths[path].is_interval) {
             let (activity, host) = &mut figures[path];
-            measures.details.activity.iter().for_each(|more| activity.0.include(&more.0));
+            if let Some(more) = &measures.details.activity {
+                activity.0.include(&more.0);
+            }
             let busy = &measures.details.busy;
             Stats::merge(host, if busy.is_some() { busy } else { &measures.host });
         }
@@ -160,7 +162,9 @@ impl<'a> Diagnosis<'a> {
         });
         let mut blame = blame::own_gaps([whole].into_iter().chain(suspects).collect());
         let outside = blame[0] as u64;
-        (0..self.paths.len()).rev().for_each(|at| blame[parent(at)] += blame[at + 1]);
+        for at in (0..self.paths.len()).rev() {
+            blame[parent(at)] += blame[at + 1];
+        }
 
         let by_label =
             self.by_label(|sum: &mut u64, at| *sum = sum.saturating_add(blame[at + 1] as u64));

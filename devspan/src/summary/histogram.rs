@@ -79,10 +79,14 @@ impl Histogram {
             let first = usize::from(*first);
             outside = more.find(|&bucket| {
                 let count = counts.get_mut(usize::from(bucket).wrapping_sub(first));
-                count.map(|count| *count = count.wrapping_add(1)).is_none()
+                let Some(count) = count else { return true };
+                *count = count.wrapping_add(1);
+                false
             });
         }
-        outside.into_iter().chain(more).for_each(|bucket| self.add_to(bucket));
+        for bucket in outside.into_iter().chain(more) {
+            self.add_to(bucket);
+        }
     }
 
     /// The buckets that are not empty, as `(bucket, count)` in rising order.
@@ -218,13 +222,16 @@ mod tests {
         let values = |range: core::ops::Range<u64>| range.map(|at| spread(at % 23));
         let of = |range| {
             let mut histogram = Histogram::default();
-            values(range).for_each(|value| histogram.add(value));
+            for value in values(range) {
+                histogram.add(value);
+            }
             histogram
         };
         for (split, end) in (0..40).flat_map(|end| (0..=end).map(move |split| (split, end))) {
             let mut counts = BTreeMap::new();
-            values(0..end)
-                .for_each(|value| *counts.entry(bucket_of(value) as u16).or_default() += 1);
+            for value in values(0..end) {
+                *counts.entry(bucket_of(value) as u16).or_default() += 1;
+            }
             let expected = Vec::from_iter(counts);
 
             let mut merged = of(0..split);

@@ -68,7 +68,9 @@ impl Clocks {
 /// Leaves the calls, their lengths and their self time.
 fn without(Clocks([host, busy, device, cpu, activity]): Clocks, mut inner: Measures) -> Measures {
     let clear = |stats: &mut Option<Stats>, is_inner| {
-        stats.iter_mut().filter(|_| is_inner).for_each(|stats| stats.0.total = 0);
+        if is_inner && let Some(stats) = stats {
+            stats.0.total = 0;
+        }
     };
     clear(&mut inner.host, host);
     let Some(details) = inner.details.if_any() else { return inner };

@@ -130,9 +130,13 @@ fn largest_first(mut totals: Vec<u64>) -> Vec<u64> {
         return order;
     }
     // Plain integers sort several times faster than pairs.
-    (0..).zip(&mut totals).for_each(|(index, total)| *total = !*total << index_bits | index);
+    for (index, total) in (0..).zip(&mut totals) {
+        *total = !*total << index_bits | index;
+    }
     totals.sort_unstable();
-    totals.iter_mut().for_each(|packed| *packed &= (1 << index_bits) - 1);
+    for packed in &mut totals {
+        *packed &= (1 << index_bits) - 1;
+    }
     totals
 }
 

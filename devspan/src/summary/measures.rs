@@ -272,6 +272,8 @@ impl PartialEq for LazyDetails {
 pub fn add_work(sums: &mut [u128; 3], more: [impl Into<u128>; 3]) {
     let more = more.map(Into::into);
     if more[0] | more[1] | more[2] != 0 {
-        sums.iter_mut().zip(more).for_each(|(sum, more)| *sum = sum.saturating_add(more));
+        for (sum, more) in sums.iter_mut().zip(more) {
+            *sum = sum.saturating_add(more);
+        }
     }
 }

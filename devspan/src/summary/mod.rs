@@ -74,7 +74,9 @@ impl Summary {
         let (rows, layout) = (layout.rows(parts), (!parts.is_empty()).then_some(layout));
         let mut summary = Self { heading, rows, layout, conclusions: None };
         if let Some(whole) = summary.heading.activity.as_deref() {
-            summary.rows.all.iter_mut().for_each(|row| row.measures.settle_activity());
+            for row in &mut summary.rows.all {
+                row.measures.settle_activity();
+            }
             summary.conclusions = Some(summary.conclude(whole));
         }
         summary

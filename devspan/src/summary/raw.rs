@@ -48,10 +48,13 @@ impl RawSummary {
 
     /// Turns the sums of activity, its own and those of its `parts`, into what a summary shows.
     pub(super) fn settle_activity(&mut self, parts: &mut [impl AsMut<Measures>]) {
-        let is_totals = self.totals_of.is_some() || self.is_window;
-        let of_parts = parts.iter_mut().filter_map(|part| part.as_mut().details.if_any());
-        let all = of_parts.map(|details| &mut details.activity).chain([&mut self.activity]);
-        all.flatten().filter(|_| is_totals).for_each(|it| it.0.sums.join_iterations());
+        if self.totals_of.is_some() || self.is_window {
+            let of_parts = parts.iter_mut().filter_map(|part| part.as_mut().details.if_any());
+            let all = of_parts.map(|details| &mut details.activity).chain([&mut self.activity]);
+            for activity in all.flatten() {
+                activity.0.sums.join_iterations();
+            }
+        }
         if let Some(Activity(RawActivity { sums, devices, .. })) = self.activity.as_deref_mut() {
             let time = sums.watched_time.saturating_mul((*devices).max(1));
             sums.take_in_carried_idle(time.saturating_sub(sums.active));

@@ -39,12 +39,16 @@ impl Jobs {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        other.0.iter().for_each(|&(thread, nanos)| self.add(thread, nanos));
+        for &(thread, nanos) in &other.0 {
+            self.add(thread, nanos);
+        }
     }
 
     pub fn rank(&mut self) {
         self.0.sort_unstable_by_key(|&(_, nanos)| core::cmp::Reverse(nanos));
-        self.0.iter_mut().zip(0..).for_each(|((thread, _), rank)| *thread = rank);
+        for ((thread, _), rank) in self.0.iter_mut().zip(0..) {
+            *thread = rank;
+        }
     }
 
     pub fn times(&self) -> impl Iterator<Item = u128> {

@@ -20,7 +20,14 @@ struct State {
 impl Courier {
     pub fn start(mut write: impl FnMut(&str) + Send + 'static) -> std::io::Result<Self> {
         let ((texts, to_write), (done, written)) = (mpsc::channel::<String>(), mpsc::channel());
-        let serve = move || to_write.iter().try_for_each(|text| (write(&text), done.send(())).1);
+        let serve = move || {
+            for text in to_write {
+                write(&text);
+                if done.send(()).is_err() {
+                    break;
+                }
+            }
+        };
         super::library::pin();
         std::thread::Builder::new().name("devspan-stderr".into()).spawn(serve)?;
         Ok(Self(Mutex::new(State { texts, written, is_stalled: false, left_out: 0 })))

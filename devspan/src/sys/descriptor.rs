@@ -154,7 +154,9 @@ fn set_of(signals: &[libc::c_int]) -> libc::sigset_t {
     unsafe {
         let mut set = mem::zeroed();
         libc::sigemptyset(&mut set);
-        signals.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
+        for &signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
         set
     }
 }

@@ -107,7 +107,9 @@ impl Grid {
             }
         }
         for Column { cells, width, .. } in &mut self.columns {
-            cells.iter_mut().for_each(|cell| *cell = shortened(cell, *width));
+            for cell in cells.iter_mut() {
+                *cell = shortened(cell, *width);
+            }
         }
     }
 }

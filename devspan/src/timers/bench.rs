@@ -111,7 +111,9 @@ impl Rounds<'_> {
     fn run(&mut self, calls: usize, is_gated: bool) -> Result<Option<Vec<Duration>>, Error> {
         let mut queue_calls = || {
             let events = (0..=calls).map(|call| {
-                (call > 0).then(&mut *self.launch);
+                if call > 0 {
+                    (self.launch)();
+                }
                 Recorded::on(self.stream)
             });
             events.collect::<Result<Vec<_>, _>>()
@@ -124,7 +126,9 @@ impl Rounds<'_> {
         };
         events[calls].wait()?;
         let times: Result<_, _> = events.windows(2).map(|pair| pair[1].since(&pair[0])).collect();
-        events.into_iter().for_each(Recorded::recycle);
+        for event in events {
+            event.recycle();
+        }
         was_in_time.then_some(times).transpose()
     }
 }

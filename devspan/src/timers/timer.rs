@@ -114,7 +114,8 @@ impl StoppedTimer {
 
     fn read(start: Recorded, end: Recorded) -> Result<Duration, Error> {
         let time = end.since(&start);
-        [start, end].into_iter().for_each(Recorded::recycle);
+        start.recycle();
+        end.recycle();
         time
     }
 }

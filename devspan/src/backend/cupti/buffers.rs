@@ -74,7 +74,9 @@ pub fn abandon_all() {
 }
 
 pub fn wake_reader() {
-    READER.get().into_iter().for_each(Thread::unpark);
+    if let Some(reader) = READER.get() {
+        reader.unpark();
+    }
 }
 
 impl Pool {
@@ -138,16 +140,19 @@ pub(super) unsafe extern "system" fn complete(
         let mut words = with_lock(&POOL, |pool| {
             let words = pool.numbers.remove(&buffer.addr()).and_then(|it| pool.lent.remove(&it));
             pool.state.lent_bytes -= words.as_ref().map_or(0, |words| 8 * words.len());
-            match pool.delivered.len() < MOST_DELIVERED {
-                true => pool.delivered.extend(records),
-                false => pool.dropped += records.len() as u64,
+            if pool.delivered.len() < MOST_DELIVERED {
+                pool.delivered.extend(records);
+            } else {
+                pool.dropped += records.len() as u64;
             }
             words.unwrap_or_default()
         });
         if 8 * words.len() == MOST_RECORDS * abi::LONGEST_RECORD {
             words.fill(0);
             with_lock(&POOL, |pool| {
-                pool.spare.extend((pool.spare.len() < MOST_SPARE).then_some(words))
+                if pool.spare.len() < MOST_SPARE {
+                    pool.spare.push(words);
+                }
             });
         }
     });

@@ -49,14 +49,18 @@ impl Accounts {
     }
 
     pub fn deliver(&mut self) {
-        self.sheets.drain(..).for_each(Sheet::deliver);
+        for sheet in self.sheets.drain(..) {
+            sheet.deliver();
+        }
         self.sheet_of.clear();
         self.replayed.clear();
     }
 
     /// To be called when work may have gone unseen, so that the next gap is not measured across it.
     pub fn forget_the_latest_work(&mut self) {
-        self.devices.iter_mut().for_each(|(history, _)| history.latest = None);
+        for (history, _) in &mut self.devices {
+            history.latest = None;
+        }
     }
 
     /// Counts a record of the call `pending`, and gives its node. Records must come in order of start.
@@ -166,23 +170,25 @@ impl Accounts {
     fn count_overlap(&mut self, ran: Ran, inbox: &Arc<Inbox>, feeds: &[Feed]) {
         let others = std::mem::take(&mut self.others);
         let mut credit = |owner: Option<Owner>, nanos| {
-            let Owner { profiler, iteration, node } = owner?;
-            let feed = feeds.iter().find(|feed| feed.inbox.info.id == profiler)?;
-            self.sheet(&feed.inbox, iteration).at(node).sums.communication_overlapped += nanos;
-            Some(())
+            if let Some(Owner { profiler, iteration, node }) = owner
+                && let Some(feed) = feeds.iter().find(|feed| feed.inbox.info.id == profiler)
+            {
+                self.sheet(&feed.inbox, iteration).at(node).sums.communication_overlapped += nanos;
+            }
         };
         // A moment of communication belongs to the kernel that began first.
         if ran.is_communication {
             let taken = covered(ran.time, others.iter().filter(|other| other.is_communication));
             credit(ran.owner, covered(ran.time, others.iter()) - taken);
-        }
-        for (other, at) in
-            others.iter().zip(0..).filter(|it| it.0.is_communication && !ran.is_communication)
-        {
-            let both = [ran.time[0].max(other.time[0]), ran.time[1].min(other.time[1])];
-            let counted =
-                others.iter().zip(0..).filter(|&(it, index)| !it.is_communication || index < at);
-            credit(other.owner, both[1] - both[0] - covered(both, counted.map(|(it, _)| it)));
+        } else {
+            for (at, other) in others.iter().enumerate().filter(|(_, it)| it.is_communication) {
+                let both = [ran.time[0].max(other.time[0]), ran.time[1].min(other.time[1])];
+                let counted = others
+                    .iter()
+                    .enumerate()
+                    .filter(|&(index, it)| !it.is_communication || index < at);
+                credit(other.owner, both[1] - both[0] - covered(both, counted.map(|(_, it)| it)));
+            }
         }
         if let Some(owner) = ran.owner {
             add_overlaps(

@@ -175,20 +175,18 @@ impl CallLog {
 impl Call {
     /// One at `node` about which nothing else is known.
     pub fn bare(function: &'static Function, correlation: u32, node: NodeId) -> Self {
-        let (ticks, returned, is_drawn, stays, iteration, iteration_began) = Default::default();
-        let (innermost, holder, node) = (node, node, Some(node));
         Self {
             function,
             correlation,
-            node,
-            innermost,
-            holder,
-            ticks,
-            returned,
-            is_drawn,
-            stays,
-            iteration,
-            iteration_began,
+            node: Some(node),
+            innermost: node,
+            holder: node,
+            ticks: [0; 2],
+            returned: 0,
+            is_drawn: false,
+            stays: 0,
+            iteration: 0,
+            iteration_began: 0,
         }
     }
 }
@@ -197,7 +195,9 @@ impl TurnedAway {
     #[cold]
     fn add(&mut self, iteration: u64, node: Option<NodeId>, correlation: u32) {
         self.latest = correlation;
-        node.into_iter().for_each(|node| *self.counts.entry((iteration, node)).or_default() += 1);
+        if let Some(node) = node {
+            *self.counts.entry((iteration, node)).or_default() += 1;
+        }
     }
 }
 

@@ -64,24 +64,21 @@ pub struct Wait {
 
 impl Feed {
     pub fn new(log: Arc<CallLog>) -> Self {
-        let (author, calls, first, stays, first_stay, records) = Default::default();
-        let ((devices, marks, wait, has_lost_work, spare), stuck_since) =
-            (Default::default(), Instant::now());
         Self {
             inbox: Arc::clone(&log.inbox),
             log,
-            author,
-            calls,
-            first,
-            stuck_since,
-            stays,
-            first_stay,
-            records,
-            devices,
-            marks,
-            wait,
-            has_lost_work,
-            spare,
+            author: None,
+            calls: VecDeque::new(),
+            first: 0,
+            stuck_since: Instant::now(),
+            stays: VecDeque::new(),
+            first_stay: 0,
+            records: Vec::new(),
+            devices: 0,
+            marks: VecDeque::new(),
+            wait: None,
+            has_lost_work: false,
+            spare: Vec::new(),
         }
     }
 
@@ -98,20 +95,18 @@ impl Feed {
             self.stuck_since = Instant::now();
         }
         self.calls.extend(self.spare.drain(..).map(|call| {
-            let (first_stay, has_waited) = (next_stay, call.function.always_waits);
+            let first_stay = next_stay;
             next_stay += u64::from(call.stays);
-            let (has_record, lacks_work, after, has_false_gaps, has_begun, flow) =
-                Default::default();
             Pending {
                 call,
                 first_stay,
-                has_record,
-                has_waited,
-                lacks_work,
-                after,
-                has_false_gaps,
-                has_begun,
-                flow,
+                has_record: false,
+                has_waited: call.function.always_waits,
+                lacks_work: false,
+                after: None,
+                has_false_gaps: false,
+                has_begun: false,
+                flow: 0,
             }
         }));
         turned_away

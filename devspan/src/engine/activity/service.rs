@@ -44,7 +44,9 @@ pub fn was_asked_for() -> bool {
 
 /// For a forked child, which must leave CUPTI and the tracker alone.
 pub extern "C" fn forget() {
-    [&IS_ON, &WAS_ASKED_FOR, &IS_SUBSCRIBED].into_iter().for_each(|it| it.store(false, SeqCst));
+    for flag in [&IS_ON, &WAS_ASKED_FOR, &IS_SUBSCRIBED] {
+        flag.store(false, SeqCst);
+    }
     HAS_STOPPED.fetch_or(process::has_inherited_drivers(), SeqCst);
 }
 
@@ -76,8 +78,13 @@ pub fn switch_on<O: Observer>(before: impl FnOnce()) -> Result<(), Error> {
 
 /// Calls `before` if it was on. Work that has been launched is still counted.
 pub fn switch_off(before: impl FnOnce()) {
-    let kept = is_on().then(|| lock(&SUBSCRIBER));
-    if let Some(subscriber) = kept.as_deref().and_then(Option::as_ref).filter(|_| is_on()) {
+    if !is_on() {
+        return;
+    }
+    let kept = lock(&SUBSCRIBER);
+    if let Some(subscriber) = &*kept
+        && is_on()
+    {
         before();
         IS_ON.store(false, Relaxed);
         switches::changed();
@@ -177,7 +184,11 @@ fn serve() {
         let may_sleep = is_idle();
         IS_ASLEEP.store(may_sleep, SeqCst);
         let round = BEGUN.fetch_add(1, SeqCst) + 1;
-        Cupti::loaded().filter(|_| !HAS_STOPPED.load(SeqCst)).into_iter().for_each(work);
+        if let Some(cupti) = Cupti::loaded()
+            && !HAS_STOPPED.load(SeqCst)
+        {
+            do_round(cupti);
+        }
         *lock(&ENDED.0) = round;
         ENDED.1.notify_all();
         if may_sleep && is_idle() {
@@ -195,8 +206,7 @@ fn is_idle() -> bool {
     HAS_STOPPED.load(SeqCst) || (!awaits_buffers && lock(&TRACKER).is_idle())
 }
 
-/// Does one round.
-fn work(cupti: &Cupti) {
+fn do_round(cupti: &Cupti) {
     // Once another tool has subscribed, the records are its own.
     let dropped = if IS_SUBSCRIBED.load(SeqCst) { cupti.flush() } else { 0 };
     let has_failed = cupti.has_failed.load(Relaxed);
@@ -214,7 +224,9 @@ fn work(cupti: &Cupti) {
     }
     let (is_keeping, lent) = (IS_KEEPING_RECORDS.load(Relaxed), buffers::state().lent_bytes);
     let wants_records = lent < if is_keeping { MOST_LENT_BYTES } else { MOST_LENT_BYTES / 2 };
-    if let Some(subscriber) = kept.as_ref().filter(|_| wants_records != is_keeping) {
+    if let Some(subscriber) = &*kept
+        && wants_records != is_keeping
+    {
         IS_KEEPING_RECORDS.store(false, Relaxed);
         let _ = subscriber.keep_records(wants_records);
         if wants_records {

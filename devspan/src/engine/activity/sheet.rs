@@ -61,10 +61,14 @@ impl Sheet {
         let mut all = QuickMap::<NodeId, RawActivity>::default();
         for &(node, ref own) in &self.nodes {
             let tree = lock(&self.inbox.info.tree);
-            tree.lineage(node).for_each(|above| all.entry(above).or_default().include(own));
+            for above in tree.lineage(node) {
+                all.entry(above).or_default().include(own);
+            }
         }
         for ((node, _), (name, times)) in self.kernels {
-            times.inspect(|times| all.entry(node).or_default().add_kernel(&name.text, times));
+            if let Some(times) = times {
+                all.entry(node).or_default().add_kernel(&name.text, &times);
+            }
         }
         for (node, overlap) in self.overlaps {
             let sums = &mut all.entry(node).or_default().sums;

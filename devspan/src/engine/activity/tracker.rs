@@ -112,9 +112,9 @@ impl Tracker {
             let has_company = feed.devices & shared != 0;
             if !has_company || feed.stuck_since.elapsed() > LONGEST_FOR_OTHERS {
                 let answered = settled..settled + feed.count_answered(settled);
-                feed.calls
-                    .range_mut(answered.clone())
-                    .for_each(|it| it.has_false_gaps = has_company);
+                for it in feed.calls.range_mut(answered.clone()) {
+                    it.has_false_gaps = has_company;
+                }
                 settled = answered.end;
             }
             let count = match give_up {
@@ -133,7 +133,9 @@ impl Tracker {
             self.accounts.forget_the_latest_work();
         }
         self.accounts.deliver();
-        self.feeds.iter_mut().zip(counts).for_each(|(feed, count)| feed.retire(count));
+        for (feed, count) in self.feeds.iter_mut().zip(counts) {
+            feed.retire(count);
+        }
         self.forget_ended_lanes();
     }
 
@@ -141,7 +143,12 @@ impl Tracker {
     fn shared_devices(&self) -> u128 {
         let busy = self.feeds.iter().filter(|feed| !feed.calls.is_empty());
         let devices = busy.map(|feed| if feed.devices == 0 { u128::MAX } else { feed.devices });
-        devices.fold((0, 0), |(seen, shared), own| (seen | own, shared | (seen & own))).1
+        let (mut seen, mut shared) = (0, 0);
+        for own in devices {
+            shared |= seen & own;
+            seen |= own;
+        }
+        shared
     }
 
     fn take_calls(&mut self) {
@@ -313,8 +320,11 @@ impl Tracker {
         };
         while let Some(at) = self.feeds.iter().position(has_ended) {
             self.feeds.swap_remove(at);
-            let moved = self.launches.values_mut().filter(|(feed, _)| *feed == self.feeds.len());
-            moved.for_each(|(feed, _)| *feed = at);
+            for (feed, _) in self.launches.values_mut() {
+                if *feed == self.feeds.len() {
+                    *feed = at;
+                }
+            }
         }
     }
 }

@@ -154,12 +154,14 @@ impl Collector {
         self.drain_lanes(Begins::Epoch);
         // What other threads ended meanwhile stays in the open iteration, whose start it precedes.
         let Iterations { open, epoch, .. } = &mut self.iterations;
-        for figures in open.rest.tally.figures.iter_mut().filter(|_| is_handed_back) {
-            let Some(host) = &figures.measures.host else { continue };
-            let (time, calls) = (host.0.total, host.count());
-            let earlier = &mut figures.measures.details.earlier;
-            let in_warmup = if epoch.warmup_ended == now { time } else { earlier.in_warmup };
-            *earlier = Earlier { time, calls, in_warmup };
+        if is_handed_back {
+            for figures in &mut open.rest.tally.figures {
+                let Some(host) = &figures.measures.host else { continue };
+                let (time, calls) = (host.0.total, host.count());
+                let earlier = &mut figures.measures.details.earlier;
+                let in_warmup = if epoch.warmup_ended == now { time } else { earlier.in_warmup };
+                *earlier = Earlier { time, calls, in_warmup };
+            }
         }
         self.drain_logs(Polling::Any);
         self.take(number)
@@ -231,9 +233,12 @@ impl Collector {
     pub(super) fn drain_logs(&mut self, polling: Polling) {
         let is_borrowed = self.is_borrowed();
         let Self { iterations, series, borrowed, .. } = self;
-        iterations.ended.iter_mut().for_each(|(ended, _)| ended.is_pending = false);
-        let windows = series.iter_mut().flat_map(|series| &mut series.ended);
-        windows.for_each(|window| window.figures.is_pending = false);
+        for (ended, _) in &mut iterations.ended {
+            ended.is_pending = false;
+        }
+        for window in series.iter_mut().flat_map(|series| &mut series.ended) {
+            window.figures.is_pending = false;
+        }
         for log in self.recording.logs.all() {
             let epoch = iterations.epoch.period.epoch;
             log.collect(epoch, polling == Polling::Any, &mut |batch, is_pending| {
@@ -255,12 +260,14 @@ impl Collector {
             self.reporter.lacks_activity = !self.recording.inbox.awaited().is_over();
             watch::drain_inbox(&self.recording.inbox, iterations, |number, figures| {
                 let launches = figures.activity.as_ref().map_or(0, |it| it.launches());
-                self.budget.iter_mut().for_each(|budget| budget.count_launches(launches));
-                let takes = |it: &&mut Series| !is_borrowed || it.audience.is_a_viewer();
-                series
-                    .iter_mut()
-                    .filter(takes)
-                    .for_each(|series| series.add_activity(number, figures));
+                if let Some(budget) = &mut self.budget {
+                    budget.count_launches(launches);
+                }
+                for series in
+                    series.iter_mut().filter(|it| !is_borrowed || it.audience.is_a_viewer())
+                {
+                    series.add_activity(number, figures);
+                }
                 !is_borrowed
             });
             // A remainder waits for the records of its iteration.

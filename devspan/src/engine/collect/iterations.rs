@@ -158,13 +158,16 @@ impl Iterations {
         let others = self.ended.iter().map(|(ended, _)| ended).chain([&self.open]);
         for iteration in others.filter(|iteration| !iteration.is_warmup) {
             for stretch in iteration.filed.as_deref().into_iter().chain([&iteration.rest]) {
-                let mut ranked = stretch.tally.has_jobs.then(|| stretch.clone());
-                ranked.iter_mut().for_each(|it| it.tally.rank_jobs());
-                totals.merge(ranked.as_ref().unwrap_or(stretch));
+                if stretch.tally.has_jobs {
+                    let mut ranked = stretch.clone();
+                    ranked.tally.rank_jobs();
+                    totals.merge(&ranked);
+                } else {
+                    totals.merge(stretch);
+                }
             }
         }
-        let figures = totals.tally.figures.iter_mut();
-        for details in figures.filter_map(|it| it.measures.details.if_any()) {
+        for details in totals.tally.details() {
             details.earlier.time = details.earlier.in_warmup;
         }
         totals.open.clone_from(&self.open.rest.open);
@@ -210,7 +213,7 @@ impl Iteration {
         let mut rest = std::mem::take(&mut self.rest);
         rest.tally.rank_jobs();
         let Some(mut whole) = self.filed.take() else { return rest };
-        for details in rest.tally.figures.iter_mut().filter_map(|it| it.measures.details.if_any()) {
+        for details in rest.tally.details() {
             details.earlier.extend_back(whole.wall.into());
         }
         whole.merge(&rest);

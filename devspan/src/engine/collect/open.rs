@@ -30,8 +30,14 @@ impl OpenCalls {
 
     fn find(&mut self, recording: &Recording, lanes: &[BufferReader], now: u64) {
         let Self { notices, sighted, all } = self;
-        let mut take = |call: Sighting| sighted.extend((call.start <= now).then_some(call));
-        lanes.iter().for_each(|lane| lane.read_board(&mut take));
+        let mut take = |call: Sighting| {
+            if call.start <= now {
+                sighted.push(call);
+            }
+        };
+        for lane in lanes {
+            lane.read_board(&mut take);
+        }
         notices.read(&recording.notices, take);
 
         all.clear();
@@ -41,22 +47,23 @@ impl OpenCalls {
                 let Sighting { node, start, .. } = *call;
                 Some(Open { node, start, tag: notices.tag_of(call)?, unlisted: 0 })
             }));
-            let youngest = all[first..].iter_mut().max_by_key(|call| call.start);
-            youngest.into_iter().for_each(|call| call.unlisted = unlisted as u64);
+            if let Some(youngest) = all[first..].iter_mut().max_by_key(|call| call.start) {
+                youngest.unlisted = unlisted as u64;
+            }
         };
         if sighted.len() <= MOST_PER_LABEL {
             list(sighted, 0);
             return sighted.clear();
         }
         let mut by_node = QuickMap::<NodeId, Vec<Sighting>>::default();
-        std::mem::take(sighted)
-            .into_iter()
-            .for_each(|it| by_node.entry(it.node).or_default().push(it));
-        let (mut by_label, tree) =
-            (QuickMap::<_, Vec<Sighting>>::default(), lock(&recording.info.tree));
-        by_node
-            .into_iter()
-            .for_each(|(node, calls)| by_label.entry(tree.label(node)).or_default().extend(calls));
+        for it in std::mem::take(sighted) {
+            by_node.entry(it.node).or_default().push(it);
+        }
+        let mut by_label = QuickMap::<_, Vec<Sighting>>::default();
+        let tree = lock(&recording.info.tree);
+        for (node, calls) in by_node {
+            by_label.entry(tree.label(node)).or_default().extend(calls);
+        }
         drop(tree);
         for mut calls in by_label.into_values() {
             let unlisted = calls.len().saturating_sub(MOST_PER_LABEL);

@@ -119,7 +119,9 @@ impl Series {
         let is_closed = self.pace == Pace::Closed;
         let latest =
             if is_closed { self.ended.back_mut().filter(is_meant) } else { Some(&mut self.open) };
-        latest.into_iter().for_each(|window| window.figures.rest.tally.merge(figures));
+        if let Some(window) = latest {
+            window.figures.rest.tally.merge(figures);
+        }
     }
 
     pub fn add(&mut self, fresh: &Fresh<'_>, clock: &Clock) {
@@ -157,8 +159,12 @@ impl Series {
         figures.is_pending |= is_pending && !is_late;
         tally.merge(&batch.tally);
         // The times are those of other calls than the window's own, and must not pass for exact.
-        for late in batch.tally.figures.iter().filter(|_| is_late) {
-            tally.at(late.place).details.device.iter_mut().for_each(|it| it.0.is_estimate = true);
+        if is_late {
+            for late in &batch.tally.figures {
+                if let Some(times) = &mut tally.at(late.place).details.device {
+                    times.0.is_estimate = true;
+                }
+            }
         }
         let at = covered.iter().position(|&(known, _)| known == log).unwrap_or_else(|| {
             covered.push((log, 0));

@@ -56,8 +56,10 @@ pub fn drain_inbox(
             tally.merge(&figures);
         }
     }
-    let all = iterations.ended.iter_mut().map(|(ended, _)| ended).chain([&mut iterations.open]);
-    all.for_each(|iteration| spread_doubt(&mut iteration.rest.tally));
+    let ended = iterations.ended.iter_mut().map(|(ended, _)| ended);
+    for iteration in ended.chain([&mut iterations.open]) {
+        spread_doubt(&mut iteration.rest.tally);
+    }
 }
 
 /// What is missing from a replay may belong to any span of its capture.

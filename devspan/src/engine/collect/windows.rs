@@ -23,7 +23,7 @@ pub fn follow(collector: &mut Collector, plan: &Plan) {
 
     let is_kept = |it: &Series| wanted.contains(&(it.audience.clone(), it.pace));
     let timed = collector.series.iter().filter(|it| it.is_timed());
-    let is_as_wanted = timed.clone().count() == wanted.len() && { timed }.all(is_kept);
+    let is_as_wanted = timed.clone().count() == wanted.len() && timed.clone().all(is_kept);
     if collector.is_closed || (is_as_wanted && is_watched == collector.recording.is_watched()) {
         return;
     }
@@ -56,7 +56,9 @@ pub fn cut(collector: &mut Collector, is_due: impl Fn(&Series) -> bool, polling:
         // Work counts in the window that is open when its records are taken.
         collector.drain_logs(polling);
         let epoch = collector.iterations.epoch.period.epoch;
-        collector.series.iter_mut().filter(|it| is_due(it)).for_each(|series| series.cut(epoch));
+        for series in collector.series.iter_mut().filter(|it| is_due(it)) {
+            series.cut(epoch);
+        }
         draw_open_calls(collector);
     }
     if any_wait(collector) {
@@ -67,11 +69,12 @@ pub fn cut(collector: &mut Collector, is_due: impl Fn(&Series) -> bool, polling:
 
 /// Tells the timeline of the calls that are open, or that there are no more.
 pub(super) fn draw_open_calls(collector: &mut Collector) {
+    if !TIMELINE.is_open() {
+        return;
+    }
     let calls = &collector.open_calls;
-    if TIMELINE.is_open()
-        && (std::mem::replace(&mut collector.saved.open_calls, calls.fingerprint()) != 0
-            || !calls.all.is_empty())
-    {
+    let had_any = std::mem::replace(&mut collector.saved.open_calls, calls.fingerprint()) != 0;
+    if had_any || !calls.all.is_empty() {
         let open = Content::Open(
             calls.oldest(timeline::MOST_OPEN_SHOWN),
             collector.iterations.epoch.began,
@@ -85,7 +88,9 @@ pub fn any_wait(collector: &Collector) -> bool {
 }
 
 pub fn publish(collector: &mut Collector, even_if_pending: bool) {
-    (0..collector.series.len()).for_each(|at| publish_one_series(collector, at, even_if_pending));
+    for at in 0..collector.series.len() {
+        publish_one_series(collector, at, even_if_pending);
+    }
     collector.series.retain(|series| series.pace != Pace::Closed || !series.ended.is_empty());
 }
 

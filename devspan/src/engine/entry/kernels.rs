@@ -36,8 +36,11 @@ impl Observer for Lanes {
     #[inline]
     fn exit(function: &'static Function, correlation: u32, has_succeeded: bool) {
         service::stop_at_exit();
-        let leave = |lane: &mut Lane| lane.leave_driver(function, correlation, has_succeeded);
-        access::with_locks(|thread| thread.lane.as_deref_mut().map(leave));
+        access::with_locks(|thread| {
+            if let Some(lane) = thread.lane.as_deref_mut() {
+                lane.leave_driver(function, correlation, has_succeeded);
+            }
+        });
     }
 
     fn node_created(graph_node: u64) {
@@ -50,7 +53,11 @@ impl Observer for Lanes {
 
     fn node_cloned(original: u64, graph_node: u64) {
         if !process::has_inherited_drivers() {
-            inside::run(|| graphs::find(original).map(|spans| graphs::add(graph_node, spans)));
+            inside::run(|| {
+                if let Some(spans) = graphs::find(original) {
+                    graphs::add(graph_node, spans);
+                }
+            });
         }
     }
 }
@@ -89,7 +96,11 @@ fn change(profilers: &[ProfilerRef], change: impl FnOnce(&mut Wishes)) -> Result
     let guests = wishes.guests;
     change(&mut wishes);
     // The calls so far must be collected as they were: watched or not.
-    let collect = || profilers.iter().for_each(|profiler| profiler.collect_inside());
+    let collect = || {
+        for profiler in profilers {
+            profiler.collect_inside();
+        }
+    };
     if wishes.of_program != Some(true) && wishes.guests == 0 {
         service::switch_off(collect);
         return Ok(());

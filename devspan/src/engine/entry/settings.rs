@@ -84,7 +84,11 @@ fn switch<T: Payload>(
         // All stay locked until the switch, so that no iteration falls between the two files.
         let open = profilers.iter().filter(|profiler| !profiler.is_closed.load(Relaxed));
         let mut collectors: Vec<_> = open.map(|profiler| lock(&profiler.collector)).collect();
-        collectors.iter_mut().filter(|_| outlet.has_a_file()).for_each(|it| complete(it));
+        if outlet.has_a_file() {
+            for collector in &mut collectors {
+                complete(collector);
+            }
+        }
         outlet.switch(to.map(Target::File), writer, || drop(collectors));
         timer::change(|_| ());
     });

@@ -68,7 +68,10 @@ impl Logs {
     /// Lets go of all streams and events for good, since lanes can outlive their profiler. At exit
     /// they are left as they are.
     pub fn close(&self) {
-        for log in self.all().iter().filter(|_| process::may_call_drivers()) {
+        if !process::may_call_drivers() {
+            return;
+        }
+        for log in self.all() {
             log.tail.lock().is_closed = true;
             *log.resolver() = Resolver::default();
         }
@@ -157,7 +160,8 @@ impl Log {
         let resolver = self.resolver();
         let (events, stream) = (resolver.awaited(iteration), resolver.stream.clone());
         drop(resolver);
-        for (event, stream) in events.iter().zip(stream.iter().cycle()) {
+        let Some(stream) = stream else { return };
+        for event in &events {
             // A failure shows when the entry is resolved.
             let _ = stream.queue().device.wait(event);
         }

@@ -46,7 +46,9 @@ impl Resolver {
     pub fn hand_over(&mut self, epoch: u64, take: &mut TakeBatch<'_>) {
         let known = self.noted.saturating_sub(self.first);
         for (entry, id) in self.backlog.range(known as usize..).zip(self.first + known..) {
-            entry.period().into_iter().for_each(|period| self.batches.of(period).until = id + 1);
+            if let Some(period) = entry.period() {
+                self.batches.of(period).until = id + 1;
+            }
         }
         self.noted = self.first + self.backlog.len() as u64;
         self.batches.hand_over(epoch, self.first, take);
@@ -184,8 +186,10 @@ fn walk_graph(
     let stamp = Stamp::uncounted(Some(before.clone()), 0);
     let mut entries = vec![Entry { stamp, kind: Kind::Anchor(*launched) }];
     entries.extend(capture.entries.iter().cloned());
-    for Entry { stamp, .. } in entries.iter_mut().filter(|_| is_read.is_err()) {
-        stamp.event = None;
+    if is_read.is_err() {
+        for entry in &mut entries {
+            entry.stamp.event = None;
+        }
     }
     Walk::default().over(&entries, capture.first, queue, |end, outcome| {
         let ([entered, started, left], time) = ([*launched; 3], is_read.and(outcome.time));

@@ -98,8 +98,9 @@ impl Tracks {
             Err(Reason::Captured) => self.record_in_graph(stream.queue(), Kind::Begin(begin)),
             Err(reason) => {
                 let is_parent = |it: &DeviceSpan| it.queue == queue && it.id.ok() == begin.parent;
-                let parent = self.open.0.iter_mut().rfind(|(_, span)| is_parent(span));
-                parent.into_iter().for_each(|(_, span)| span.misses_a_child = true);
+                if let Some((_, parent)) = self.open.0.iter_mut().rfind(|(_, it)| is_parent(it)) {
+                    parent.misses_a_child = true;
+                }
                 Err(reason)
             }
             id => id,
@@ -243,7 +244,9 @@ impl Track {
     #[cold]
     fn renew_anchor(&mut self, stream: &Handle) {
         // A try takes time, so the latest end is no longer near.
-        self.last_end.iter_mut().for_each(|(_, left)| *left = u64::MAX);
+        if let Some((_, left)) = &mut self.last_end {
+            *left = u64::MAX;
+        }
         if process::may_call_drivers()
             && let Some((event, tick)) = self.anchoring.renew(stream.queue(), &self.clock)
         {

@@ -210,8 +210,11 @@ impl Walk {
         let ended = span.offset + Wrapping(length.unwrap_or(measured));
         if span.open_children > 0 {
             span.children += ended;
-            let children = self.open.iter_mut().filter(|(it, _)| it.begin.parent == Some(span.id));
-            children.for_each(|(child, _)| child.begin.parent = parent);
+            for (child, _) in &mut self.open {
+                if child.begin.parent == Some(span.id) {
+                    child.begin.parent = parent;
+                }
+            }
         }
         if let Some(inner) = self.find(span.inner) {
             (inner.begin.outer, span.repeats) = (outer, span.repeats + ended);

@@ -39,7 +39,11 @@ mod system {
 
     pub fn end_range(id: RangeId) {
         // SAFETY: that is the slot's type.
-        unsafe { function::<unsafe extern "C" fn(RangeId)>(RANGE_END).map(|end| end(id)) };
+        unsafe {
+            if let Some(end) = function::<unsafe extern "C" fn(RangeId)>(RANGE_END) {
+                end(id);
+            }
+        }
     }
 
     /// What NVTX's own inline functions call: at first its initialiser, and then the tool, if any.

@@ -4,7 +4,7 @@
 //! from one collection to the next, so an iteration has one or more.
 
 use super::tree::Place;
-use crate::summary::{Activity, Earlier, Events, LazyDetails, Measures, Reason, Slowest};
+use crate::summary::{Activity, Details, Earlier, Events, LazyDetails, Measures, Reason, Slowest};
 use crate::sys::{QuickMap, push_in_place};
 
 /// When a call was counted on the host, which is where its device time belongs.
@@ -55,16 +55,21 @@ impl Tally {
     }
 
     pub fn reopen(&mut self) {
-        for at in 0..if self.on_host.is_empty() { self.figures.len() } else { 0 } {
+        if !self.on_host.is_empty() {
+            return;
+        }
+        for at in 0..self.figures.len() {
             self.note(self.figures[at].place, at as u32);
         }
     }
 
     /// Marks all activity as partial, since work is missing that may be any node's.
     pub fn doubt_activity(&mut self) {
-        let details = self.figures.iter_mut().filter_map(|it| it.measures.details.if_any());
-        let all = details.map(|details| &mut details.activity).chain([&mut self.activity]);
-        all.flatten().for_each(|activity| activity.0.sums.doubts |= 1);
+        let of_places = self.figures.iter_mut().filter_map(|it| it.measures.details.if_any());
+        let all = of_places.map(|details| &mut details.activity).chain([&mut self.activity]);
+        for activity in all.flatten() {
+            activity.0.sums.doubts |= 1;
+        }
     }
 
     /// Ranks the threads of each place's jobs, at the end of an iteration. It forgets the jobs of a
@@ -81,7 +86,9 @@ impl Tally {
             };
             details.jobs.rank();
             let is_called = called.contains_key(&place.node);
-            details.jobs.0.retain(|_| is_called);
+            if !is_called {
+                details.jobs.0.clear();
+            }
             is_called || details.activity.is_some()
         });
         (self.on_host, self.on_streams) = Default::default();
@@ -89,8 +96,14 @@ impl Tally {
     }
 
     pub fn forget_earlier(&mut self) {
-        let details = self.figures.iter_mut().filter_map(|it| it.measures.details.if_any());
-        details.for_each(|details| details.earlier = Earlier::default());
+        for details in self.details() {
+            details.earlier = Earlier::default();
+        }
+    }
+
+    /// Those of the places that have any.
+    pub fn details(&mut self) -> impl Iterator<Item = &mut Details> {
+        self.figures.iter_mut().filter_map(|it| it.measures.details.if_any())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -15,7 +15,9 @@ pub fn smallest(summary: &mut RawSummary, share: f64) -> bool {
     for (at, path) in summary.paths.iter().enumerate().rev() {
         let count = with_descendants[at];
         sizes.entry(&path.name).or_default().1 += count;
-        path.parent.into_iter().for_each(|parent| with_descendants[parent] += count);
+        if let Some(parent) = path.parent {
+            with_descendants[parent] += count;
+        }
     }
     for part in &summary.parts {
         let (time, _) = sizes.entry(&summary.paths[part.path].name).or_default();

@@ -67,7 +67,9 @@ impl<T: Payload> Outlet<T> {
             let Sinks { own, guests } = &*lock(&self.sinks);
             let mut sinks = guests.iter().chain(own.iter().filter(|_| is_own));
             let last = sinks.next_back();
-            sinks.for_each(|sink| sink.send(item.clone()));
+            for sink in sinks {
+                sink.send(item.clone());
+            }
             if let Some(sink) = last {
                 sink.send(item);
             }

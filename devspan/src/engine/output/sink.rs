@@ -214,7 +214,9 @@ impl<T: Payload> Sink<T> {
                 let lapse = "cannot keep up, so some records are left out. The file counts them.";
                 self.warn(|title| format!("{title} {lapse}"));
             }
-            items.drain(..).try_for_each(|item| writer.write(item, &mut file))?;
+            for item in items.drain(..) {
+                writer.write(item, &mut file)?;
+            }
             writer.pause(why, dropped, &mut file)?;
             match why {
                 Pause::CaughtUp | Pause::Resumed => continue,
@@ -245,7 +247,9 @@ impl<T: Payload> Sink<T> {
     }
 
     fn warn(&self, message: impl FnOnce(&str) -> String) {
-        self.title.as_deref().map(message).into_iter().for_each(stderr::warn_once);
+        if let Some(title) = &self.title {
+            stderr::warn_once(message(title));
+        }
     }
 
     fn end(&self, result: io::Result<()>) {

@@ -42,7 +42,8 @@ pub fn listen() -> Result<(), String> {
 extern "C" fn leave() {
     let Some(path) = PATH.get().get() else { return };
     process::note_exiting();
-    let (_, began) = (std::fs::remove_file(path), Instant::now());
+    let _ = std::fs::remove_file(path);
+    let began = Instant::now();
     while GUESTS.load(SeqCst) > 0 && began.elapsed() < FAREWELL {
         sleep(Duration::from_millis(1));
     }
@@ -51,17 +52,21 @@ extern "C" fn leave() {
 fn accept(listener: &Listener) {
     background::yield_to_the_program();
     while let Some(client) = listener.accept() {
-        // The program has used up its descriptors or its memory for now.
-        let Ok(client) = client.inspect_err(|_| sleep(GLANCE)) else { continue };
-        let place = (GUESTS.fetch_add(1, SeqCst), OnDrop(|| _ = GUESTS.fetch_sub(1, SeqCst)));
-        if place.0 >= MOST_GUESTS {
+        let Ok(client) = client else {
+            // The program has used up its descriptors or its memory for now.
+            sleep(GLANCE);
+            continue;
+        };
+        let others = GUESTS.fetch_add(1, SeqCst);
+        let counted = OnDrop(|| _ = GUESTS.fetch_sub(1, SeqCst));
+        if others >= MOST_GUESTS {
             let _ = refuse(&client, &format!("{MOST_GUESTS} commands are attached already"));
             // A client that connects in a loop must not keep a core busy.
             sleep(Duration::from_millis(1));
             continue;
         }
         let _ = background::spawn("devspan-guest", move || {
-            let _place = place;
+            let _counted = counted;
             let _ = serve(&client);
             // A forked child may hold a copy of the descriptor.
             let _ = client.shutdown(Shutdown::Both);
@@ -95,7 +100,10 @@ fn first_line(client: &UnixStream) -> io::Result<String> {
     let mut input = BufReader::with_capacity(1, client.take(LONGEST_LINE as u64));
     while !line.ends_with(b"\n") {
         match input.fill_buf() {
-            Ok(&[byte]) => (line.push(byte), input.consume(1)).0,
+            Ok(&[byte]) => {
+                line.push(byte);
+                input.consume(1);
+            }
             Ok(_) => break,
             Err(error) if is_a_timeout(&error) => {}
             Err(error) => return Err(error),
@@ -110,12 +118,18 @@ fn first_line(client: &UnixStream) -> io::Result<String> {
 fn send_windows(client: &UnixStream, interval: Duration, asks_for_kernels: bool) -> io::Result<()> {
     // A dormant process has not obeyed the variable.
     let wants_kernels = asks_for_kernels || (!profiler::has_been_on() && settings::kernels());
-    let kernels = wants_kernels.then(|| count_for_kernels(true));
-    if let Some(Err(error)) = kernels.as_ref().filter(|_| asks_for_kernels) {
-        return refuse(client, &format!("kernels cannot be switched on: {error}"));
-    }
-    let has_kernels = kernels.is_some_and(|it| it.is_ok());
-    let kernels = OnDrop(|| _ = has_kernels.then(|| count_for_kernels(false)));
+    let has_kernels = match wants_kernels.then(|| count_for_kernels(true)) {
+        Some(Ok(())) => true,
+        Some(Err(error)) if asks_for_kernels => {
+            return refuse(client, &format!("kernels cannot be switched on: {error}"));
+        }
+        _ => false,
+    };
+    let kernels = OnDrop(|| {
+        if has_kernels {
+            let _ = count_for_kernels(false);
+        }
+    });
 
     let viewer: Viewer = welcome(client, Box::<RunFile>::default())?;
     change_guests(true, |plan| plan.viewers.push((Arc::clone(&viewer), interval)));

@@ -14,14 +14,17 @@ use crate::sys::settings;
 
 /// A daemon may close all descriptors and use their numbers again. So this one is never closed, and is
 /// used only while it is the same socket.
-pub struct Listener(ManuallyDrop<UnixListener>, Option<Identity>);
+pub struct Listener {
+    socket: ManuallyDrop<UnixListener>,
+    identity: Option<Identity>,
+}
 
 type Identity = (libc::dev_t, libc::ino_t);
 
 impl Listener {
     /// Absent once the program has taken the descriptor.
     pub fn accept(&self) -> Option<io::Result<UnixStream>> {
-        (identity(&self.0) == self.1).then(|| Ok(self.0.accept()?.0))
+        (identity(&self.socket) == self.identity).then(|| Ok(self.socket.accept()?.0))
     }
 }
 
@@ -38,18 +41,18 @@ pub fn bind() -> Result<(Listener, PathBuf), String> {
     // The program may change its directory before the socket is removed.
     let folder = std::path::absolute(&folder).unwrap_or(folder);
     let path = folder.join(attach::socket_name(std::process::id()));
-    let listener = make_private(&folder).and_then(|()| bind_at(&path));
-    listener
-        .map_err(|error| format!("cannot listen at {}: {error}", path.display()))
-        .map(|it| (identity(&it), it))
-        .map(|(id, it)| (Listener(ManuallyDrop::new(it), id), path))
+    let socket = make_private(&folder)
+        .and_then(|()| bind_at(&path))
+        .map_err(|error| format!("cannot listen at {}: {error}", path.display()))?;
+    Ok((Listener { identity: identity(&socket), socket: ManuallyDrop::new(socket) }, path))
 }
 
 fn make_private(folder: &Path) -> io::Result<()> {
-    let made = DirBuilder::new().mode(0o700).create(folder);
-    made.or_else(
-        |error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) },
-    )?;
+    if let Err(error) = DirBuilder::new().mode(0o700).create(folder)
+        && error.kind() != ErrorKind::AlreadyExists
+    {
+        return Err(error);
+    }
     let found = fs::symlink_metadata(folder)?;
     if !found.is_dir() || found.uid() != user() || found.mode() & 0o077 != 0 {
         return Err(io::Error::other("its folder is not this user's alone"));

@@ -59,7 +59,9 @@ impl CallRecorder {
             let is_a_call = |it: &&Slice| !matches!(it.shape, Shape::Poll | Shape::Visit);
             let outermost =
                 page.0.iter().filter(is_a_call).filter(|it| family::is_outermost(&item, it.node));
-            outermost.chain(tagged).for_each(|slice| self.compete(&item, slice));
+            for slice in outermost.chain(tagged) {
+                self.compete(&item, slice);
+            }
         }
         self.bytes += bytes_of(&item, &mut self.profilers);
         self.held.push_back(item);
@@ -127,7 +129,9 @@ impl CallRecorder {
                     None => break if records[at].is_root { Fate::Lost } else { Fate::Undecided },
                 }
             };
-            chain.drain(..).for_each(|at| fates[at] = Some(fate));
+            for at in chain.drain(..) {
+                fates[at] = Some(fate);
+            }
         }
         fates.into_iter().flatten().collect()
     }
@@ -140,9 +144,11 @@ impl CallRecorder {
         // The oldest go first.
         let excess = undecided.saturating_sub(MOST_BYTES / 4 / each.max(1));
         let oldest = (0..fates.len()).filter(|&at| fates[at] == Fate::Undecided).take(excess);
-        let (mut until, mut lost_until) = (0, self.lost_until);
-        oldest.for_each(|at| (until, lost_until) = (at + 1, lost_until.max(records[at].ticks[1])));
-        self.lost_until = lost_until;
+        let mut until = 0;
+        for at in oldest {
+            until = at + 1;
+            self.lost_until = self.lost_until.max(records[at].ticks[1]);
+        }
         self.retain(&fates, |fate, at| fate == Fate::Kept || at >= until);
 
         if kept > MOST_BYTES / 2 {
@@ -150,7 +156,9 @@ impl CallRecorder {
             lengths.sort_unstable();
             let cut = lengths.get(lengths.len().saturating_sub(1) / 2).copied().unwrap_or(u64::MAX);
             self.dropped += lengths.partition_point(|&length| length <= cut) as u64;
-            self.winners.values_mut().for_each(|all| all.retain(|it| it.length > cut));
+            for all in self.winners.values_mut() {
+                all.retain(|it| it.length > cut);
+            }
             self.winners.retain(|_, all| !all.is_empty());
             self.make_room();
         }

@@ -129,7 +129,10 @@ impl Canvas {
             let event = &mut chrome::event(out, "X", author.track, name);
             stretch(event, category, [start, end]);
             arrow(event, "flow_out", slice.flow);
-            return tag.into_iter().for_each(|tag| _ = event.object("args").field("tag", tag));
+            if let Some(tag) = tag {
+                event.object("args").field("tag", tag);
+            }
+            return;
         }
         // Viewers nest the slices that have one ID, and give the others rows of their own.
         let kin = detail.map(|detail| detail.kin).filter(|_| category == "future");

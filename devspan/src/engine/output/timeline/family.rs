@@ -32,7 +32,9 @@ pub fn is_outermost(item: &Item, node: NodeId) -> bool {
 /// The records of `items`, in order.
 pub fn trace<'a>(items: impl Iterator<Item = &'a Item>) -> Vec<Record> {
     let mut records = Vec::new();
-    items.for_each(|item| add_records(item, &mut records));
+    for item in items {
+        add_records(item, &mut records);
+    }
 
     let mut on_threads: Vec<_> =
         (0..records.len()).filter(|&at| records[at].track.is_some()).collect();
@@ -49,7 +51,9 @@ pub fn trace<'a>(items: impl Iterator<Item = &'a Item>) -> Vec<Record> {
             |it: &Record| it.track.is_some_and(|it| it.0 == track) && it.ticks[1] >= ticks[1];
         while around.pop_if(|outer| !holds(&records[*outer])).is_some() {}
         records[at].parent = around.last().copied();
-        around.extend(holds_others.then_some(at));
+        if holds_others {
+            around.push(at);
+        }
     }
 
     let index = |key: fn(&Record) -> u64| -> QuickMap<_, _> {
@@ -71,7 +75,7 @@ fn add_records(item: &Item, records: &mut Vec<Record>) {
         |track, ticks| Record { track: Some((track, false)), ticks, ..Record::default() };
     let launched =
         |flow_in, ticks| Record { flow_in, ticks, is_root: flow_in == 0, ..Record::default() };
-    records.push(match &item.content {
+    let record = match &item.content {
         Content::Slices(author, page, details) => {
             let first = records.len();
             let tree = lock(&item.profiler.tree);
@@ -92,9 +96,10 @@ fn add_records(item: &Item, records: &mut Vec<Record>) {
                     ..Record::default()
                 }
             }));
-            return details
-                .iter()
-                .for_each(|(at, it)| records[first + at].named_parent = it.kin.parent);
+            for (at, detail) in details {
+                records[first + at].named_parent = detail.kin.parent;
+            }
+            return;
         }
         Content::Note(note) => on_a_thread(note.author.track, [note.tick; 2]),
         Content::DriverCall(call) => {
@@ -103,5 +108,6 @@ fn add_records(item: &Item, records: &mut Vec<Record>) {
         Content::Execution(execution) => launched(execution.flow, execution.recorded),
         Content::GpuWork(work) => launched(work.flow, work.call),
         Content::Open(..) | Content::Iteration(_) => launched(0, [0; 2]),
-    });
+    };
+    records.push(record);
 }

@@ -215,9 +215,11 @@ impl Writer<Item> for FlightRecorder {
             content => {
                 match content {
                     Content::Open(calls, _) => {
-                        let has_any = !calls.is_empty();
-                        self.open_calls.remove(&key.0);
-                        self.open_calls.extend(has_any.then_some((key.0, item)));
+                        if calls.is_empty() {
+                            self.open_calls.remove(&item.profiler.id);
+                        } else {
+                            self.open_calls.insert(item.profiler.id, item);
+                        }
                         self.is_saved = false;
                     }
                     Content::Iteration(_) => self.is_saved &= !self.calls.has_news(),

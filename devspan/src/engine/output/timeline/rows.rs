@@ -108,7 +108,9 @@ mod tests {
     fn memory_is_bounded_and_a_parent_of_everything_still_fits() {
         let rows = &mut Rows::default();
         let count = 3 * MOST_BLOCKS as u64;
-        (1..count).for_each(|at| _ = place(rows, [at, at + 1], [at, at + 1]));
+        for at in 1..count {
+            place(rows, [at, at + 1], [at, at + 1]);
+        }
         assert_eq!(rows.rows[0].len(), MOST_BLOCKS);
         assert_eq!(place(rows, [0, count], [0, count]), (0, [0, count]));
     }
