@@ -19,7 +19,7 @@ pub use crate::summary::{Sampling, estimated, scale_up};
 pub use crate::summary::{active, total};
 pub use crate::text::grid::{Align, Grid};
 pub use crate::text::section::Section;
-pub use crate::text::{NO_SPAN, Name, OVERFLOW, units};
+pub use crate::text::{NO_SPAN, Name, units};
 
 pub mod attach {
     pub use crate::attach::*;

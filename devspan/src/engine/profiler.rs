@@ -12,6 +12,7 @@ use super::model::{Clock, nvtx, switches};
 use super::output::{ProfilerInfo, files};
 use super::record::{IdleLanes, Lane, Recording};
 use crate::backend::cuda;
+use crate::error::{Error, ErrorKind};
 use crate::format::table::Table;
 use crate::summary::{Activity, DEFAULT_PREFIX, Summary};
 use crate::sys::{
@@ -54,6 +55,12 @@ pub fn global() -> &'static ProfilerRef {
 pub fn has_been_on() -> bool {
     set_up();
     *settings::STARTS_ON || HAS_BEEN_ON.load(Relaxed)
+}
+
+/// Fails in a process that cannot record, for a setting that would otherwise seem to be in force.
+pub fn expect_recording() -> Result<(), Error> {
+    let message = "this process was forked while devspan was setting up, and records nothing";
+    if process::is_silent() { Err(Error::new(ErrorKind::Unsupported, message)) } else { Ok(()) }
 }
 
 pub fn new_profiler(name: &str, clock: Option<fn() -> u64>) -> Option<ProfilerRef> {
@@ -259,7 +266,7 @@ fn print_lines(lines: Vec<(String, Summary)>) {
 
 fn start_files() {
     if files::start() {
-        timer::change(|_| ());
+        timer::note_files();
     }
 }
 

@@ -18,7 +18,7 @@ use super::share::Shares;
 use super::{activity, calls};
 use crate::summary::keys::{ALL_KEYS, key_sums};
 use crate::summary::{
-    Balance, Event, Node, Row, Stats, Summary, Verdict, Work, active, cpu, total,
+    Balance, Event, Node, Row, Stats, Summary, Verdict, Work, active, at_least, cpu, total,
 };
 use crate::text::grid::{Align, Grid};
 use crate::text::section::Section;
@@ -179,17 +179,15 @@ fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
         grid.column(title, Align::Right, lines.iter().map(|line| cell(line.row)));
     };
     figure("calls", &|row| (row.count() > 0).then(|| row.count().to_string()));
-    figure("host", &|row| Some(at_least(row.host()?, row.host_is_partial())));
+    figure("host", &|row| Some(at_least(total(row.host()?), row.host_is_partial())));
     figure("share", &|row| shares.host(row).map(units::percent));
-    figure("cpu", &|row| {
-        Some(format!("{}{}", if row.cpu_is_partial() { ">=" } else { "" }, cpu(row)?))
-    });
+    figure("cpu", &|row| Some(at_least(cpu(row)?, row.cpu_is_partial())));
     figure("self", &|row| Some(self_time(row.host()?)));
     figure("mean", &|row| Some(units::time(row.host()?.mean())));
     figure("p99", &|row| Some(units::time(row.host()?.quantile(0.99))));
     figure("max", &|row| Some(units::time(row.host()?.max())));
     figure("busy", &|row| Some(total(row.busy()?)));
-    figure("gpu", &|row| Some(at_least(row.device()?, row.device_is_partial())));
+    figure("gpu", &|row| Some(at_least(total(row.device()?), row.device_is_partial())));
     figure("gpu share", &|row| shares.device(row).map(units::percent));
     figure("gpu self", &|row| Some(self_time(row.device()?)));
     figure("gpu mean", &|row| Some(units::time(row.device()?.mean())));
@@ -217,10 +215,6 @@ fn grid(summary: &Summary, lines: &[Line<'_>]) -> Grid {
     let notes = lines.iter().map(|line| remarks(line.row, line.holds_overhead));
     grid.column(Grid::REMARKS, Align::Left, notes);
     grid
-}
-
-fn at_least(stats: &Stats, is_partial: bool) -> String {
-    format!("{}{}", if is_partial { ">=" } else { "" }, total(stats))
 }
 
 fn self_time(stats: &Stats) -> String {

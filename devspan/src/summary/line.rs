@@ -31,7 +31,7 @@ pub fn write(prefix: &str, rows: &[Row], heading: &RawSummary) -> String {
             }
         }
         let host = row.host().map_or("-".into(), total);
-        let relation = if row.host_is_partial() { ">=" } else { "=" };
+        let relation = relation(row.host_is_partial());
         let calls = if row.count() > 1 { format!("/{}", row.count()) } else { String::new() };
         line += &format!("{}{relation}{host}{calls}{} ", text::name(&row.name), other_clocks(row));
     }
@@ -53,8 +53,11 @@ fn open(call: &OpenCall) -> String {
     format!("open:{}={}{tag} ", text::name(&call.0.name), units::time(call.age()))
 }
 
+fn relation(is_partial: bool) -> &'static str {
+    if is_partial { ">=" } else { "=" }
+}
+
 fn other_clocks(row: &Row) -> String {
-    let relation = |is_partial| if is_partial { ">=" } else { "=" };
     let timed =
         row.device().map(|it| format!("gpu{}{}", relation(row.device_is_partial()), total(it)));
     let commonest = || row.untimed().reasons().max_by_key(|&(_, count)| count);
@@ -90,5 +93,10 @@ pub fn total(stats: &Stats) -> String {
 }
 
 pub fn active(activity: &Activity) -> String {
-    format!("{}{}", if activity.is_partial() { ">=" } else { "" }, units::time(activity.active()))
+    at_least(units::time(activity.active()), activity.is_partial())
+}
+
+/// Marks a `figure` that leaves something out.
+pub fn at_least(figure: String, is_partial: bool) -> String {
+    if is_partial { format!(">={figure}") } else { figure }
 }

@@ -79,10 +79,7 @@ impl Iterations {
     /// Moves on to the next epoch at tick `now`, and to the next iteration if this one `ends`.
     pub fn next_epoch(&mut self, now: u64, ends: bool, clock: &Clock) {
         let Self { open, epoch, .. } = self;
-        let wall = clock.wall(epoch.iteration_began, now);
-        open.rest.unwatched +=
-            if service::is_on() { 0 } else { wall.saturating_sub(open.rest.wall) };
-        (open.ticks[1], open.rest.wall) = (now, wall);
+        open.extend_to(now, clock.wall(epoch.iteration_began, now), service::is_on());
         open.is_warmup = open.number < self.warmup;
         (epoch.period.epoch, epoch.began) = (epoch.period.epoch + 1, now);
         if ends {
@@ -179,6 +176,15 @@ impl Iteration {
     pub fn info(&self, stage: Stage) -> IterationInfo {
         let Self { number, ticks, is_warmup, is_window, .. } = *self;
         IterationInfo { number, ticks, is_warmup, is_window, stage }
+    }
+
+    /// Moves its end to tick `now`, which makes it `wall` nanoseconds long. The new part `is_watched` if
+    /// activity is on.
+    pub fn extend_to(&mut self, now: u64, wall: u64, is_watched: bool) {
+        if !is_watched {
+            self.rest.unwatched += wall.saturating_sub(self.rest.wall);
+        }
+        (self.ticks[1], self.rest.wall) = (now, wall);
     }
 
     pub fn heading(&self) -> RawSummary {

@@ -92,7 +92,7 @@ impl OpenCalls {
         }
         let (clock, tree) = (&recording.info.clock, lock(&recording.info.tree));
         let named = |Open { node, start, tag, unlisted }: Open| {
-            let (name, age) = (tree.name(tree.node(node).name).clone(), clock.between(start, now));
+            let (name, age) = (tree.name_at(node).clone(), clock.between(start, now));
             OpenCall(RawOpenCall { name, tag, age, unlisted })
         };
         let mut calls: Vec<_> = self.all.iter().cloned().map(named).collect();

@@ -27,10 +27,9 @@ pub fn write_all(collector: &mut Collector) {
     write_open(collector, true);
 }
 
-/// Tells the files of the spans that they lack, unless they have just had a line. A clock of the
-/// program's may work only on the program's threads.
+/// The timer's call: gives the files the spans that they lack, unless they have just had a line.
 pub fn save(collector: &mut Collector) {
-    if collector.is_closed || collector.recording.info.own_clock.is_some() {
+    if collector.is_closed || !collector.recording.info.has_system_clock() {
         return;
     }
     let is_resting = collector.saved.rest > 0;

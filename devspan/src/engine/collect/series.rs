@@ -137,10 +137,9 @@ impl Series {
 
     /// Moves the open window's end to tick `now`, at which `calls` are open.
     pub fn extend(&mut self, now: u64, calls: &[OpenCall], is_watched: bool, clock: &Clock) {
-        let Iteration { ticks, rest, .. } = &mut self.open.figures;
-        let wall = clock.wall(ticks[0], now);
-        rest.unwatched += if is_watched { 0 } else { wall.saturating_sub(rest.wall) };
-        (ticks[1], rest.wall, rest.open) = (now, wall, calls.to_vec());
+        let window = &mut self.open.figures;
+        window.extend_to(now, clock.wall(window.ticks[0], now), is_watched);
+        window.rest.open = calls.to_vec();
     }
 
     /// Takes device times from the `log` with this address.

@@ -63,7 +63,12 @@ pub fn add(collector: &Arc<Mutex<Collector>>) {
     }
 }
 
-/// Changes the plan, and has every collector follow it. Also to be called when a file has been opened.
+/// To be called when a file has been opened or closed, since the timer saves only while one is open.
+pub fn note_files() {
+    change(|_| ());
+}
+
+/// Changes the plan, and has every collector follow it.
 pub fn change(change: impl FnOnce(&mut Plan)) {
     let mut state = lock(&TIMER.state);
     change(&mut state.plan);
@@ -78,7 +83,7 @@ pub fn draw_all() {
     let collectors = lock(&TIMER.state).collectors.clone();
     for collector in collectors.iter().filter_map(Weak::upgrade) {
         let mut collector = lock(&collector);
-        if collector.recording.info.own_clock.is_none() {
+        if collector.recording.info.has_system_clock() {
             process::unless_exiting(|| collector.collect_unattended());
             windows::draw_open_calls(&mut collector);
         }

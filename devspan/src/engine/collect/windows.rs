@@ -9,17 +9,18 @@ use crate::engine::output::{Content, RUN_FILE, Stage, TIMELINE, timeline};
 
 /// Starts, paces and ends series to match `plan`.
 pub fn follow(collector: &mut Collector, plan: &Plan) {
-    // A clock of the program's may work only on the program's threads.
-    let is_usual = collector.recording.info.own_clock.is_none();
+    let timer_may_read = collector.recording.info.has_system_clock();
     let is_first_iteration = collector.iterations.open.number == 0;
     let pace_of = |audience: Audience| match audience {
-        Audience::Viewer(_) => is_usual.then_some((audience, Pace::Timed)),
+        Audience::Viewer(_) => timer_may_read.then_some((audience, Pace::Timed)),
         _ if plan.window.is_some() => Some((audience, Pace::Timed)),
-        _ => (is_usual && is_first_iteration).then_some((audience, Pace::TimedUntilIteration)),
+        _ => {
+            (timer_may_read && is_first_iteration).then_some((audience, Pace::TimedUntilIteration))
+        }
     };
     let wanted: Vec<_> = plan.audiences().into_iter().filter_map(|(it, _)| pace_of(it)).collect();
-    let is_watched = is_usual && plan.guests > 0;
-    collector.set_budget(plan.budget.filter(|_| is_usual));
+    let is_watched = timer_may_read && plan.guests > 0;
+    collector.set_budget(plan.budget.filter(|_| timer_may_read));
 
     let is_kept = |it: &Series| wanted.contains(&(it.audience.clone(), it.pace));
     let timed = collector.series.iter().filter(|it| it.is_timed());

@@ -7,7 +7,7 @@ use crate::backend::cupti::{Function, Observer};
 use crate::engine::activity::{graphs, service};
 use crate::engine::profiler::{self, ProfilerRef};
 use crate::engine::record::Lane;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::sys::{PerProcess, inherit, inside, lock, process, settings, stderr};
 
 static WISHES: PerProcess<Mutex<Wishes>> = PerProcess::new(|parents| {
@@ -70,11 +70,7 @@ fn enter_slowly(function: &'static Function, correlation: u32) {
 pub fn set_kernels(is_on: bool) -> Result<(), Error> {
     let profilers = profiler::all();
     let switched = inside::run(|| change(&profilers, |wishes| wishes.of_program = Some(is_on)));
-    let is_refused = is_on && process::is_silent();
-    let message = "this process was forked while devspan was setting up, and records nothing";
-    switched.unwrap_or_else(|| {
-        if is_refused { Err(Error::new(ErrorKind::Unsupported, message)) } else { Ok(()) }
-    })
+    switched.unwrap_or_else(|| if is_on { profiler::expect_recording() } else { Ok(()) })
 }
 
 /// Switches on if `DEVSPAN_KERNELS` says so, and the program has not said otherwise.

@@ -59,13 +59,10 @@ fn change_plan(change: impl FnOnce(&mut Plan)) {
 }
 
 fn destination(path: Option<&str>) -> Result<Option<Destination>, Error> {
-    if path.is_some() && process::is_silent() {
-        let message = "this process was forked while devspan was setting up, and records nothing";
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
-    let bad = |path| format!("cannot write to {path:?}: it takes {}", Destination::ACCEPTED);
-    let to = path.map(|path| Destination::parse(path).ok_or_else(|| bad(path))).transpose();
-    to.map_err(|message| Error::new(ErrorKind::InvalidInput, message))
+    let Some(path) = path else { return Ok(None) };
+    profiler::expect_recording()?;
+    let message = || format!("cannot write to {path:?}: it takes {}", Destination::ACCEPTED);
+    Destination::parse(path).map(Some).ok_or_else(|| Error::new(ErrorKind::InvalidInput, message()))
 }
 
 /// Has each collector `complete` the outlet's file, without waiting for a device, and opens the next.
@@ -90,6 +87,6 @@ fn switch<T: Payload>(
             }
         }
         outlet.switch(to.map(Target::File), writer, || drop(collectors));
-        timer::change(|_| ());
+        timer::note_files();
     });
 }

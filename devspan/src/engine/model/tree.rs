@@ -136,12 +136,12 @@ impl Tree {
         &self.names[id.0 as usize]
     }
 
+    pub fn name_at(&self, node: NodeId) -> &Name {
+        self.name(self.node(node).name)
+    }
+
     pub fn label(&self, node: NodeId) -> &'static str {
-        if let Cow::Borrowed(label) = self.name(self.node(node).name).label {
-            label
-        } else {
-            OVERFLOW
-        }
+        static_label(self.name_at(node))
     }
 
     pub fn stream(&self, id: StreamId) -> &Arc<str> {
@@ -206,8 +206,7 @@ impl Tree {
 
     /// Where a span of `name` leads from `parent`.
     pub fn child(&mut self, parent: NodeId, name: &Name, stride: u32) -> NodeId {
-        let label = if let Cow::Borrowed(label) = name.label { label } else { OVERFLOW };
-        let name = self.name_id(label, name.key.as_deref());
+        let name = self.name_id(static_label(name), name.key.as_deref());
         let step = self.step(parent, name, stride);
         if step.is_recursive { parent } else { step.node }
     }
@@ -237,4 +236,9 @@ impl Tree {
         self.children.insert((caller, name, stride), child);
         to(child)
     }
+}
+
+/// Only a name that was read from a file owns its label, and no tree has such a name.
+fn static_label(name: &Name) -> &'static str {
+    if let Cow::Borrowed(label) = name.label { label } else { OVERFLOW }
 }

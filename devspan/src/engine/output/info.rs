@@ -48,6 +48,12 @@ impl ProfilerInfo {
         Self::LEAST_BYTES + lock(&self.tree).bytes()
     }
 
+    /// Whether devspan's own threads may read its clock. One that the program has supplied may work only
+    /// on the program's threads.
+    pub fn has_system_clock(&self) -> bool {
+        self.own_clock.is_none()
+    }
+
     /// Without `now`, the profiler uses the system's clock.
     pub fn new(name: Option<&str>, now: Option<fn() -> u64>) -> Self {
         static NAMED: AtomicU64 = AtomicU64::new(0);

@@ -156,7 +156,7 @@ fn send_timeline(client: &UnixStream) -> io::Result<()> {
     timer::draw_all();
     change_guests(false, |_| ());
     TIMELINE.remove_guest(&sink);
-    timer::change(|_| ());
+    timer::note_files();
     sink.close_by(Instant::now() + LONGEST_CLOSE);
     Ok(())
 }
@@ -188,13 +188,11 @@ fn change_guests(has_come: bool, also: impl FnOnce(&mut Plan)) {
 fn count_for_kernels(has_come: bool) -> Result<(), crate::error::Error> {
     // The last reference to a profiler must not go inside devspan, where it could not close.
     let profilers = inside::leave(profiler::all);
-    // A clock of the program's may work only on the program's threads.
-    let usual = Vec::from_iter(
-        profilers.iter().filter(|it| it.recording.info.own_clock.is_none()).cloned(),
-    );
+    let readable = profilers.iter().filter(|it| it.recording.info.has_system_clock());
+    let readable: Vec<_> = readable.cloned().collect();
     let mut outcome = Ok(());
-    process::unless_exiting(|| outcome = kernels::count_guest(&usual, has_come));
-    inside::leave(|| drop((usual, profilers)));
+    process::unless_exiting(|| outcome = kernels::count_guest(&readable, has_come));
+    inside::leave(|| drop((readable, profilers)));
     outcome
 }
 

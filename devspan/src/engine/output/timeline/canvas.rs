@@ -3,7 +3,7 @@
 
 use std::io;
 
-use super::chrome::{self, Quoted, Time};
+use super::chrome::{self, Quoted, Time, stretch};
 use super::item::{Author, Content, Execution, Item, Note, Placement, Shape, Slice, new_id};
 use super::item::{Detail, DriverCall, GpuWork};
 use super::open::OpenCalls;
@@ -215,7 +215,7 @@ impl Canvas {
     fn gpu_work(&mut self, out: &mut String, work: &GpuWork, item: &Item) {
         let add_track = |name: String| {
             let track = new_id();
-            chrome::event(out, "M", track, "thread_name").object("args").field("name", name);
+            chrome::name_track(out, track, &name);
             track
         };
         let Some((track, time)) = self.work_tracks.place(work, &item.mapping, add_track) else {
@@ -298,10 +298,9 @@ impl Writer<Item> for Canvas {
 
 fn label<'a>(labels: &'a mut Labels, profiler: &ProfilerInfo, node: NodeId) -> &'a Quoted {
     make_room(labels, 4 * MOST_REMEMBERED);
-    labels.entry((profiler.id, node)).or_insert_with(|| {
-        let tree = lock(&profiler.tree);
-        Quoted::name(tree.name(tree.node(node).name))
-    })
+    labels
+        .entry((profiler.id, node))
+        .or_insert_with(|| Quoted::name(lock(&profiler.tree).name_at(node)))
 }
 
 fn make_room<K, V>(table: &mut QuickMap<K, V>, most: usize) {
@@ -317,16 +316,11 @@ fn new_track(out: &mut String, name: &str, profiler: &ProfilerInfo) -> u64 {
 }
 
 fn name_track(out: &mut String, track: u64, name: &str, profiler: &ProfilerInfo) {
-    let title = title(name, profiler);
-    chrome::event(out, "M", track, "thread_name").object("args").field("name", title);
+    chrome::name_track(out, track, &title(name, profiler));
 }
 
 fn title(name: &str, profiler: &ProfilerInfo) -> String {
     profiler.name.as_ref().map_or_else(|| name.into(), |profiler| format!("{name} ({profiler})"))
-}
-
-fn stretch(event: &mut Object<'_>, category: &str, [start, end]: [u64; 2]) {
-    event.field("cat", category).field("ts", Time(start)).field("dur", Time(end - start));
 }
 
 fn arrow(event: &mut Object<'_>, end: &'static str, flow: u64) {

@@ -33,6 +33,15 @@ pub fn event<'a>(out: &'a mut String, phase: &str, track: u64, name: impl Value)
     first_event(out, phase, track, name)
 }
 
+pub fn name_track(out: &mut String, track: u64, name: &str) {
+    event(out, "M", track, "thread_name").object("args").field("name", name);
+}
+
+/// Adds the fields of an event that has a start and an end.
+pub fn stretch(event: &mut Object<'_>, category: &str, [start, end]: [u64; 2]) {
+    event.field("cat", category).field("ts", Time(start)).field("dur", Time(end - start));
+}
+
 fn first_event<'a>(out: &'a mut String, phase: &str, track: u64, name: impl Value) -> Object<'a> {
     static PID: PerProcess<u64> = PerProcess::new(|_| std::process::id().into());
     let mut event = json::object(out);

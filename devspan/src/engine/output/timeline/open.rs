@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::chrome::{self, Quoted, Time};
+use super::chrome::{self, Quoted};
 use super::item::Item;
 use crate::engine::model::Open;
 use crate::engine::output::padded::PAGE;
@@ -22,7 +22,7 @@ impl OpenCalls {
     pub fn replace(&mut self, calls: &[Open], tick: u64, item: &Item) {
         let (tree, mapping) = (lock(&item.profiler.tree), &item.mapping);
         let drawn = |call: &Open| {
-            let name = Quoted::name(tree.name(tree.node(call.node).name));
+            let name = Quoted::name(tree.name_at(call.node));
             (mapping.time_of(call.start), name, call.tag.as_deref().cloned())
         };
         self.calls.insert(item.profiler.id, calls.iter().map(drawn).collect());
@@ -36,17 +36,12 @@ impl OpenCalls {
         calls.sort_by_key(|&(start, ..)| start);
         let mut out = String::new();
         if !calls.is_empty() {
-            chrome::event(&mut out, "M", TRACK, "thread_name")
-                .object("args")
-                .field("name", "still open");
+            chrome::name_track(&mut out, TRACK, "still open");
         }
         for (start, name, tag) in calls {
             let length = out.len();
             let mut event = chrome::event(&mut out, "X", TRACK, name);
-            event
-                .field("cat", "open")
-                .field("ts", Time(*start))
-                .field("dur", Time(self.now.saturating_sub(*start)));
+            chrome::stretch(&mut event, "open", [*start, self.now.max(*start)]);
             event.object("args").optional("tag", tag.as_deref());
             drop(event);
             if out.len() + ending.len() > PAGE {
