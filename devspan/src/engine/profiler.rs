@@ -33,18 +33,23 @@ pub struct Profiler {
 
 static ALL: PerProcess<Mutex<Vec<Weak<Profiler>>>> = PerProcess::fresh();
 
-/// The global profiler, and in a forked child that of the nearest ancestor that had one.
-struct Global(OnceLock<ProfilerRef>, Option<&'static ProfilerRef>);
+struct Global {
+    own: OnceLock<ProfilerRef>,
+    /// In a forked child, the global profiler of the nearest ancestor that had one.
+    inherited: Option<&'static ProfilerRef>,
+}
 
-static GLOBAL: PerProcess<Global> =
-    PerProcess::new(|parents| Global(OnceLock::new(), parents.and_then(|it| it.0.get().or(it.1))));
+static GLOBAL: PerProcess<Global> = PerProcess::new(|parents| Global {
+    own: OnceLock::new(),
+    inherited: parents.and_then(|it| it.own.get().or(it.inherited)),
+});
 
 static HAS_BEEN_ON: AtomicBool = AtomicBool::new(false);
 
 pub fn global() -> &'static ProfilerRef {
-    let Global(own, parents) = GLOBAL.get();
+    let Global { own, inherited } = GLOBAL.get();
     own.get_or_init(|| {
-        let profiler = Profiler::open(None, None, parents.map(|it| &**it));
+        let profiler = Profiler::open(None, None, inherited.map(|it| &**it));
         // Until now it was counted as on, so that the first span would get here.
         switches::count_profiler(false);
         profiler

@@ -155,21 +155,31 @@ fn export_one(name: &str, record: Record) {
     export_events(Admission::begin(), &[], &events);
 }
 
+/// The events of one series, added up.
+#[derive(Default)]
+struct EventSums {
+    count: u64,
+    time: Option<Duration>,
+    last: Option<f64>,
+}
+
 fn export_events(mut admission: MutexGuard<'_, Admission>, profiler: &[Label], events: &Events) {
-    let mut series = BTreeMap::<_, (u64, Option<Duration>, Option<f64>)>::new();
+    let mut series = BTreeMap::<_, EventSums>::new();
     for (name, event) in &events.0 {
         let (labels, is_own) = admission.event(profiler, name);
-        let (count, time, last) = series.entry(labels).or_default();
+        let EventSums { count, time, last } = series.entry(labels).or_default();
         *count += event.count();
         *time = event.durations().map(|stats| stats.total() + time.unwrap_or_default()).or(*time);
         // The latest value of some other scalar would mean nothing.
         *last = event.scalars().filter(|_| is_own).map(|scalars| scalars.last());
     }
+    let has_grown = admission.has_grown();
     // The exporter may record or read, so it is called outside the lock.
-    if { admission }.has_grown() {
+    drop(admission);
+    if has_grown {
         describe();
     }
-    for (labels, (count, time, last)) in series {
+    for (labels, EventSums { count, time, last }) in series {
         facade::count(EVENTS, &labels, count);
         if let Some(time) = time {
             facade::sample(EVENT_SECONDS, &labels, time);

@@ -17,7 +17,8 @@ pub struct Suspect {
     /// The gaps that it has and its children have not.
     own_gaps: f64,
     /// The `working` of its traceless children, and of the others.
-    in_children: [f64; 2],
+    in_traceless: f64,
+    in_traced: f64,
 }
 
 impl Suspect {
@@ -25,7 +26,7 @@ impl Suspect {
         let known = activity.waited().max(activity.active()) + activity.idle();
         let working = (host as f64 - known.as_nanos() as f64).max(0.0);
         let own_gaps = activity.0.sums.host_idle as f64;
-        Self { parent, is_traceless, working, own_gaps, in_children: [0.0; 2] }
+        Self { parent, is_traceless, working, own_gaps, in_traceless: 0.0, in_traced: 0.0 }
     }
 }
 
@@ -33,18 +34,25 @@ impl Suspect {
 pub fn own_gaps(mut all: Vec<Suspect>) -> Vec<f64> {
     for at in 1..all.len() {
         let Suspect { parent, is_traceless, working, own_gaps, .. } = all[at];
-        all[parent].own_gaps -= own_gaps;
-        all[parent].in_children[usize::from(!is_traceless)] += working;
+        let parent = &mut all[parent];
+        parent.own_gaps -= own_gaps;
+        if is_traceless {
+            parent.in_traceless += working;
+        } else {
+            parent.in_traced += working;
+        }
     }
-    // The share of each one's time outside its long children that was a gap.
+    // For each suspect, the share of its time outside its traced children that was a gap.
     let mut shares: Vec<f64> = Vec::with_capacity(all.len());
-    let blame = |it: &Suspect| {
+    let mut blame = Vec::with_capacity(all.len());
+    for it in &all {
         let of_parent = shares.get(it.parent).filter(|_| it.is_traceless).unwrap_or(&0.0);
-        let ([traceless, long], own_gaps) = (it.in_children, it.own_gaps.max(0.0));
+        let own_gaps = it.own_gaps.max(0.0);
         let gaps = own_gaps + it.working * of_parent;
-        let itself = ((it.working - long).max(0.0) + own_gaps - traceless).max(0.0);
-        shares.push((gaps / (itself + traceless)).min(1.0));
-        itself * shares[shares.len() - 1]
-    };
-    all.iter().map(blame).collect()
+        let itself = ((it.working - it.in_traced).max(0.0) + own_gaps - it.in_traceless).max(0.0);
+        let share = (gaps / (itself + it.in_traceless)).min(1.0);
+        shares.push(share);
+        blame.push(itself * share);
+    }
+    blame
 }

@@ -61,19 +61,19 @@ pub fn apply_weights(
         return;
     }
     let mut parts: Vec<_> = path_of_each.zip(parts.iter_mut().map(AsMut::as_mut)).collect();
-    let mut calls = vec![(0.0, 0.0); paths.len()];
+    let (mut picked, mut unpicked) = (vec![0.0; paths.len()], vec![0.0; paths.len()]);
     for (path, measures) in &mut parts {
         let weight = measures.details.if_any().map(|it| core::mem::take(&mut it.weight));
         let Weight { passed_over, recursive } = weight.unwrap_or_default();
         let timed = measures.host.as_ref().map_or(0, Stats::count);
-        calls[*path].0 += timed.saturating_sub(recursive) as f64;
-        calls[*path].1 += passed_over as f64;
+        picked[*path] += timed.saturating_sub(recursive) as f64;
+        unpicked[*path] += passed_over as f64;
     }
     let sampling = |(picked, passed_over): (f64, f64)| Sampling {
         is_sampled: passed_over > 0.0,
         odds: if picked == 0.0 { 0.0 } else { passed_over / picked },
     };
-    let sampling: Vec<_> = calls.into_iter().map(sampling).collect();
+    let sampling: Vec<_> = picked.into_iter().zip(unpicked).map(sampling).collect();
     // No stall is in a CPU time, so its estimate is not cut as the others are.
     let mut factors = Vec::<f64>::with_capacity(paths.len());
     for (path, Sampling { odds, .. }) in paths.iter().zip(&sampling) {

@@ -52,21 +52,40 @@ pub fn key_sums(summary: &Summary) -> Vec<Row> {
 
 /// Which times some calls have.
 #[derive(Clone, Copy, Default)]
-struct Clocks([bool; 5]);
+struct Clocks {
+    host: bool,
+    busy: bool,
+    device: bool,
+    cpu: bool,
+    activity: bool,
+}
 
 impl Clocks {
     fn of(Measures { host, details, .. }: &Measures) -> Self {
-        let [host, busy, device] = [host, &details.busy, &details.device].map(Option::is_some);
-        Self([host, busy, device, details.cpu.calls > 0, details.activity.is_some()])
+        Self {
+            host: host.is_some(),
+            busy: details.busy.is_some(),
+            device: details.device.is_some(),
+            cpu: details.cpu.calls > 0,
+            activity: details.activity.is_some(),
+        }
     }
 
     fn or(self, other: Self) -> Self {
-        Self(core::array::from_fn(|at| self.0[at] || other.0[at]))
+        Self {
+            host: self.host || other.host,
+            busy: self.busy || other.busy,
+            device: self.device || other.device,
+            cpu: self.cpu || other.cpu,
+            activity: self.activity || other.activity,
+        }
     }
 }
 
-/// Leaves the calls, their lengths and their self time.
-fn without(Clocks([host, busy, device, cpu, activity]): Clocks, mut inner: Measures) -> Measures {
+/// Takes out of `inner` the totals that an `outer` key has already. Its calls, their lengths and their
+/// self time stay.
+fn without(outer: Clocks, mut inner: Measures) -> Measures {
+    let Clocks { host, busy, device, cpu, activity } = outer;
     let clear = |stats: &mut Option<Stats>, is_inner| {
         if is_inner && let Some(stats) = stats {
             stats.0.total = 0;

@@ -56,7 +56,13 @@ pub struct Summary {
     layout: Option<Arc<Layout>>,
     rows: Rows,
     /// What follows from its activity, if it has any.
-    conclusions: Option<Arc<(Vec<Kernel>, Vec<Finding>)>>,
+    conclusions: Option<Arc<Conclusions>>,
+}
+
+#[derive(PartialEq)]
+struct Conclusions {
+    kernels: Vec<Kernel>,
+    findings: Vec<Finding>,
 }
 
 impl Summary {
@@ -82,12 +88,12 @@ impl Summary {
         summary
     }
 
-    fn conclude(&self, whole: &Activity) -> Arc<(Vec<Kernel>, Vec<Finding>)> {
+    fn conclude(&self, whole: &Activity) -> Arc<Conclusions> {
         let kernels = Kernel::of(self.rows());
         let parts = self.parts().map(|(index, measures)| (index.path, measures));
         let diagnosis = Diagnosis::new(&self.layout().paths, parts, whole);
         let findings = diagnosis.findings(&kernels);
-        Arc::new((kernels, findings))
+        Arc::new(Conclusions { kernels, findings })
     }
 
     #[doc(hidden)]
@@ -177,12 +183,12 @@ impl Summary {
 
     /// One for each kernel name and innermost label, largest first.
     pub fn kernels(&self) -> &[Kernel] {
-        self.conclusions.as_ref().map_or(&[], |it| &it.0)
+        self.conclusions.as_ref().map_or(&[], |it| &it.kernels)
     }
 
     /// What to do next, by the time at stake. There are at most five, and none without activity.
     pub fn findings(&self) -> &[Finding] {
-        self.conclusions.as_ref().map_or(&[], |it| &it.1)
+        self.conclusions.as_ref().map_or(&[], |it| &it.findings)
     }
 
     /// What was recorded under `name` through [`monitoring`](crate::monitoring).

@@ -41,22 +41,30 @@ pub struct Streams {
 }
 
 /// While it lives, a context is known to be current and alive, so calls need not check that.
-pub struct Entered(Option<(u64, bool)>);
+pub struct Entered {
+    before: Option<Known>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Known {
+    id: u64,
+    /// The thread is in the relaxed capture mode too.
+    is_relaxed: bool,
+}
 
 thread_local! {
-    /// The ID of the `Entered` context, and whether the capture mode is relaxed too.
-    static ENTERED: Cell<Option<(u64, bool)>> = const { Cell::new(None) };
+    static ENTERED: Cell<Option<Known>> = const { Cell::new(None) };
 }
 
 impl Entered {
     pub fn new(id: u64, is_relaxed: bool) -> Self {
-        Self(ENTERED.replace(Some((id, is_relaxed))))
+        Self { before: ENTERED.replace(Some(Known { id, is_relaxed })) }
     }
 }
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        ENTERED.set(self.0);
+        ENTERED.set(self.before);
     }
 }
 
@@ -116,7 +124,7 @@ impl Context {
         self.unless_ruined(|| {
             let may_be_reset = self.may_be_reset.load(Relaxed);
             // The current context's ID tells in one call that it is this one and has not been reset.
-            if ENTERED.get().is_some_and(|(id, _)| id == self.id)
+            if ENTERED.get().is_some_and(|known| known.id == self.id)
                 || (may_be_reset && self.driver.current_context_id() == Some(self.id))
             {
                 return act();
@@ -138,7 +146,7 @@ impl Context {
         &self,
         act: impl FnOnce() -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        if ENTERED.get() == Some((self.id, true)) {
+        if ENTERED.get() == Some(Known { id: self.id, is_relaxed: true }) {
             return self.unless_ruined(act);
         }
         let relaxed = || {

@@ -52,22 +52,29 @@ impl KernelNames {
 }
 
 /// Takes text until it has enough, and then stops its writer.
-struct Beginning(String, usize);
+struct Beginning {
+    text: String,
+    /// In characters.
+    room: usize,
+}
 
 impl std::fmt::Write for Beginning {
     fn write_str(&mut self, text: &str) -> std::fmt::Result {
-        self.0.extend(text.chars().take(self.1).inspect(|_| self.1 -= 1));
-        if self.1 == 0 { Err(std::fmt::Error) } else { Ok(()) }
+        for letter in text.chars().take(self.room) {
+            self.text.push(letter);
+            self.room -= 1;
+        }
+        if self.room == 0 { Err(std::fmt::Error) } else { Ok(()) }
     }
 }
 
 fn demangle(mangled: &CStr) -> String {
     // Without this check, a kernel named `f` would be taken for the type `float`.
     let bytes = Some(mangled.to_bytes()).filter(|bytes| bytes.starts_with(b"_Z"));
-    let mut text = Beginning(String::new(), LONGEST_NAME);
+    let mut name = Beginning { text: String::new(), room: LONGEST_NAME };
     let symbol = bytes.and_then(|bytes| cpp_demangle::Symbol::new(bytes).ok());
-    match symbol.map(|symbol| symbol.structured_demangle(&mut text, &Default::default())) {
-        Some(written) if written.is_ok() || text.1 == 0 => text.0,
+    match symbol.map(|symbol| symbol.structured_demangle(&mut name, &Default::default())) {
+        Some(written) if written.is_ok() || name.room == 0 => name.text,
         _ => mangled.to_string_lossy().chars().take(LONGEST_NAME).collect(),
     }
 }

@@ -7,8 +7,9 @@ use super::kernel_names::{KernelName, KernelNames};
 
 #[derive(Clone, Copy)]
 pub struct Record {
-    /// Its start and end, in nanoseconds. CUPTI gives zeros if it does not know them.
-    pub time: [u64; 2],
+    /// In nanoseconds. CUPTI gives 0 for both if it does not know them.
+    pub start: u64,
+    pub end: u64,
     pub correlation: u32,
     pub device: u32,
     pub stream: u32,
@@ -54,7 +55,8 @@ impl Record {
                 Work::Copy { bytes: field(at, abi::BYTES), is_pageable, is_pinned }
             };
             Some(Self {
-                time: [field(at, abi::START), field(at, abi::END)],
+                start: field(at, abi::START),
+                end: field(at, abi::END),
                 correlation: field(at, layout.correlation),
                 device: field(at, layout.device),
                 stream: field(at, layout.stream),
@@ -65,7 +67,7 @@ impl Record {
     }
 
     pub fn has_times(&self) -> bool {
-        0 < self.time[0] && self.time[0] <= self.time[1]
+        0 < self.start && self.start <= self.end
     }
 
     pub fn is_communication(&self) -> bool {

@@ -22,15 +22,23 @@ const MOST_DEVICES: usize = 1_024;
 
 #[derive(Default)]
 pub struct Accounts {
-    /// By ordinal: its history, and the most bytes a second that its memory can move.
-    devices: Vec<(History, Option<u64>)>,
+    /// By ordinal.
+    devices: Vec<Device>,
     sheets: Vec<Sheet>,
     /// By profiler and iteration, its index in `sheets`.
     sheet_of: QuickMap<(u64, u64), usize>,
     latest_sheet: usize,
     /// By profiler and node of a replay, where the spans of a capture lead below it.
     replayed: QuickMap<(u64, NodeId, usize), (Captured, NodeId)>,
+    /// The work that the latest record overlaps.
     others: Vec<Ran>,
+}
+
+#[derive(Default)]
+struct Device {
+    history: History,
+    /// The most bytes a second that its memory can move, once the driver has been asked.
+    peak: Option<u64>,
 }
 
 impl Accounts {
@@ -58,8 +66,8 @@ impl Accounts {
 
     /// To be called when work may have gone unseen, so that the next gap is not measured across it.
     pub fn forget_the_latest_work(&mut self) {
-        for (history, _) in &mut self.devices {
-            history.latest = None;
+        for device in &mut self.devices {
+            device.history.latest = None;
         }
     }
 
@@ -74,13 +82,14 @@ impl Accounts {
     ) -> Option<NodeId> {
         let (inbox, call) = (&feed.inbox, &pending.call);
         let is_own = call.correlation == record.correlation;
+        // Where the work is counted, and where its kernel's name is. Only recursion makes them differ.
         let nodes = call.node.map(|node| match graphs_node(record) {
             _ if !is_own => [no_span(inbox); 2],
             Some(spans) if !spans.is_empty() => [self.below(inbox, node, spans); 2],
             _ => [node, call.innermost],
         });
         let device = (record.device as usize).min(MOST_DEVICES - 1);
-        let (time, is_communication) = (record.time, record.is_communication());
+        let (Record { start, end, .. }, is_communication) = (*record, record.is_communication());
         let (profiler, iteration) = (inbox.info.id, call.iteration);
         let owner = nodes.map(|[node, _]| Owner { profiler, iteration, node });
         if !record.has_times() {
@@ -90,18 +99,15 @@ impl Accounts {
         if device >= self.devices.len() {
             self.devices.resize_with(device + 1, Default::default);
         }
-        let (history, peak) = &mut self.devices[device];
+        let Device { history, peak } = &mut self.devices[device];
         let peak = *peak.get_or_insert_with(|| cuda::peak_bandwidth(record.device).unwrap_or(0));
-        let (before, is_forgotten) = (history.latest, time[0] < history.known_from);
-        let ran = Ran {
-            time: [time[0].max(history.known_from).min(time[1]), time[1]],
-            owner,
-            is_communication,
-        };
+        let (before, is_forgotten) = (history.latest, start < history.known_from);
+        let ran =
+            Ran { start: start.max(history.known_from).min(end), end, owner, is_communication };
         history.add(ran, &mut self.others);
         let other_communication = self.others.iter().filter(|other| other.is_communication);
         let communication = if is_communication {
-            time[1] - time[0] - covered(time, other_communication)
+            end - start - covered(start, end, other_communication)
         } else {
             0
         };
@@ -109,7 +115,7 @@ impl Accounts {
             self.count_overlap(ran, inbox, all);
         }
 
-        let ([node, innermost], length) = (nodes?, time[1] - time[0]);
+        let ([node, innermost], length) = (nodes?, end - start);
         let sheet = self.sheet(inbox, iteration);
         if let Work::Kernel(name) = record.work {
             sheet.add_kernel(innermost, name, length);
@@ -118,7 +124,7 @@ impl Accounts {
         let own = sheet.at(node);
         own.peak = own.peak.max(peak);
         let sums = &mut own.sums;
-        sums.active += ran.time[1] - ran.time[0];
+        sums.active += ran.end - ran.start;
         sums.doubts += u64::from(is_forgotten);
         sums.communication += communication;
         match record.work {
@@ -133,7 +139,7 @@ impl Accounts {
                 }
             }
         }
-        match before.map(|before| (before.owner, time[0].saturating_sub(before.time[1]))) {
+        match before.map(|before| (before.owner, start.saturating_sub(before.end))) {
             _ if pending.has_false_gaps => {}
             Some((_, 0)) => {}
             gap if is_own && !pending.has_begun => {
@@ -178,26 +184,22 @@ impl Accounts {
         };
         // A moment of communication belongs to the kernel that began first.
         if ran.is_communication {
-            let taken = covered(ran.time, others.iter().filter(|other| other.is_communication));
-            credit(ran.owner, covered(ran.time, others.iter()) - taken);
+            let taken =
+                covered(ran.start, ran.end, others.iter().filter(|other| other.is_communication));
+            credit(ran.owner, covered(ran.start, ran.end, others.iter()) - taken);
         } else {
             for (at, other) in others.iter().enumerate().filter(|(_, it)| it.is_communication) {
-                let both = [ran.time[0].max(other.time[0]), ran.time[1].min(other.time[1])];
+                let (start, end) = (ran.start.max(other.start), ran.end.min(other.end));
                 let counted = others
                     .iter()
                     .enumerate()
                     .filter(|&(index, it)| !it.is_communication || index < at);
-                credit(other.owner, both[1] - both[0] - covered(both, counted.map(|(_, it)| it)));
+                credit(other.owner, end - start - covered(start, end, counted.map(|(_, it)| it)));
             }
         }
         if let Some(owner) = ran.owner {
-            add_overlaps(
-                self.sheet(inbox, owner.iteration),
-                ran.time,
-                owner,
-                &others,
-                &lock(&inbox.info.tree),
-            );
+            let sheet = self.sheet(inbox, owner.iteration);
+            add_overlaps(sheet, &ran, owner, &others, &lock(&inbox.info.tree));
         }
         self.others = others;
     }
@@ -211,10 +213,10 @@ fn no_span(inbox: &Inbox) -> NodeId {
     lock(&inbox.info.tree).outside()
 }
 
-/// For each node that has the work of `owner`, the part of its `time` that the node has already.
-fn add_overlaps(sheet: &mut Sheet, time: [u64; 2], owner: Owner, others: &[Ran], tree: &Tree) {
+/// For the node of `owner` and each above it, notes how much of `ran` it has counted already as `others`.
+fn add_overlaps(sheet: &mut Sheet, ran: &Ran, owner: Owner, others: &[Ran], tree: &Tree) {
     let first_counted = sheet.inbox.first_counted.load(Relaxed);
-    let (most, mut own) = (covered(time, others.iter()), 0);
+    let (most, mut own) = (covered(ran.start, ran.end, others.iter()), 0);
     for node in tree.lineage(owner.node) {
         let name = tree.node(node).name;
         let shared = |any_path: bool, any_iteration: bool| {
@@ -227,7 +229,11 @@ fn add_overlaps(sheet: &mut Sheet, time: [u64; 2], owner: Owner, others: &[Ran],
                         || (any_iteration && other.iteration >= first_counted))
                     && tree.lineage(other.node).any(is_alike)
             };
-            covered(time, others.iter().filter(|other| other.owner.is_some_and(has_it)))
+            covered(
+                ran.start,
+                ran.end,
+                others.iter().filter(|other| other.owner.is_some_and(has_it)),
+            )
         };
         // A node has all that the one below it has.
         own = if own == most { most } else { shared(false, false) };

@@ -28,8 +28,8 @@ pub struct Feed {
     pub records: Vec<(u64, Record)>,
     /// A bit for each device that it has had records of.
     pub devices: u128,
-    /// The calls below each index are settled once the buffers below its number are back.
-    marks: VecDeque<(u64, u64)>,
+    /// Oldest first.
+    marks: VecDeque<Mark>,
     /// The lane's waits since its latest launch, and whether that launch's work is unknown.
     wait: Option<Wait>,
     has_lost_work: bool,
@@ -37,6 +37,13 @@ pub struct Feed {
     spare: Vec<Call>,
 }
 
+/// The calls below the index `until` are settled once CUPTI's buffers below the number `buffer` are back.
+struct Mark {
+    buffer: u64,
+    until: u64,
+}
+
+/// A driver call that is not settled.
 pub struct Pending {
     pub call: Call,
     /// The index of its first stay.
@@ -117,12 +124,12 @@ impl Feed {
     pub fn count_settled(&mut self, returned: u64, next: u64) -> usize {
         let end = self.first + self.calls.len() as u64;
         match self.marks.back_mut() {
-            Some((buffer, until)) if *buffer == next => *until = end,
-            latest if latest.as_ref().map_or(self.first, |it| it.1) == end => {}
-            _ => self.marks.push_back((next, end)),
+            Some(latest) if latest.buffer == next => latest.until = end,
+            latest if latest.as_ref().map_or(self.first, |it| it.until) == end => {}
+            _ => self.marks.push_back(Mark { buffer: next, until: end }),
         }
-        let passed = self.marks.partition_point(|&(buffer, _)| buffer <= returned);
-        let until = self.marks.drain(..passed).next_back().map_or(0, |(_, until)| until);
+        let passed = self.marks.partition_point(|mark| mark.buffer <= returned);
+        let until = self.marks.drain(..passed).next_back().map_or(0, |mark| mark.until);
         until.saturating_sub(self.first) as usize
     }
 

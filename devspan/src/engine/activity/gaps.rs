@@ -17,7 +17,7 @@ pub fn charge(
     pending: &Pending,
     feed: &Feed,
 ) {
-    let (Pending { call, after, has_waited, .. }, start) = (pending, record.time[0]);
+    let (Pending { call, after, has_waited, .. }, start) = (pending, record.start);
     // A copy that blocks first moves its data on the host. That is the copy's own time.
     let length = sheet.inbox.info.clock.between(call.ticks[0], call.ticks[1]);
     let since_entry = (start.wrapping_sub(call.returned) as i64).saturating_add_unsigned(length);
@@ -44,6 +44,16 @@ pub fn charge(
     }
 }
 
+/// The nanoseconds of a gap that lie in one stay, its children included.
+struct Share {
+    /// The stay's first tick.
+    began: u64,
+    /// In the iteration of the launch, and before that iteration began.
+    inside: u64,
+    before: u64,
+}
+
+/// Gives each moment of a long gap to the innermost span that was open then.
 #[inline(never)]
 fn split(sheet: &mut Sheet, gap: Option<u64>, start: u64, pending: &Pending, feed: &Feed) {
     let (call, clock) = (&pending.call, sheet.inbox.info.clock);
@@ -61,18 +71,20 @@ fn split(sheet: &mut Sheet, gap: Option<u64>, start: u64, pending: &Pending, fee
     let was_queued = lag > (gap / 2).max(SHORT_GAP_NANOS) as i64;
 
     let holder = Stay { node: call.holder, ticks: [0, u64::MAX] };
-    // The starts of the stays so far that no other has inside it, each with its two parts of the gap.
-    let mut outermost: Vec<(u64, [u64; 2])> = Vec::new();
+    // The stays so far that lie inside no other.
+    let mut outermost: Vec<Share> = Vec::new();
     for stay in stays.chain([&holder]) {
         let [since, until] =
             stay.ticks.map(|tick| if tick == 0 { gap } else { before_work(tick).min(gap) });
         let inside = since.min(in_iteration).saturating_sub(until);
-        let parts = [inside, since.saturating_sub(until) - inside];
-        let [mut own, mut carried] = parts;
-        while let Some((_, child)) = outermost.pop_if(|(began, _)| *began >= stay.ticks[0]) {
-            (own, carried) = (own.saturating_sub(child[0]), carried.saturating_sub(child[1]));
+        let share =
+            Share { began: stay.ticks[0], inside, before: since.saturating_sub(until) - inside };
+        let (mut own, mut carried) = (share.inside, share.before);
+        while let Some(child) = outermost.pop_if(|it| it.began >= share.began) {
+            own = own.saturating_sub(child.inside);
+            carried = carried.saturating_sub(child.before);
         }
-        outermost.push((stay.ticks[0], parts));
+        outermost.push(share);
         if own + carried > 0 {
             let sums = &mut sheet.at(stay.node).sums;
             (sums.idle, sums.carried_idle) = (sums.idle + own, sums.carried_idle + carried);

@@ -10,9 +10,11 @@ const MOST_REMEMBERED: usize = 32_768;
 /// A GPU runs at most 128 kernels at once.
 const MOST_ROWS: usize = 256;
 
+/// One kernel, copy or fill. Times are in nanoseconds.
 #[derive(Clone, Copy)]
 pub struct Ran {
-    pub time: [u64; 2],
+    pub start: u64,
+    pub end: u64,
     pub owner: Option<Owner>,
     pub is_communication: bool,
 }
@@ -38,24 +40,26 @@ pub struct History {
 impl History {
     /// Adds `new`, and puts all that it overlaps into `others`, in order of start.
     pub fn add(&mut self, new: Ran, others: &mut Vec<Ran>) {
-        let ([start, end], mut home) = (new.time, None);
+        let Ran { start, end, .. } = new;
+        // The first row that has room for it, and its index there.
+        let mut home = None;
         others.clear();
         for (at, row) in self.rows.iter().enumerate() {
-            if row.back().is_none_or(|last| last.time[1] <= start) {
+            if row.back().is_none_or(|last| last.end <= start) {
                 home = home.or(Some((at, row.len())));
                 continue;
             }
             // As a rule it is near the end, where a bisection would take long to get.
-            let is_over = |it: &Ran| it.time[1] <= start;
+            let is_over = |it: &Ran| it.end <= start;
             let near_the_end =
                 row.iter().rev().take(4).position(is_over).map(|back| row.len() - back);
             let (first, before) =
                 (near_the_end.unwrap_or_else(|| row.partition_point(is_over)), others.len());
-            others.extend(row.range(first..).take_while(|it| it.time[0] < end));
+            others.extend(row.range(first..).take_while(|it| it.start < end));
             home = home.or((others.len() == before).then_some((at, first)));
         }
-        others.sort_unstable_by_key(|other| other.time[0]);
-        if self.latest.is_none_or(|latest| latest.time[1] <= end) {
+        others.sort_unstable_by_key(|other| other.start);
+        if self.latest.is_none_or(|latest| latest.end <= end) {
             self.latest = Some(new);
         }
         match home {
@@ -73,20 +77,21 @@ impl History {
     /// An eighth at a time, so that the search is rare.
     fn forget_the_oldest(&mut self) {
         let Some(longest) = self.rows.iter().max_by_key(|row| row.len()) else { return };
-        self.known_from = self.known_from.max(longest[longest.len() / 8].time[1]);
+        self.known_from = self.known_from.max(longest[longest.len() / 8].end);
         for row in &mut self.rows {
-            self.len -= row.drain(..row.partition_point(|it| it.time[1] <= self.known_from)).len();
+            self.len -= row.drain(..row.partition_point(|it| it.end <= self.known_from)).len();
         }
         self.rows.retain(|row| !row.is_empty());
     }
 }
 
-/// The time between `start` and `end` in which any of `others` ran. They are in order of start.
-pub fn covered<'a>([mut start, end]: [u64; 2], others: impl Iterator<Item = &'a Ran>) -> u64 {
-    let new_part = |other: &Ran| {
-        let [from, until] = [other.time[0].max(start), other.time[1].min(end)];
+/// The part of the time from `start` to `end` in which any of `others` ran. They are in order of start.
+pub fn covered<'a>(mut start: u64, end: u64, others: impl Iterator<Item = &'a Ran>) -> u64 {
+    let mut sum = 0;
+    for other in others {
+        let until = other.end.min(end);
+        sum += until.saturating_sub(other.start.max(start));
         start = start.max(until);
-        until.saturating_sub(from)
-    };
-    others.map(new_part).sum()
+    }
+    sum
 }

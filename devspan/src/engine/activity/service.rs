@@ -30,7 +30,8 @@ static IS_SUBSCRIBED: AtomicBool = AtomicBool::new(false);
 static TRACKER: LazyLock<Mutex<Tracker>> = LazyLock::new(Mutex::default);
 /// How many rounds have begun, and how many have ended.
 static BEGUN: AtomicU64 = AtomicU64::new(0);
-static ENDED: (Mutex<u64>, Condvar) = (Mutex::new(0), Condvar::new());
+static ENDED: Mutex<u64> = Mutex::new(0);
+static ROUND_HAS_ENDED: Condvar = Condvar::new();
 static HAS_STOPPED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
@@ -163,7 +164,8 @@ fn run_a_round() {
 }
 
 fn wait_for_round(round: u64) {
-    let waited = ENDED.1.wait_timeout_while(lock(&ENDED.0), LONGEST_ROUND, |ended| *ended < round);
+    let waited =
+        ROUND_HAS_ENDED.wait_timeout_while(lock(&ENDED), LONGEST_ROUND, |ended| *ended < round);
     drop(waited.unwrap_or_else(PoisonError::into_inner));
 }
 
@@ -189,8 +191,8 @@ fn serve() {
         {
             do_round(cupti);
         }
-        *lock(&ENDED.0) = round;
-        ENDED.1.notify_all();
+        *lock(&ENDED) = round;
+        ROUND_HAS_ENDED.notify_all();
         if may_sleep && is_idle() {
             thread::park();
         } else {

@@ -112,8 +112,8 @@ impl Tracker {
             let has_company = feed.devices & shared != 0;
             if !has_company || feed.stuck_since.elapsed() > LONGEST_FOR_OTHERS {
                 let answered = settled..settled + feed.count_answered(settled);
-                for it in feed.calls.range_mut(answered.clone()) {
-                    it.has_false_gaps = has_company;
+                for pending in feed.calls.range_mut(answered.clone()) {
+                    pending.has_false_gaps = has_company;
                 }
                 settled = answered.end;
             }
@@ -178,7 +178,7 @@ impl Tracker {
         }
         if record.graph_node != 0 {
             // Its replay has been settled without it.
-            record.time = [0; 2];
+            (record.start, record.end) = (0, 0);
         }
         let Some(feed) = self.feeds.iter_mut().max_by_key(|feed| (feed.calls.len(), feed.first))
         else {
@@ -279,7 +279,7 @@ impl Tracker {
     }
 
     fn count_records(&mut self) {
-        self.batch.sort_unstable_by_key(|settled| settled.record.time[0]);
+        self.batch.sort_unstable_by_key(|settled| settled.record.start);
         for Settled { feed, call: at, record } in self.batch.drain(..) {
             let (feed_at, feed) = (feed as usize, &self.feeds[feed as usize]);
             let pending = &feed.calls[at as usize];
@@ -295,18 +295,16 @@ impl Tracker {
                     Work::Copy { bytes, .. } => ("copy".into(), bytes),
                     Work::Fill => ("fill".into(), 0),
                 };
-                let ([start, end], stream) = (record.time, [record.device, record.stream]);
-                let (lag, flow) =
-                    (start.wrapping_sub(returned) as i64, if is_first { pending.flow } else { 0 });
                 let work = GpuWork {
                     name,
                     node,
                     bytes,
-                    stream,
+                    device: record.device,
+                    stream: record.stream,
                     call: ticks,
-                    lag,
-                    length: end - start,
-                    flow,
+                    lag: record.start.wrapping_sub(returned) as i64,
+                    length: record.end - record.start,
+                    flow: if is_first { pending.flow } else { 0 },
                 };
                 timeline::send(&feed.inbox.info, iteration, Content::GpuWork(work));
             }

@@ -19,10 +19,10 @@ const LEAST_TIMED_RATE: f64 = 20.0;
 const LONGEST_STRIDE: u32 = 4_096;
 /// A call that seems to cost more has stalled on a full launch queue, where the host would wait anyway.
 const DEAREST_CALL_NANOS: f64 = 15_000.0;
-/// In tenths of the floor: what a call costs that is only counted, among others of other sites.
-const COUNTING_COST: f64 = 2.0;
-/// And what a timed call costs besides, if it is rare: its branches are mispredicted, and its code is cold.
-const RARITY_COST: f64 = 30.0;
+/// What a call costs that is only counted, among calls of other sites. In floors.
+const COUNTING_COST: f64 = 0.2;
+/// What a rarely timed call costs besides, with its branches mispredicted and its code cold. In floors.
+const RARITY_COST: f64 = 3.0;
 /// What CUPTI and devspan add to a launch, on its thread.
 const LAUNCH_COST_NANOS: f64 = 1_000.0;
 /// A stride stays this long after it was last needed, so that each burst does not begin at full cost.
@@ -37,11 +37,25 @@ pub struct Budget {
     /// By lane, and then by label.
     demands: QuickMap<(usize, &'static str), Demand>,
     launches: u64,
-    /// The nanoseconds of all periods, and for each sampled label its stride and when it last needed that.
+    /// The nanoseconds of all periods.
     elapsed: f64,
-    strides: QuickMap<&'static str, (u32, f64)>,
+    /// By label, for those that are sampled.
+    strides: QuickMap<&'static str, Chosen>,
     /// For how long counting, and CUPTI, have each cost more than the budget.
     excess_nanos: [f64; 2],
+}
+
+struct Chosen {
+    stride: u32,
+    /// The value of `elapsed` when the label last needed a stride this long.
+    needed_at: f64,
+}
+
+/// What it would cost to time all of one label's calls on one lane.
+struct Wish {
+    label: &'static str,
+    calls: f64,
+    cost: f64,
 }
 
 /// One label's calls on one lane. Times are in nanoseconds.
@@ -104,13 +118,13 @@ impl Budget {
             let mut all = std::iter::successors(Some(1), |stride| Some(stride * 4));
             let least =
                 all.find(|&it| f64::from(it) >= needed || it == LONGEST_STRIDE).unwrap_or(1);
-            let (stride, needed_at) = self.strides.entry(label).or_insert((1, 0.0));
-            if least >= *stride || self.elapsed - *needed_at >= HOLD_NANOS {
-                (*stride, *needed_at) = (least, self.elapsed);
+            let chosen = self.strides.entry(label).or_insert(Chosen { stride: 1, needed_at: 0.0 });
+            if least >= chosen.stride || self.elapsed - chosen.needed_at >= HOLD_NANOS {
+                *chosen = Chosen { stride: least, needed_at: self.elapsed };
             }
         }
-        self.strides.retain(|_, (stride, _)| *stride > 1);
-        self.strides.iter().map(|(&label, &(stride, _))| (label, stride)).collect()
+        self.strides.retain(|_, chosen| chosen.stride > 1);
+        self.strides.iter().map(|(&label, chosen)| (label, chosen.stride)).collect()
     }
 
     /// Raises `needed` to the strides that one lane needs. Gives its cost that no stride can lower.
@@ -124,7 +138,7 @@ impl Budget {
         let (mut fixed, mut wishes) = (0.0, Vec::new());
         for &(label, it) in demands {
             let (calls, untimed) = (it.timed + it.passed_over, it.passed_over + it.under_others);
-            let counting = floor * COUNTING_COST / 10.0;
+            let counting = floor * COUNTING_COST;
             // The overhead has a tenth of the floor for each call that was only counted, or more.
             let each = (it.overhead - untimed * floor / 10.0) / it.timed.max(1.0);
             let each = each.clamp(floor, DEAREST_CALL_NANOS.max(floor));
@@ -134,16 +148,16 @@ impl Budget {
                 needed.entry(label).or_insert(1.0);
             } else {
                 fixed += (calls + it.under_others) * counting;
-                wishes.push((calls * (each + floor * RARITY_COST / 10.0), calls, label));
+                wishes.push(Wish { label, calls, cost: calls * (each + floor * RARITY_COST) });
             }
         }
         let allowance = self.share * wall;
         let mut left = (SPENT * allowance - fixed).max(LEAST_FOR_TIMING * allowance);
-        wishes.sort_by(|a, b| a.0.total_cmp(&b.0));
-        for (at, &(wish, calls, label)) in wishes.iter().enumerate() {
-            let granted = wish.min(left / (wishes.len() - at) as f64);
+        wishes.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        for (at, &Wish { label, calls, cost }) in wishes.iter().enumerate() {
+            let granted = cost.min(left / (wishes.len() - at) as f64);
             left -= granted;
-            let stride = (wish / granted).min(calls / (LEAST_TIMED_RATE * wall / 1e9));
+            let stride = (cost / granted).min(calls / (LEAST_TIMED_RATE * wall / 1e9));
             needed.entry(label).and_modify(|it| *it = it.max(stride)).or_insert(stride.max(1.0));
         }
         fixed

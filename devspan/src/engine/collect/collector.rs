@@ -39,19 +39,20 @@ pub struct Collector {
     /// How many calls have given the program a summary.
     reads: u64,
     /// The open iteration's count of calls and records at the latest read.
-    read: u64,
+    count_at_read: u64,
     pub(super) is_closed: bool,
 }
 
 /// What the files were last told of, while it had not ended.
 #[derive(Default)]
 pub struct Saved {
-    /// The number and the fingerprint of an iteration or a window.
-    pub content: (u64, u64),
+    /// Of an iteration or a window.
+    pub number: u64,
+    pub fingerprint: u64,
     /// The fingerprint of the open calls that the timeline has.
     pub open_calls: u64,
-    /// How many more times the timer is to pass it by.
-    pub rest: usize,
+    /// How many of its next saves the timer leaves out.
+    pub skips: usize,
 }
 
 /// What begins with an epoch.
@@ -88,7 +89,7 @@ impl Collector {
             budget: None,
             borrowed: 0..0,
             reads: 0,
-            read: 0,
+            count_at_read: 0,
             is_closed: false,
         }
     }
@@ -133,14 +134,17 @@ impl Collector {
         (open.is_in_windows, open.is_exported) =
             (is_served(Audience::Program), is_served(Audience::Export));
         let is_in_windows = self.series.iter().any(|it| it.is_running_for(&Audience::Program));
-        self.saved.rest = if is_in_windows { self.saved.rest } else { 1 };
+        if !is_in_windows {
+            self.saved.skips = 1;
+        }
         self.iterations.end(recipient, is_in_windows);
     }
 
     /// Collects for a call that gives the program a summary.
     pub fn read(&mut self, recipient: Option<Recipient>) -> &mut Self {
         self.collect(recipient);
-        (self.reads, self.read) = (self.reads + 1, self.iterations.open.count());
+        self.reads += 1;
+        self.count_at_read = self.iterations.open.count();
         hints::about_streams(&self.recording.info, Some(self.reads));
         self
     }
@@ -312,7 +316,7 @@ impl Collector {
 
     /// Every iteration passes through here once, when its figures are final.
     fn publish_one(&mut self, mut iteration: Iteration, recipient: Recipient) -> Option<Summary> {
-        watch::forget_strangers(&mut iteration.rest.tally);
+        watch::drop_gap_only_nodes(&mut iteration.rest.tally);
         iteration.rest.tally.rank_jobs();
         if self.recording.is_wanted() || !iteration.rest.tally.is_empty() {
             self.reporter.write(&iteration, Stage::Finished);
@@ -342,11 +346,11 @@ impl Collector {
 
     /// To be called at the end. Gives the totals if the program has never read a summary, and otherwise
     /// adds a line for the spans since it last did, and for those that will never end.
-    pub(super) fn last_words(&mut self) -> Option<Summary> {
+    pub(super) fn sum_up(&mut self) -> Option<Summary> {
         hints::about_settings(&self.recording.info, &self.iterations);
         hints::about_streams(&self.recording.info, None);
         let open = &self.iterations.open;
-        if self.reads > 0 && (open.count() > self.read || !open.rest.open.is_empty()) {
+        if self.reads > 0 && (open.count() > self.count_at_read || !open.rest.open.is_empty()) {
             let heading = RawSummary { is_last: true, ..open.heading() };
             let last = self.reporter.summary(heading, &mut open.rest.clone());
             self.delivery.to_log.push((DEFAULT_PREFIX.into(), last));

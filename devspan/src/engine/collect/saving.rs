@@ -1,8 +1,6 @@
 //! Keeps the files up to date with what has not ended yet. They get the
 //! program's windows while it has those, and otherwise its iterations.
 
-use std::mem;
-
 use super::collector::{Begins, Collector, Polling};
 use super::plan::Audience;
 use super::series::Series;
@@ -12,7 +10,7 @@ use crate::summary::Summary;
 
 /// The timer leaves a profiler alone once more for each this many parts in its line, which bounds the
 /// file's growth.
-const PARTS_PER_LOOK: usize = 2_000;
+const PARTS_PER_SKIP: usize = 2_000;
 
 /// Collects, and tells the files of all that is complete and of what is open.
 pub fn write_all(collector: &mut Collector) {
@@ -32,9 +30,9 @@ pub fn save(collector: &mut Collector) {
     if collector.is_closed || !collector.recording.info.has_system_clock() {
         return;
     }
-    let is_resting = collector.saved.rest > 0;
-    collector.saved.rest = collector.saved.rest.saturating_sub(1);
-    if is_resting && !TIMELINE.is_open() {
+    let is_skipped = collector.saved.skips > 0;
+    collector.saved.skips = collector.saved.skips.saturating_sub(1);
+    if is_skipped && !TIMELINE.is_open() {
         return;
     }
     collector.collect_unattended();
@@ -42,7 +40,7 @@ pub fn save(collector: &mut Collector) {
     if collector.saved.open_calls != collector.open_calls.fingerprint() {
         windows::draw_open_calls(collector);
     }
-    if is_resting {
+    if is_skipped {
         return;
     }
     let iterations = collector.iterations.ended.iter_mut().map(|(ended, _)| ended);
@@ -61,13 +59,15 @@ fn write_open(collector: &mut Collector, is_forced: bool) {
     let window = own.map(|series| &mut series.open.figures);
     let open = window.unwrap_or(&mut collector.iterations.open);
     let calls = if open.rest.open.is_empty() { 0 } else { collector.open_calls.fingerprint() };
-    let state = (open.number, open.fingerprint().wrapping_add(calls));
-    let is_news = mem::replace(&mut collector.saved.content, state) != state && state.1 != 0;
+    let (saved, fingerprint) = (&mut collector.saved, open.fingerprint().wrapping_add(calls));
+    let is_news =
+        fingerprint != 0 && (saved.number != open.number || saved.fingerprint != fingerprint);
+    (saved.number, saved.fingerprint) = (open.number, fingerprint);
     if is_news || is_forced {
         collector.reporter.write(open, Stage::Open);
         open.is_in_the_file = RUN_FILE.is_open();
-        collector.saved.rest =
-            if is_forced { 0 } else { 1 + open.rest.tally.figures.len() / PARTS_PER_LOOK };
+        collector.saved.skips =
+            if is_forced { 0 } else { 1 + open.rest.tally.figures.len() / PARTS_PER_SKIP };
     }
 }
 
@@ -114,5 +114,5 @@ pub fn close(collector: &mut Collector) -> Option<Summary> {
     windows::draw_open_calls(collector);
     collector.reporter.write(&collector.iterations.open, Stage::Last);
     (collector.is_closed, collector.series) = (true, Vec::new());
-    collector.last_words()
+    collector.sum_up()
 }

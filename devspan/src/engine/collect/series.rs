@@ -12,6 +12,7 @@ use super::plan::Audience;
 use crate::engine::gpu::Batch;
 use crate::engine::model::{Clock, Epoch, Place, Tally};
 use crate::summary::{Earlier, OpenCall};
+use crate::sys::QuickMap;
 
 /// A window waits no longer for its device times, or a hung device would hide itself. Those that come
 /// later go to the window that is open then.
@@ -42,10 +43,16 @@ pub struct Window {
     pub figures: Iteration,
     /// An earlier run file has its calls.
     pub is_filed: bool,
-    /// Once it has ended: when, and the first epoch after it.
-    cut: Option<(Instant, u64)>,
-    /// For each stream's log, the time inside this window's spans.
-    covered: Vec<(usize, u64)>,
+    /// Absent while it is open.
+    cut: Option<Cut>,
+    /// By the address of each stream's log, the time inside this window's spans.
+    covered: QuickMap<usize, u64>,
+}
+
+#[derive(Clone, Copy)]
+struct Cut {
+    when: Instant,
+    next_epoch: u64,
 }
 
 /// What one collection took from the lanes.
@@ -146,7 +153,7 @@ impl Series {
     pub fn add_batch(&mut self, log: usize, batch: &Batch, is_pending: bool) {
         let epoch = batch.period.epoch;
         let holds = |it: &&mut Window| {
-            it.cut.is_some_and(|(_, until)| (it.figures.first_epoch..until).contains(&epoch))
+            it.cut.is_some_and(|cut| (it.figures.first_epoch..cut.next_epoch).contains(&epoch))
         };
         let open =
             (epoch >= self.first_epoch && self.pace != Pace::Closed).then_some(&mut self.open);
@@ -165,12 +172,9 @@ impl Series {
                 }
             }
         }
-        let at = covered.iter().position(|&(known, _)| known == log).unwrap_or_else(|| {
-            covered.push((log, 0));
-            covered.len() - 1
-        });
-        covered[at].1 += batch.newly_covered;
-        figures.rest.stream_time = figures.rest.stream_time.max(covered[at].1);
+        let covered = covered.entry(log).or_default();
+        *covered += batch.newly_covered;
+        figures.rest.stream_time = figures.rest.stream_time.max(*covered);
     }
 
     /// Ends the open window where it was last extended to. The next begins with `epoch`.
@@ -179,7 +183,8 @@ impl Series {
         let (number, ticks, first_epoch) = (number + u64::from(is_window), [now; 2], epoch);
         let figures = Iteration { number, ticks, first_epoch, is_window, ..Iteration::default() };
         let mut ended = std::mem::replace(&mut self.open, Window { figures, ..Window::default() });
-        (ended.cut, ended.figures.is_window) = (Some((Instant::now(), epoch)), true);
+        ended.cut = Some(Cut { when: Instant::now(), next_epoch: epoch });
+        ended.figures.is_window = true;
         self.ended.push_back(ended);
         self.has_been_cut = true;
     }
@@ -187,7 +192,11 @@ impl Series {
     /// Removes the oldest window, if it is complete or must go.
     pub fn take_next(&mut self, even_if_pending: bool) -> Option<Window> {
         let Window { figures, cut, .. } = self.ended.front()?;
-        let is_late = figures.is_window && cut.is_some_and(|(when, _)| when.elapsed() >= PATIENCE);
-        (even_if_pending || is_late || !figures.is_pending).then(|| self.ended.pop_front())?
+        let is_late = figures.is_window && cut.is_some_and(|cut| cut.when.elapsed() >= PATIENCE);
+        if even_if_pending || is_late || !figures.is_pending {
+            self.ended.pop_front()
+        } else {
+            None
+        }
     }
 }

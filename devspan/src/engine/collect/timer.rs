@@ -18,7 +18,8 @@ const SAVE_EVERY: Duration = Duration::from_millis(400);
 /// While a window waits for device times.
 const POLL_EVERY: Duration = Duration::from_millis(20);
 /// The budget's periods begin this short after each change of strides, and double up to the longest.
-const BUDGET_PERIODS: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(160)];
+const SHORTEST_PERIOD: Duration = Duration::from_millis(10);
+const LONGEST_PERIOD: Duration = Duration::from_millis(160);
 
 static TIMER: PerProcess<Timer> = PerProcess::new(|parents| {
     let of_parent = |it: &mut State| Plan { viewers: Vec::new(), guests: 0, ..it.plan.clone() };
@@ -50,9 +51,14 @@ enum Job {
     KeepBudget,
 }
 
-/// Each job with its interval, and when it is next due.
 #[derive(Default)]
-struct Schedule(Vec<(Job, Duration, Instant)>);
+struct Schedule(Vec<Scheduled>);
+
+struct Scheduled {
+    job: Job,
+    every: Duration,
+    due: Instant,
+}
 
 pub fn add(collector: &Arc<Mutex<Collector>>) {
     let mut state = lock(&TIMER.state);
@@ -105,7 +111,7 @@ fn wake(state: &mut State) {
 fn jobs(plan: &Plan) -> Vec<(Job, Duration)> {
     let cuts = plan.audiences().into_iter().map(|(audience, every)| (Job::Cut(audience), every));
     let save = (RUN_FILE.is_open() || TIMELINE.is_open()).then_some((Job::Save, SAVE_EVERY));
-    cuts.chain(save).chain(plan.budget.map(|_| (Job::KeepBudget, BUDGET_PERIODS[0]))).collect()
+    cuts.chain(save).chain(plan.budget.map(|_| (Job::KeepBudget, SHORTEST_PERIOD))).collect()
 }
 
 fn serve() {
@@ -142,7 +148,7 @@ fn serve() {
 
 /// Returns when a job is due or the plan has changed.
 fn wait(schedule: &mut Schedule) -> (Vec<Weak<Mutex<Collector>>>, Polling, Vec<Job>) {
-    let next = schedule.0.iter().map(|&(_, _, due)| due).min();
+    let next = schedule.0.iter().map(|it| it.due).min();
     let most = next.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
     let waited =
         TIMER.has_changed.wait_timeout_while(lock(&TIMER.state), most, |it| !it.has_changed);
@@ -159,31 +165,34 @@ impl Schedule {
     /// A job that it has already keeps its time.
     fn set(&mut self, jobs: Vec<(Job, Duration)>) {
         let timed = |(job, every): (Job, Duration)| {
-            let known = self.0.iter().find(|it| it.0 == job && it.1 == every);
-            (job, every, known.map_or_else(|| Instant::now() + every, |it| it.2))
+            let known = self.0.iter().find(|it| it.job == job && it.every == every);
+            Scheduled { job, every, due: known.map_or_else(|| Instant::now() + every, |it| it.due) }
         };
         self.0 = jobs.into_iter().map(timed).collect();
     }
 
     fn take_due(&mut self) -> Vec<Job> {
-        let now = Instant::now();
-        let take = |(job, every, due): &mut (Job, Duration, Instant)| {
+        let (now, mut taken) = (Instant::now(), Vec::new());
+        for Scheduled { job, every, due } in self.0.iter_mut().filter(|it| it.due <= now) {
             // After a stop or a suspend, one long window is cut, and no burst of empty ones.
-            *due =
-                Some(*due + *every).filter(|&next| next > now + *every / 2).unwrap_or(now + *every);
-            job.clone()
-        };
-        self.0.iter_mut().filter(|it| it.2 <= now).map(take).collect()
+            let next = *due + *every;
+            *due = if next > now + *every / 2 { next } else { now + *every };
+            taken.push(job.clone());
+        }
+        taken
     }
 
     fn after_a_round(&mut self, done: &[Job], is_waiting: bool, has_new_strides: bool) {
         let now = Instant::now();
-        self.0.retain(|(job, ..)| *job != Job::Poll);
-        self.0.extend(is_waiting.then(|| (Job::Poll, POLL_EVERY, now + POLL_EVERY)));
-        let budget = self.0.iter_mut().find(|(job, ..)| *job == Job::KeepBudget);
-        if let Some((_, every, due)) = budget.filter(|_| done.contains(&Job::KeepBudget)) {
-            let [shortest, longest] = BUDGET_PERIODS;
-            *every = if has_new_strides { shortest } else { longest.min(2 * *every) };
+        self.0.retain(|it| it.job != Job::Poll);
+        if is_waiting {
+            self.0.push(Scheduled { job: Job::Poll, every: POLL_EVERY, due: now + POLL_EVERY });
+        }
+        if done.contains(&Job::KeepBudget)
+            && let Some(Scheduled { every, due, .. }) =
+                self.0.iter_mut().find(|it| it.job == Job::KeepBudget)
+        {
+            *every = if has_new_strides { SHORTEST_PERIOD } else { LONGEST_PERIOD.min(2 * *every) };
             *due = now + *every;
         }
     }

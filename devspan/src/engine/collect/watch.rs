@@ -24,14 +24,14 @@ pub fn count_calls(tally: &mut Tally, info: &ProfilerInfo, drain: impl FnOnce(&m
 }
 
 /// Forgets the nodes that `tally` has only for gaps from the iteration before.
-pub fn forget_strangers(tally: &mut Tally) {
-    let is_a_stranger = |activity: &Activity| {
+pub fn drop_gap_only_nodes(tally: &mut Tally) {
+    let has_only_gaps = |activity: &Activity| {
         let sums = ActivitySums { carried_idle: 0, stalled: 0, doubts: 0, ..activity.0.sums };
         sums == ActivitySums::default() && activity.0.own_kernels.is_empty()
     };
     if tally.activity.is_some() {
         tally.figures.retain(|Figures { measures, .. }| {
-            measures.calls > 0 || !measures.details.activity.as_deref().is_some_and(is_a_stranger)
+            measures.calls > 0 || !measures.details.activity.as_deref().is_some_and(has_only_gaps)
         });
     }
 }

@@ -104,7 +104,7 @@ pub(super) fn publish_one_series(collector: &mut Collector, at: usize, even_if_p
 fn publish_window(collector: &mut Collector, audience: Audience, window: Window) {
     let Window { mut figures, is_filed, .. } = window;
     let tally = &mut figures.rest.tally;
-    watch::forget_strangers(tally);
+    watch::drop_gap_only_nodes(tally);
     watch::spread_doubt(tally);
     tally.rank_jobs();
     let listening = Takers::listening();
@@ -114,7 +114,7 @@ fn publish_window(collector: &mut Collector, audience: Audience, window: Window)
         Audience::Export => Takers { listeners: false, ..listening },
         Audience::Program => {
             if !is_filed {
-                collector.saved.rest = 1;
+                collector.saved.skips = 1;
                 collector.reporter.write(&figures, Stage::Finished);
             }
             let is_taken = listening != Takers::NONE || RUN_FILE.is_open() || TIMELINE.has_a_file();

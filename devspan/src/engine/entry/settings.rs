@@ -14,7 +14,7 @@ use crate::sys::{MOST_SLOWEST, WINDOWS, inside, lock, process, stderr};
 
 pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
     let to = destination(path)?;
-    inside::run(|| files::choose(false, (to.clone(), None)));
+    inside::run(|| files::choose_run_file(to.clone()));
     switch(&RUN_FILE, to, Box::<RunFile>::default(), |it| saving::cut_run_file(it, path.is_some()));
     Ok(())
 }
@@ -25,7 +25,7 @@ pub fn set_timeline(path: Option<&str>, slowest: Option<usize>) -> Result<(), Er
         return Err(Error::new(ErrorKind::InvalidInput, message));
     }
     let to = destination(path)?;
-    inside::run(|| files::choose(true, (to.clone(), slowest)));
+    inside::run(|| files::choose_timeline(to.clone(), slowest));
     switch(&TIMELINE, to, timeline::writer(slowest), saving::write_all);
     Ok(())
 }

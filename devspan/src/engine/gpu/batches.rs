@@ -12,8 +12,15 @@ pub struct Batches {
     pub all: Vec<Batch>,
     /// The nanoseconds spent on the device's answers, and not yet counted as overhead.
     pub spent: u64,
-    /// The latest two iterations, whose ends may be mixed, and the stream's time inside their spans.
-    covered: [(u64, u64); 2],
+    /// For the latest two iterations, whose spans may end in mixed order.
+    covered: [Covered; 2],
+}
+
+/// The stream's time inside the spans of one iteration.
+#[derive(Default)]
+struct Covered {
+    iteration: u64,
+    nanos: u64,
 }
 
 #[derive(Default)]
@@ -46,10 +53,11 @@ impl Batches {
 
     #[inline(always)]
     pub fn add(&mut self, end: &End, outcome: &Outcome, queue: &Queue, clock: &Clock) {
-        let sum = &mut self.covered[end.period.iteration as usize % 2];
+        let iteration = end.period.iteration;
+        let sum = &mut self.covered[iteration as usize % 2];
         let covered =
-            outcome.covered.saturating_add(if sum.0 == end.period.iteration { sum.1 } else { 0 });
-        *sum = (end.period.iteration, covered);
+            outcome.covered.saturating_add(if sum.iteration == iteration { sum.nanos } else { 0 });
+        *sum = Covered { iteration, nanos: covered };
         let batch = self.of(end.period);
         batch.covered = batch.covered.max(covered);
         batch.newly_covered = batch.newly_covered.saturating_add(outcome.covered);

@@ -43,7 +43,7 @@ impl Headroom {
         let Some(slots) = queue.quirks.launch_slots.map(u64::from) else { return Ok(()) };
         let most = slots * boundary as u64 / 16;
         let is_thinning = self.thinned.is_some() && boundary == Boundary::Start;
-        let is_due = is_thinning || log.source.occupancy.recorded.load(Relaxed) >= self.look_at;
+        let is_due = is_thinning || log.about.occupancy.recorded.load(Relaxed) >= self.look_at;
         if queued(log) < if is_due { slots / 8 } else { most } {
             return Ok(());
         }
@@ -55,15 +55,15 @@ impl Headroom {
         let slots = queue.quirks.launch_slots.map_or(0, u64::from);
         let is_full = || queued(log) >= slots * boundary as u64 / 16;
         let Some(mut resolver) = log.try_resolver(is_full()) else { return Ok(()) };
-        queue.batch(|| resolver.catch_up(queue, &log.source.occupancy));
+        queue.batch(|| resolver.catch_up(queue, &log.about.occupancy));
 
-        let recorded = log.source.occupancy.recorded.load(Relaxed);
+        let recorded = log.about.occupancy.recorded.load(Relaxed);
         self.look_at = recorded + slots / THINNED_STRIDE;
         let stands_still = recorded - resolver.moved_at >= slots / 8;
         self.thinned = match self.thinned {
             _ if !stands_still => None,
             Some(asked) => Some(asked + u64::from(boundary == Boundary::Start)),
-            None => is_crowded(&resolver, queued(log), slots, &log.source.info.clock).then_some(1),
+            None => is_crowded(&resolver, queued(log), slots, &log.about.info.clock).then_some(1),
         };
         // The count includes other profilers' events, of which only an event of its own can tell.
         let can_tell = resolver.reached < resolver.backlog.len();
@@ -84,7 +84,7 @@ impl Headroom {
 
 #[inline]
 fn queued(log: &Log) -> u64 {
-    let Occupancy { recorded, reached } = &*log.source.occupancy;
+    let Occupancy { recorded, reached } = &*log.about.occupancy;
     recorded.load(Relaxed).saturating_sub(reached.load(Relaxed))
 }
 

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::batches::TakeBatch;
 use super::entry::{Entry, Kind};
-use super::resolver::{Resolver, Source};
+use super::resolver::{LogInfo, Resolver};
 use crate::backend::{Handle, Queue, QueueId, events_are_short};
 use crate::engine::model::Exchange;
 use crate::engine::output::ProfilerInfo;
@@ -26,7 +26,7 @@ const ENTRIES_PER_RESOLVE: usize = 128;
 pub struct Logs(Mutex<QuickMap<QueueId, Arc<Log>>>);
 
 pub struct Log {
-    pub source: Source,
+    pub about: LogInfo,
     tail: Exchange<Tail>,
     /// How many entries have been appended, and how many of them resolved.
     len: AtomicU64,
@@ -49,7 +49,7 @@ impl Logs {
         let occupancy =
             if queue.quirks.per_thread { Arc::default() } else { queue.occupancy.clone() };
         let new = || Log {
-            source: Source { thread: id.thread, occupancy, info: Arc::clone(info) },
+            about: LogInfo { thread: id.thread, occupancy, info: Arc::clone(info) },
             tail: Exchange::new(Box::default()),
             len: AtomicU64::new(0),
             resolved: AtomicU64::new(0),
@@ -126,7 +126,7 @@ impl Log {
 
     pub fn resolve(&self, resolver: &mut Resolver, most: usize) {
         if process::may_call_drivers() {
-            resolver.resolve(most, &self.source);
+            resolver.resolve(most, &self.about);
             self.resolved.store(resolver.first, Relaxed);
         }
     }

@@ -34,7 +34,7 @@ pub struct Resolver {
 }
 
 /// Whose entries a log has.
-pub struct Source {
+pub struct LogInfo {
     pub info: Arc<ProfilerInfo>,
     pub occupancy: Arc<Occupancy>,
     /// 0, unless the stream is another one on each thread.
@@ -88,16 +88,16 @@ impl Resolver {
     }
 
     /// Resolves up to `most` finished entries.
-    pub fn resolve(&mut self, most: usize, source: &Source) {
+    pub fn resolve(&mut self, most: usize, about: &LogInfo) {
         let Some(stream) = self.stream.take() else { return };
-        let (queue, began) = (&**stream.queue(), source.info.clock.now());
+        let (queue, began) = (&**stream.queue(), about.info.clock.now());
         let count = queue.batch(|| {
-            self.catch_up(queue, &source.occupancy);
+            self.catch_up(queue, &about.occupancy);
             let mut count = self.reached.min(most);
             // A span's two entries take less work together.
             let last = self.backlog.get(count.wrapping_sub(1));
             count -= usize::from(last.is_some_and(|last| matches!(last.kind, Kind::Begin(_))));
-            self.walk_over(count, queue, source);
+            self.walk_over(count, queue, about);
             count
         });
         let resolved = self.backlog.make_contiguous()[..count].iter_mut();
@@ -105,27 +105,27 @@ impl Resolver {
         self.backlog.drain(..count);
         queue.give_back(self.walk.used.drain(..));
         (self.first, self.reached) = (self.first + count as u64, self.reached - count);
-        self.batches.spent += source.info.clock.since(began);
+        self.batches.spent += about.info.clock.since(began);
         self.stream = (!self.backlog.is_empty()).then_some(stream);
     }
 
-    fn walk_over(&mut self, count: usize, queue: &Queue, source: &Source) {
+    fn walk_over(&mut self, count: usize, queue: &Queue, about: &LogInfo) {
         let (after_all, Self { backlog, walk, batches, .. }) = (self.first + count as u64, self);
         let mut entries = &backlog.make_contiguous()[..count];
         while let [Entry { stamp, kind: Kind::Replay(replay) }, rest @ ..] =
             walk.over(entries, after_all - entries.len() as u64, queue, |end, outcome| {
-                batches.add(end, &outcome, queue, &source.info.clock);
+                batches.add(end, &outcome, queue, &about.info.clock);
                 if end.flow != 0 {
-                    draw(end, outcome, false, source);
+                    draw(end, outcome, false, about);
                 }
             })
         {
             entries = rest;
             walk_graph(replay, stamp, queue, |end, outcome| {
-                draw(end, outcome, true, source);
+                draw(end, outcome, true, about);
                 let covered = if walk.is_inside_a_span() { 0 } else { outcome.covered };
                 let outcome = Outcome { after_anchor: None, covered, ..outcome };
-                batches.add(end, &outcome, queue, &source.info.clock);
+                batches.add(end, &outcome, queue, &about.info.clock);
             });
             walk.used.push(replay.before.clone());
         }
@@ -201,7 +201,12 @@ fn walk_graph(
 }
 
 #[cold]
-fn draw(end: &End, outcome: Outcome, is_in_graph: bool, &Source { ref info, thread, .. }: &Source) {
+fn draw(
+    end: &End,
+    outcome: Outcome,
+    is_in_graph: bool,
+    &LogInfo { ref info, thread, .. }: &LogInfo,
+) {
     let Ok(Sample { length, .. }) = outcome.time else { return };
     let placement = match (outcome.after_anchor, outcome.lags(end, &info.clock)) {
         (Some(began), _) if is_in_graph => Placement::InGraph(began.nanos),

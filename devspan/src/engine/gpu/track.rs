@@ -52,8 +52,9 @@ pub struct Track {
     /// The latest end and the tick at which its record returned, on a device that can share it.
     last_end: Option<(Stamp, u64)>,
     ends: u64,
-    /// The tick and the epoch at which it last saw to the log because time had passed.
-    looked_at: (u64, u64),
+    /// When it last checked for unread entries because time had passed, as a tick and as an epoch.
+    looked_at: u64,
+    looked_in_epoch: u64,
 }
 
 /// The stamp of a span's end, and the tick after the try to record it.
@@ -134,10 +135,12 @@ impl Tracks {
         then();
         track.ends += 1;
         // Inside another span, the delay would count as that one's device time.
-        let is_due = !track.clock.is_within(LOOK_AFTER_NANOS, track.looked_at.0, now);
+        let is_due = !track.clock.is_within(LOOK_AFTER_NANOS, track.looked_at, now);
         if is_due && self.open.0.is_empty() {
-            let (_, earlier) = std::mem::replace(&mut track.looked_at, (now, epoch));
-            track.log.resolve_if_unread(earlier == epoch);
+            // No collection has come since the last look if the epoch is still the same.
+            let is_neglected = track.looked_in_epoch == epoch;
+            (track.looked_at, track.looked_in_epoch) = (now, epoch);
+            track.log.resolve_if_unread(is_neglected);
         } else if track.ends.is_multiple_of(LOOK_EVERY) {
             track.log.resolve_if_unread(false);
         }
@@ -181,7 +184,8 @@ impl Tracks {
             last_end: None,
             clock: self.info.clock,
             ends: 0,
-            looked_at: (self.info.clock.now(), 0),
+            looked_at: self.info.clock.now(),
+            looked_in_epoch: 0,
         });
         self.all.len() - 1
     }
@@ -197,7 +201,7 @@ impl Track {
         queue.refuse_near_captures()?;
         let follows = self.log.len();
         let event = Some(queue.record(&mut self.spare, MOST_REFILLED.min(self.ends + 1) as usize)?);
-        let count = |_| self.log.source.occupancy.recorded.fetch_add(1, Relaxed) + 1;
+        let count = |_| self.log.about.occupancy.recorded.fetch_add(1, Relaxed) + 1;
         Ok(Stamp { event, follows, number: queue.quirks.launch_slots.map_or(0, count) })
     }
 

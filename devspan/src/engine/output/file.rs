@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use super::destination::Destination;
 use super::os;
-use super::padded::Padded;
+use super::padded::{Endings, Padded};
 use crate::sys::lines;
 
 /// The size of one write. Each is a sign of life to whoever waits for a flush.
@@ -61,19 +61,19 @@ impl OutFile {
         self.writes.fetch_add(1, Relaxed);
     }
 
-    /// Writes `text` before an ending that must stay last, which the second replaces if the disk fills
-    /// up. Each record but the first starts with `separator`. A pipe gets only the ending that `is_last`.
+    /// Writes `text` before an ending that must stay last. Each record but the first starts with
+    /// `separator`. A pipe cannot take an ending back, so it gets one only when the write `is_last`.
     pub fn write_before(
         &mut self,
-        endings: [&str; 2],
+        endings: Endings<'_>,
         separator: &str,
         is_last: bool,
     ) -> io::Result<()> {
         if !self.can_rewrite() {
-            self.text += if is_last { endings[0] } else { "" };
+            self.text += if is_last { endings.usual } else { "" };
             return self.write_lines("", false);
         }
-        let written = self.padded.write(&self.file, (&self.text, separator), endings);
+        let written = self.padded.write(&self.file, &self.text, separator, endings);
         self.len = self.padded.records;
         self.text.clear();
         self.note_progress();

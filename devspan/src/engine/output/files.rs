@@ -10,41 +10,82 @@ use super::timeline::{self, TIMELINE};
 use crate::engine::model::switches;
 use crate::sys::{PerProcess, inherit, lock, settings};
 
-/// A file, if any, and for a timeline how many of the slowest it keeps.
-type Choice = (Option<Destination>, Option<usize>);
+/// Where one of the two files goes, if anywhere.
+#[derive(Clone)]
+struct Choice {
+    to: Option<Destination>,
+    /// How many iterations a timeline keeps, if not all.
+    slowest: Option<usize>,
+}
 
-/// For the run file and the timeline: what the program has chosen, and whether that is in force.
 #[derive(Default)]
-struct Choices([(Option<Choice>, bool); 2]);
+struct Files {
+    run_file: State,
+    timeline: State,
+}
 
-static CHOICES: PerProcess<Mutex<Choices>> = PerProcess::new(|parents| {
-    let for_a_child = |(choice, _): (Option<Choice>, bool)| {
-        (choice.map(|(to, slowest)| (to.and_then(|to| to.for_a_child()), slowest)), false)
+#[derive(Default)]
+struct State {
+    /// Absent until the variable has been read or overridden.
+    choice: Option<Choice>,
+    is_in_force: bool,
+}
+
+static FILES: PerProcess<Mutex<Files>> = PerProcess::new(|parents| {
+    let for_a_child = |it: &mut Files| Files {
+        run_file: it.run_file.for_a_child(),
+        timeline: it.timeline.for_a_child(),
     };
-    Mutex::new(inherit(parents, |it| Choices(it.0.clone().map(for_a_child))).unwrap_or_default())
+    Mutex::new(inherit(parents, for_a_child).unwrap_or_default())
 });
+
+impl State {
+    fn chosen(choice: Choice) -> Self {
+        Self { choice: Some(choice), is_in_force: true }
+    }
+
+    fn for_a_child(&self) -> Self {
+        let own = |it: Choice| Choice { to: it.to.and_then(Destination::for_a_child), ..it };
+        Self { choice: self.choice.clone().map(own), is_in_force: false }
+    }
+
+    /// Gives the choice to put into force, unless that has been done.
+    fn start(&mut self, of_variable: impl FnOnce() -> Choice) -> Option<Choice> {
+        let is_new = !std::mem::replace(&mut self.is_in_force, true);
+        is_new.then(|| self.choice.get_or_insert_with(of_variable).clone())
+    }
+}
 
 /// Opens the files that have been chosen and are not open. To be called when a profiler is switched on.
 /// False if there was nothing to do.
 pub fn start() -> bool {
-    let [(run_file, has_run_file), (timeline, has_timeline)] = &mut lock(&CHOICES).0;
-    let is_first = !*has_run_file || !*has_timeline;
-    if !std::mem::replace(has_run_file, true) {
-        let variable = || (settings::run_file(Destination::ACCEPTED, Destination::parse), None);
-        let (to, _) = run_file.get_or_insert_with(variable).clone();
+    let Files { run_file, timeline } = &mut *lock(&FILES);
+    let is_first = !run_file.is_in_force || !timeline.is_in_force;
+    let of_variable = || Choice {
+        to: settings::run_file(Destination::ACCEPTED, Destination::parse),
+        slowest: None,
+    };
+    if let Some(Choice { to, .. }) = run_file.start(of_variable) {
         RUN_FILE.switch(to.map(Target::File), Box::<RunFile>::default(), || ());
     }
-    if !std::mem::replace(has_timeline, true) {
-        let variable = || settings::timeline(Destination::ACCEPTED, Destination::parse);
-        let (to, slowest) = timeline.get_or_insert_with(variable).clone();
+    let of_variables = || {
+        let (to, slowest) = settings::timeline(Destination::ACCEPTED, Destination::parse);
+        Choice { to, slowest }
+    };
+    if let Some(Choice { to, slowest }) = timeline.start(of_variables) {
         TIMELINE.switch(to.map(Target::File), timeline::writer(slowest), || ());
     }
     is_first
 }
 
-/// Overrides the variable. The caller switches the outlet.
-pub fn choose(is_timeline: bool, choice: Choice) {
-    lock(&CHOICES).0[usize::from(is_timeline)] = (Some(choice), true);
+/// Overrides `DEVSPAN_OUT`. The caller switches the outlet.
+pub fn choose_run_file(to: Option<Destination>) {
+    lock(&FILES).run_file = State::chosen(Choice { to, slowest: None });
+}
+
+/// Overrides `DEVSPAN_TRACE` and `DEVSPAN_TRACE_SLOWEST`. The caller switches the outlet.
+pub fn choose_timeline(to: Option<Destination>, slowest: Option<usize>) {
+    lock(&FILES).timeline = State::chosen(Choice { to, slowest });
 }
 
 /// Waits until the files hold all that they were sent.

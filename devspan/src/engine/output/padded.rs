@@ -26,15 +26,25 @@ pub struct Padded {
     ending: String,
 }
 
+/// The text that makes a file valid.
+#[derive(Clone, Copy)]
+pub struct Endings<'a> {
+    pub usual: &'a str,
+    /// Takes its place when the disk is full.
+    pub if_cut: &'a str,
+}
+
 impl Padded {
     /// Adds `text`, in which each record but the file's first starts with `separator`. If the disk is
-    /// full it keeps the records that fit, and ends in `if_cut`.
+    /// full it keeps the records that fit.
     pub fn write(
         &mut self,
         file: &File,
-        (text, separator): (&str, &str),
-        [ending, if_cut]: [&str; 2],
+        text: &str,
+        separator: &str,
+        endings: Endings<'_>,
     ) -> io::Result<()> {
+        let Endings { usual: ending, if_cut } = endings;
         let text = &paginated(text, separator, self.records);
         let longest = ending.len().max(if_cut.len()).max(self.ending.len());
         let needed = self.records + (text.len() + longest) as u64;
@@ -45,7 +55,7 @@ impl Padded {
                 .inspect_err(|_| _ = file.set_len(0))?;
             (self.records, self.size) = (first as u64, (first + ending.len()) as u64);
             self.ending = ending.into();
-            return self.write(file, (&text[first..], separator), [ending, if_cut]);
+            return self.write(file, &text[first..], separator, endings);
         }
         let grown = if needed > self.size { self.grow(file, needed) } else { Ok(()) };
         let (text, ending) = match grown {
@@ -54,8 +64,8 @@ impl Padded {
                 let room = ((self.size - self.records) as usize)
                     .checked_sub(if_cut.len().max(self.ending.len()));
                 let Some(room) = room else { return grown };
-                let mut starts = text.match_indices(separator).map(|(at, _)| at);
-                (&text[..starts.by_ref().take_while(|&at| at <= room).last().unwrap_or(0)], if_cut)
+                let starts = text.match_indices(separator).map(|(at, _)| at);
+                (&text[..starts.take_while(|&at| at <= room).last().unwrap_or(0)], if_cut)
             }
         };
         put(file, self.records, text)?;

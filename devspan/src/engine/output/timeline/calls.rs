@@ -2,12 +2,12 @@
 //! all that it caused. A call *competes* if it has a tag or no parent, and is a *winner* while it is among
 //! the slowest.
 //!
-//! Records are held as they arrive. To *sift* is to let go of those whose outermost call has lost.
+//! Members are held as they arrive. To *sift* is to let go of those whose outermost call has lost.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::family::{self, Record};
+use super::family::{self, Member};
 use super::item::{Content, Item, Page, Shape, Slice};
 use crate::engine::model::CallId;
 use crate::engine::output::sink::Payload;
@@ -28,10 +28,10 @@ pub struct CallRecorder {
     profilers: QuickMap<u64, ()>,
     /// By profiler's name and label, slowest first.
     winners: BTreeMap<(Option<Arc<str>>, &'static str), Vec<Winner>>,
-    /// Records up to this tick have been let go for lack of room, before their fate was known.
+    /// Members up to this tick have been let go for lack of room, before their fate was known.
     lost_until: u64,
     windows_with_news: u8,
-    /// The winners that may lack some records, or were let go for lack of room.
+    /// The winners that may lack some members, or were let go for lack of room.
     pub dropped: u64,
 }
 
@@ -77,7 +77,7 @@ impl CallRecorder {
         left > 0
     }
 
-    /// The records of the winners.
+    /// The members of the winners.
     pub fn kept(&mut self) -> Vec<Item> {
         let (_, fates) = self.sift();
         select(self.held.iter(), &fates, |fate, _| fate == Fate::Kept).collect()
@@ -99,22 +99,22 @@ impl CallRecorder {
         }
     }
 
-    /// Gives the records that it still holds, and their fates.
-    fn sift(&mut self) -> (Vec<Record>, Vec<Fate>) {
-        let mut records = family::trace(self.held.iter());
-        let mut fates = self.judge(&records);
+    /// Gives the members that it still holds, and their fates.
+    fn sift(&mut self) -> (Vec<Member>, Vec<Fate>) {
+        let mut members = family::trace(self.held.iter());
+        let mut fates = self.judge(&members);
         self.retain(&fates, |fate, _| fate != Fate::Lost);
-        let mut of_records = fates.iter();
-        records.retain(|_| of_records.next() != Some(&Fate::Lost));
+        let mut of_members = fates.iter();
+        members.retain(|_| of_members.next() != Some(&Fate::Lost));
         fates.retain(|&fate| fate != Fate::Lost);
-        (records, fates)
+        (members, fates)
     }
 
-    fn judge(&self, records: &[Record]) -> Vec<Fate> {
+    fn judge(&self, members: &[Member]) -> Vec<Fate> {
         let winners: QuickMap<_, _> =
             self.winners.values().flatten().map(|it| (it.call, ())).collect();
-        let (mut fates, mut chain) = (vec![None; records.len()], Vec::new());
-        for first in 0..records.len() {
+        let (mut fates, mut chain) = (vec![None; members.len()], Vec::new());
+        for first in 0..members.len() {
             let mut at = first;
             let fate = loop {
                 if let Some(fate) = fates[at] {
@@ -123,10 +123,10 @@ impl CallRecorder {
                 // Two calls can have one ID by chance, and this ends the loop that they could make.
                 fates[at] = Some(Fate::Undecided);
                 chain.push(at);
-                match records[at].parent {
-                    _ if winners.contains_key(&records[at].own) => break Fate::Kept,
+                match members[at].parent {
+                    _ if winners.contains_key(&members[at].own) => break Fate::Kept,
                     Some(parent) => at = parent,
-                    None => break if records[at].is_root { Fate::Lost } else { Fate::Undecided },
+                    None => break if members[at].is_root { Fate::Lost } else { Fate::Undecided },
                 }
             };
             for at in chain.drain(..) {
@@ -137,7 +137,7 @@ impl CallRecorder {
     }
 
     fn make_room(&mut self) {
-        let (records, fates) = self.sift();
+        let (members, fates) = self.sift();
         let each = self.bytes / fates.len().max(1);
         let count = |wanted| fates.iter().filter(|&&fate| fate == wanted).count();
         let (kept, undecided) = (count(Fate::Kept) * each, count(Fate::Undecided));
@@ -147,7 +147,7 @@ impl CallRecorder {
         let mut until = 0;
         for at in oldest {
             until = at + 1;
-            self.lost_until = self.lost_until.max(records[at].ticks[1]);
+            self.lost_until = self.lost_until.max(members[at].ticks[1]);
         }
         self.retain(&fates, |fate, at| fate == Fate::Kept || at >= until);
 
@@ -171,7 +171,7 @@ impl CallRecorder {
     }
 }
 
-/// The part of `items` whose records are wanted, by their fate and their index.
+/// The part of `items` whose members are wanted, by their fate and their index.
 fn select<'a>(
     items: impl Iterator<Item = &'a Item>,
     fates: &[Fate],

@@ -6,12 +6,13 @@ use std::io;
 use super::chrome::{self, Quoted, Time, stretch};
 use super::item::{Author, Content, Execution, Item, Note, Placement, Shape, Slice, new_id};
 use super::item::{Detail, DriverCall, GpuWork};
-use super::open::OpenCalls;
+use super::open::OpenSlices;
 use super::rows::{Block, Rows};
 use super::work::WorkTracks;
 use crate::engine::model::{CallId, Kin, NodeId, StreamId};
 use crate::engine::output::file::OutFile;
 use crate::engine::output::info::{IterationInfo, ProfilerInfo, Stage};
+use crate::engine::output::padded::Endings;
 use crate::engine::output::sink::{Pause, Payload, Writer};
 use crate::engine::output::time_axis::Mapping;
 use crate::format::json::Object;
@@ -35,7 +36,7 @@ pub struct Canvas {
     iteration_tracks: QuickMap<(u64, &'static str), u64>,
     streams: QuickMap<StreamKey, StreamRows>,
     work_tracks: WorkTracks,
-    open_calls: OpenCalls,
+    open_slices: OpenSlices,
     async_slices: u64,
     /// The end of the latest slice.
     latest: u64,
@@ -83,7 +84,7 @@ impl Canvas {
             Content::DriverCall(call) => self.driver_call(out, call, &item.mapping),
             Content::GpuWork(work) => self.gpu_work(out, work, item),
             Content::Note(note) => self.note(out, note, &item.mapping),
-            Content::Open(calls, now) => self.open_calls.replace(calls, *now, item),
+            Content::Open(calls, now) => self.open_slices.replace(calls, *now, item),
             Content::Iteration(iteration) => self.iteration(out, iteration, item),
         }
         if file.is_worth_a_write() { self.save(file, false) } else { Ok(()) }
@@ -92,9 +93,9 @@ impl Canvas {
     /// Leaves a valid file behind. A pipe can only be ended once, by the last call.
     pub fn save(&self, file: &mut OutFile, is_last: bool) -> io::Result<()> {
         let ending =
-            self.open_calls.ending_in(&chrome::ending(Some(self.dropped), is_last, self.latest));
+            self.open_slices.ending_in(&chrome::ending(Some(self.dropped), is_last, self.latest));
         let if_cut = &chrome::ending(None, false, self.latest);
-        file.write_before([&ending, if_cut], chrome::SEPARATOR, is_last)
+        file.write_before(Endings { usual: &ending, if_cut }, chrome::SEPARATOR, is_last)
     }
 
     fn name_thread(&mut self, out: &mut String, author: &Author) {

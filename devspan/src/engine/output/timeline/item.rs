@@ -133,7 +133,8 @@ pub struct GpuWork {
     pub node: NodeId,
     pub bytes: u64,
     /// CUPTI's numbers for the device and the stream.
-    pub stream: [u32; 2],
+    pub device: u32,
+    pub stream: u32,
     /// The ticks of its driver call, and the nanoseconds from that call's end to its own start.
     pub call: [u64; 2],
     pub lag: i64,

@@ -11,19 +11,30 @@ use crate::sys::lock;
 /// No other track has this number.
 const TRACK: u64 = u32::MAX as u64 >> 1;
 
-/// By profiler: each one's start, name and tag, oldest first. All end at the latest look, so they nest.
+/// All end at `now`, the time of the latest collection, so they nest on one track.
 #[derive(Default)]
-pub struct OpenCalls {
-    calls: BTreeMap<u64, Vec<(u64, Quoted, Option<String>)>>,
+pub struct OpenSlices {
+    /// By profiler, oldest first.
+    calls: BTreeMap<u64, Vec<OpenSlice>>,
     now: u64,
 }
 
-impl OpenCalls {
+struct OpenSlice {
+    start: u64,
+    name: Quoted,
+    tag: Option<String>,
+}
+
+impl OpenSlices {
     pub fn replace(&mut self, calls: &[Open], tick: u64, item: &Item) {
         let (tree, mapping) = (lock(&item.profiler.tree), &item.mapping);
         let drawn = |call: &Open| {
             let name = Quoted::name(tree.name_at(call.node));
-            (mapping.time_of(call.start), name, call.tag.as_deref().cloned())
+            OpenSlice {
+                start: mapping.time_of(call.start),
+                name,
+                tag: call.tag.as_deref().cloned(),
+            }
         };
         self.calls.insert(item.profiler.id, calls.iter().map(drawn).collect());
         self.calls.retain(|_, calls| !calls.is_empty());
@@ -33,12 +44,12 @@ impl OpenCalls {
     /// As many as fit into a page together with `ending`, and then that.
     pub fn ending_in(&self, ending: &str) -> String {
         let mut calls: Vec<_> = self.calls.values().flatten().collect();
-        calls.sort_by_key(|&(start, ..)| start);
+        calls.sort_by_key(|call| call.start);
         let mut out = String::new();
         if !calls.is_empty() {
             chrome::name_track(&mut out, TRACK, "still open");
         }
-        for (start, name, tag) in calls {
+        for OpenSlice { start, name, tag } in calls {
             let length = out.len();
             let mut event = chrome::event(&mut out, "X", TRACK, name);
             chrome::stretch(&mut event, "open", [*start, self.now.max(*start)]);

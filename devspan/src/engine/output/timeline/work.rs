@@ -9,9 +9,15 @@ const READING_ERROR_NANOS: u64 = 5_000;
 const MOST_ROWS: usize = 64;
 const MOST_STREAMS: usize = 1_024;
 
-/// By device and stream: each row's track, and the end of its latest work.
+/// The rows of each device and stream.
 #[derive(Default)]
-pub struct WorkTracks(QuickMap<[u32; 2], Vec<(u64, u64)>>);
+pub struct WorkTracks(QuickMap<(u32, u32), Vec<Row>>);
+
+struct Row {
+    track: u64,
+    /// The end of its latest work.
+    end: u64,
+}
 
 impl WorkTracks {
     /// The track and the times of `work`, unless it has no room. `new_track` takes a name.
@@ -27,17 +33,16 @@ impl WorkTracks {
         let [called, returned] = work.call.map(|tick| mapping.time_of(tick));
         // Viewers refuse an arrow that does not point forwards.
         let start = returned.saturating_add_signed(work.lag).max(called + 1);
-        let rows = self.0.entry(work.stream).or_default();
-        let free =
-            rows.iter().position(|&(_, end)| end <= start.saturating_add(READING_ERROR_NANOS));
+        let GpuWork { device, stream, .. } = *work;
+        let rows = self.0.entry((device, stream)).or_default();
+        let free = rows.iter().position(|row| row.end <= start.saturating_add(READING_ERROR_NANOS));
         let row = free.or((rows.len() < MOST_ROWS).then_some(rows.len()))?;
         if row == rows.len() {
-            let ([device, stream], further) = (work.stream, format!(", row {}", row + 1));
-            let name =
-                format!("cuda:{device} stream {stream}{}", if row == 0 { "" } else { &further });
-            rows.push((new_track(name), 0));
+            let further = if row == 0 { String::new() } else { format!(", row {}", row + 1) };
+            let track = new_track(format!("cuda:{device} stream {stream}{further}"));
+            rows.push(Row { track, end: 0 });
         }
-        let (track, end) = &mut rows[row];
+        let Row { track, end } = &mut rows[row];
         let start = start.max(*end);
         *end = start.saturating_add(work.length);
         Some((*track, [start, *end]))
