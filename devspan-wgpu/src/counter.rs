@@ -1,7 +1,8 @@
 //! The time between two readings of a device's counter.
 //!
-//! Vulkan's counter may have only 36 bits, and may start again between submissions. wgpu tells of
-//! neither, so each difference is held against the host's clock.
+//! Vulkan's counter may have only 36 bits and wrap, and may start again between submissions. wgpu
+//! reports neither. So a difference counts only if it agrees with the time that passed on the
+//! host's clock.
 
 use std::time::{Duration, Instant};
 
@@ -41,7 +42,8 @@ mod tests {
     const WRAP: u64 = 1 << FEWEST_BITS;
     const MILLION: u64 = 1_000_000;
 
-    /// Each reading is its ticks of 1 ns, and the milliseconds of its submission and its collection.
+    /// Each reading is its ticks of 1 ns, and the milliseconds of its submission and its
+    /// collection.
     fn millis(readings: [(u64, u64, u64); 2]) -> Option<u128> {
         let zero = Instant::now();
         let at = |millis| zero + Duration::from_millis(millis);

@@ -1,4 +1,5 @@
-//! The application's device and queue, used so that none of our errors reaches the application.
+//! The application's device and queue. wgpu would hand the errors of devspan's calls to the
+//! application's error handler, or panic. Here they are caught and returned instead.
 
 use std::pin::pin;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! The queries and buffers that timestamps pass through on their way to the host.
+//! A *slot* carries one timestamp to the host: a query that the device writes, and a buffer that
+//! the value is copied to and read from. Slots are pooled.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -10,12 +11,12 @@ use crate::gpu::Gpu;
 const LABEL: Option<&str> = Some("devspan");
 const BYTES: u64 = QUERY_SIZE as u64;
 
-/// The way of one timestamp. It is in use only from the submission until the value has been read.
+/// It is in use only from the submission until the value has been read.
 pub struct Slot {
     query: u32,
     /// Each slot has its own, since the device cannot write to any part of a mapped buffer.
     pub readback: wgpu::Buffer,
-    /// What it held last time, or 0.
+    /// The ticks that it held last time, or 0.
     pub previous: u64,
 }
 

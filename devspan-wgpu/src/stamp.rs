@@ -1,4 +1,5 @@
-//! One timestamp, from its submission to its value.
+//! A *stamp* is one timestamp, from its submission to its value. It is *settled* once the value has
+//! been read, or is known never to come.
 
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;

@@ -1,8 +1,9 @@
 //! What a listening process and the `devspan` command say to each other.
 //!
 //! The command connects to the process's socket and sends one *request* line. The process sends one
-//! *answer* line. After `ok` it sends a run file of windows, or a timeline, until the command shuts down its
-//! writing side or goes away. It then restores its settings, completes the file and closes.
+//! *answer* line. After `ok` it sends a run file of windows, or a timeline, until the command shuts
+//! down its writing side or goes away. It then restores its settings, completes the file and
+//! closes.
 //!
 //! ```text
 //! → devspan 1 windows interval_ms=1000 kernels=0

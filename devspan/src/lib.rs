@@ -115,6 +115,6 @@ pub use timers::{
     timer::{StoppedTimer, Timer, TryTimeError},
 };
 
-/// Whether spans are recorded: the feature `profile` is on, and the target is Linux, Windows, macOS,
-/// Android or iOS. Elsewhere `profile` builds and does nothing.
+/// Whether spans are recorded: the feature `profile` is on, and the target is Linux, Windows,
+/// macOS, Android or iOS. Elsewhere `profile` builds and does nothing.
 pub const ENABLED: bool = cfg!(has_engine);

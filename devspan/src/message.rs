@@ -8,7 +8,8 @@ pub enum Topic {
     Durations = 2,
     Scalars = 4,
     Summaries = 8,
-    /// Like `Summaries`, with windows in place of a first iteration that takes long.
+    /// Summaries for the metrics export. It also gets windows until a profiler ends its first
+    /// iteration.
     Exports = 16,
 }
 

@@ -49,7 +49,8 @@ impl GraphSpans {
         self.0.replay(launch)
     }
 
-    /// Like [`replay`](Self::replay), but first **waits** for the replay before, so none is dropped.
+    /// Like [`replay`](Self::replay), but first **waits** for the replay before, so none is
+    /// dropped.
     pub fn wait_and_replay<R>(&mut self, launch: impl FnOnce() -> R) -> R {
         self.0.wait();
         self.0.replay(launch)

@@ -87,7 +87,8 @@ pub fn register_scalar_listener(
 /// Calls `listener` once for each iteration of any profiler, when a reading call or a flush finds
 /// it finished. That never happens without `profile`, nor at exit.
 ///
-/// While there are [windows](crate::set_window) it gets those instead, as a rule on a thread of devspan's.
+/// While there are [windows](crate::set_window) it gets those instead, as a rule on a thread of
+/// devspan's.
 pub fn register_summary_listener(
     listener: impl Fn(&Summary) + Send + Sync + 'static,
 ) -> ListenerId {

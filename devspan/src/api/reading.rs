@@ -47,7 +47,8 @@ pub fn totals() -> Summary {
     Profiler::current().totals()
 }
 
-/// **Waits** for the device times of all spans that have ended, and prints the lines not yet printed.
+/// **Waits** for the device times of all spans that have ended, and prints the lines not yet
+/// printed.
 ///
 /// It does not end the iteration. Iterations ended by [`end_iteration`] are kept for its next call.
 #[inline]

@@ -55,8 +55,8 @@ pub fn set_default_stream(stream: Option<DefaultStream>) {
 ///
 /// # Errors
 ///
-/// With `profile`, if there is no driver or no CUPTI that matches it, or another tool such as Nsight
-/// is attached. Host and event timing go on as they were.
+/// With `profile`, if there is no driver or no CUPTI that matches it, or another tool such as
+/// Nsight is attached. Host and event timing go on as they were.
 #[inline]
 pub fn set_kernels(on: bool) -> Result<(), Error> {
     engine::set_kernels(on)
@@ -64,18 +64,20 @@ pub fn set_kernels(on: bool) -> Result<(), Error> {
 
 /// Cuts a *window* from each profiler at this interval, like `DEVSPAN_WINDOW`, or stops that.
 ///
-/// Listeners, files and the export then get windows in place of iterations. If there is none of those,
-/// each window is printed as a line. The program's own iterations and reading calls stay as they are.
-/// An interval under 10 ms counts as 10 ms.
+/// Listeners, files and the export then get windows in place of iterations. If there is none of
+/// those, each window is printed as a line. The program's own iterations and reading calls stay as
+/// they are. An interval under 10 ms counts as 10 ms.
 #[inline]
 pub fn set_window(interval: Option<Duration>) {
     engine::set_window(interval);
 }
 
-/// Keeps devspan's cost under this share of each thread's time, like `DEVSPAN_BUDGET`. 1% is `0.01`.
+/// Keeps devspan's cost under this share of each thread's time, like `DEVSPAN_BUDGET`. 1% is
+/// `0.01`.
 ///
 /// Labels that are too short to afford are then sampled, as with `every`. Counts stay exact, and
-/// estimates are marked. A share that is not above 0 and up to 1 gets a message, and changes nothing.
+/// estimates are marked. A share that is not above 0 and up to 1 gets a message, and changes
+/// nothing.
 #[inline]
 pub fn set_budget(share: Option<f64>) {
     engine::set_budget(share);
@@ -84,8 +86,8 @@ pub fn set_budget(share: Option<f64>) {
 /// Writes a line for each finished iteration of all profilers to `path`, like `DEVSPAN_OUT`.
 ///
 /// `%r`, `%p` and `%h` stand for rank, process and host, and `%%` for `%`. An earlier run file is
-/// completed first, with the open iteration so far, and `None` only does that. If the file cannot be
-/// written, one message says so and the program goes on.
+/// completed first, with the open iteration so far, and `None` only does that. If the file cannot
+/// be written, one message says so and the program goes on.
 ///
 /// # Errors
 ///
@@ -98,8 +100,9 @@ pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
 
 /// Writes each span of all profilers to a Chrome trace at `path`, like `DEVSPAN_TRACE`.
 ///
-/// `path` is taken as by [`set_run_file`]. An earlier trace is completed first, and `None` only does
-/// that. Device times that have not arrived by then are left out, so [`flush`](crate::flush) first.
+/// `path` is taken as by [`set_run_file`]. An earlier trace is completed first, and `None` only
+/// does that. Device times that have not arrived by then are left out, so [`flush`](crate::flush)
+/// first.
 ///
 /// # Errors
 ///
@@ -110,7 +113,8 @@ pub fn set_trace_file(path: Option<&str>) -> Result<(), Error> {
 }
 
 /// Like [`set_trace_file`], but keeps only each profiler's `slowest` iterations, like
-/// `DEVSPAN_TRACE_SLOWEST`. While there are [windows](set_window), it keeps each label's slowest calls.
+/// `DEVSPAN_TRACE_SLOWEST`. While there are [windows](set_window), it keeps each label's slowest
+/// calls.
 ///
 /// # Errors
 ///

@@ -88,7 +88,8 @@ impl Stream {
 
 #[cfg(has_timers)]
 impl Stream {
-    /// Opens `cpu`, `cuda`, `cuda:1`, or a device that has been [registered](crate::device::register).
+    /// Opens `cpu`, `cuda`, `cuda:1`, or a device that has been
+    /// [registered](crate::device::register).
     ///
     /// `cuda` is the legacy stream of the device's primary context. It does not see work on
     /// non-blocking streams: hand those over with [`from_cuda_raw`](Self::from_cuda_raw).

@@ -1,8 +1,9 @@
-//! Keeps spans off CUDA's legacy stream while other streams are being captured.
+//! Keeps spans off CUDA's legacy stream while other streams are being captured into graphs.
 //!
-//! A record there destroys a blocking stream's capture. Asking first is not enough, since another
-//! thread can begin one between the answer and the record. But captures come in runs, so spans
-//! *pause* when one has been seen.
+//! An event that is recorded on the legacy stream destroys the capture of any blocking stream.
+//! Asking first is not enough, since another thread can begin a capture between the answer and the
+//! record. But programs capture several graphs in a row, so spans *pause* for a second after each
+//! that is seen.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};

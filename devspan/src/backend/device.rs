@@ -62,8 +62,8 @@ pub trait Device: Send + Sync + 'static {
         Ok(false)
     }
 
-    /// Like [`record`](Self::record), but gives `false` if a graph is being captured. Override it if
-    /// the device can do that in fewer calls.
+    /// Like [`record`](Self::record), but gives `false` if a graph is being captured. Override it
+    /// if the device can do that in fewer calls.
     fn record_unless_capturing(&self, event: &Self::Event) -> Result<bool, Error> {
         if self.is_capturing()? {
             return Ok(false);
@@ -74,8 +74,9 @@ pub trait Device: Send + Sync + 'static {
         Ok(!self.is_capturing()?)
     }
 
-    /// Runs `calls` once. It makes many calls of this device in a row, on this thread, so set-up that
-    /// each of them needs can be done once around it. Like `is_finished`, it runs under devspan's locks.
+    /// Runs `calls` once. It makes many calls of this device in a row, on this thread, so set-up
+    /// that each of them needs can be done once around it. Like `is_finished`, it runs under
+    /// devspan's locks.
     fn batch(&self, calls: &mut dyn FnMut()) {
         calls();
     }

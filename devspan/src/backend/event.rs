@@ -1,4 +1,5 @@
-//! An *event* is a place for one timestamp. This hides its type, and bounds how many there are.
+//! An *event* is a device's place for one timestamp. Each device has its own type for it.
+//! `DeviceEvent` hides that type, and bounds how many events are alive.
 #![allow(unsafe_code)]
 
 use std::any::{Any, TypeId};

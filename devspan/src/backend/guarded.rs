@@ -1,5 +1,6 @@
-//! A *guarded* device is not called after its loss, or where `process` forbids it. Its type is
-//! hidden, so that one `Queue` serves all devices.
+//! Wraps a device so that calling it is always harmless. It is not called once it is lost or has
+//! panicked, nor where drivers are forbidden: after a fork, at exit and in thread-local
+//! destructors. The wrapper also hides the device's type, so that one `Queue` serves all devices.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;

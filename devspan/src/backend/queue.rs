@@ -39,11 +39,12 @@ pub struct Queue {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct QueueId {
     queue: u64,
-    /// 0, unless the queue is another one on each thread.
+    /// 0, unless it is a per-thread queue.
     pub thread: u64,
 }
 
-/// How many events spans have recorded on a queue, and how many the device is known to have reached.
+/// How many events spans have recorded on a queue, and how many the device is known to have
+/// reached.
 #[derive(Default)]
 pub struct Occupancy {
     pub recorded: AtomicU64,
@@ -116,8 +117,8 @@ impl Queue {
         });
     }
 
-    /// Records one of the caller's `spare` events, unless the stream is capturing. If there is none,
-    /// it gets `count` more.
+    /// Records one of the caller's `spare` events, unless the stream is capturing. If there is
+    /// none, it gets `count` more.
     #[inline(always)]
     pub fn record(&self, spare: &mut Vec<DeviceEvent>, count: usize) -> Result<DeviceEvent, Error> {
         let event = match spare.pop() {
@@ -151,7 +152,8 @@ impl Queue {
         Err(capturing())
     }
 
-    /// Runs `calls` as one [batch](Device::batch). If the device refuses that, each fails by itself.
+    /// Runs `calls` as one [batch](Device::batch). If the device refuses that, each fails by
+    /// itself.
     pub fn batch<R>(&self, mut calls: impl FnMut() -> R) -> R {
         let mut result = None;
         let _ = self.device.batch(&mut || _ = result.get_or_insert_with(&mut calls));

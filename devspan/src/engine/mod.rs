@@ -1,9 +1,10 @@
 //! The engine behind the feature `profile`. `inert/engine.rs` is its twin.
 //!
-//! Recording only appends, and one collector resolves. Through an `entry`, a thread `record`s host
-//! times into its own buffer, and appends the events of device spans to a `gpu` log. A `profiler`'s
-//! `collect`or drains both into iterations, and gives their summaries to the program and to `output`.
-//! CUPTI's records of kernels reach it through `activity`.
+//! A span comes in through `entry`. Its thread adds the host time to a buffer of its own
+//! (`record`), and appends the span's two device events to the log of its stream (`gpu`). CUPTI's
+//! records of kernels come in through `activity`. Each `profiler` has one collector (`collect`),
+//! which drains all three into iterations and gives their summaries to the program and to the files
+//! (`output`).
 
 mod activity;
 mod collect;

@@ -1,5 +1,7 @@
-//! A *profiler* is a recording with its collector. This has its life from the first span to exit,
-//! and the calls that read it. They wait, print and call listeners only outside the collector's lock.
+//! A *profiler* is what its threads record into, together with the collector that reads it. This
+//! module opens one, has the calls that read it, and closes it at its drop or at exit.
+//!
+//! Those calls wait, print and call listeners only outside the collector's lock.
 
 use std::borrow::Cow;
 use std::mem;
@@ -27,7 +29,7 @@ pub struct Profiler {
     pub collector: Arc<Mutex<Collector>>,
     idle_lanes: Arc<Mutex<IdleLanes<Lane>>>,
     pub is_closed: AtomicBool,
-    /// That of the process which made it.
+    /// The generation of the process that made it. A forked child has another.
     generation: u32,
 }
 
@@ -72,7 +74,8 @@ pub fn new_profiler(name: &str, clock: Option<fn() -> u64>) -> Option<ProfilerRe
     inside::run(|| Profiler::open(Some(name), clock, None))
 }
 
-/// `profiler`, or in a forked child its *heir*, which has its name and its settings and begins empty.
+/// Gives `profiler`, or in a forked child its *heir*: an empty profiler with the same name and
+/// settings.
 #[inline]
 pub fn in_this_process(profiler: &ProfilerRef) -> Cow<'_, ProfilerRef> {
     #[cold]
@@ -193,7 +196,8 @@ impl Profiler {
         inside::run(|| files::complete(false));
     }
 
-    /// **Waits** for the device spans of `iteration`, or for all that have ended, and for some calls.
+    /// **Waits** for the device spans of `iteration`, or for all that have ended, and for the
+    /// records of these driver `calls`.
     fn wait(&self, iteration: Option<u64>, calls: impl FnOnce() -> Awaited) {
         inside::run(|| {
             let calls = calls();
@@ -204,7 +208,8 @@ impl Profiler {
         });
     }
 
-    /// Gives the default in a silent process and inside devspan.
+    /// Runs `act` under the collector's lock, and then calls the listeners. It gives the default
+    /// instead if the thread is inside devspan already, or the process cannot record.
     fn with_collector<R: Default>(&self, act: impl FnOnce(&mut Collector) -> R) -> R {
         let done = inside::run(|| {
             let unused = lock(&self.idle_lanes).age();
@@ -255,7 +260,7 @@ impl Drop for Profiler {
     }
 }
 
-/// A program's clean-up waits for its device, outside every span.
+/// A row with nothing but waits does not count: a program's clean-up makes one, outside every span.
 fn is_worth_printing(summary: &Summary) -> bool {
     let has_run = |it: &Activity| it.launches() > 0 || it.lost() > 0;
     summary.rows().iter().any(|row| row.count() > 0 || row.activity().is_none_or(has_run))

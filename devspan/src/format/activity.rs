@@ -1,4 +1,5 @@
-//! What a table says of activity: in its title, and in the kernels and findings below it.
+//! What a table shows of the GPUs' activity: the active time in its title, and the largest kernels
+//! and the findings below it.
 
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -11,7 +12,7 @@ use crate::text::{self, NO_SPAN, units};
 
 const KERNELS_SHOWN: usize = 5;
 
-/// It follows the wall time.
+/// The text that follows the wall time in a table's title.
 pub fn headline(summary: &Summary) -> String {
     let Some(activity) = summary.activity() else { return String::new() };
     let Activity(raw) = activity;

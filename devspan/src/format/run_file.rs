@@ -214,7 +214,8 @@ fn activity(object: &mut Object<'_>, activity: Option<&Activity>) {
     });
 }
 
-/// The weight of a part's timed calls, and their figures from before they were `scaled` by it.
+/// Writes the weight of a part's timed calls. If the estimate has changed their figures, the
+/// `measured` ones follow too, so that a reader can estimate anew over many iterations.
 fn sample(object: &mut Object<'_>, scaled: &Measures, measured: &Measures) {
     let weight = measured.details.weight;
     object.nonzero("passed_over", weight.passed_over).nonzero("recursive", weight.recursive);

@@ -1,4 +1,5 @@
-//! A row's *share* is the part of a summary's period that its total takes up on one clock.
+//! The `share` and `gpu share` columns: a row's host or device total as a part of the time that its
+//! summary covers.
 
 use alloc::collections::{BTreeMap, BTreeSet};
 use core::time::Duration;
@@ -28,7 +29,8 @@ impl<'a> Shares<'a> {
             }
             needs_sums |= began_earlier || device.is_estimate();
         }
-        // The covered time lacks the calls that sampling passed over, and older files do not have it.
+        // The covered time lacks the calls that sampling passed over, and older files do not have
+        // it.
         let sums = streams.into_values().filter(|_| needs_sums);
         let device_period = sums.fold(summary.wall().max(covered), Duration::max);
         let intervals = paths.iter().filter(|it| it.is_interval).map(|it| &it.name).collect();

@@ -1,4 +1,5 @@
-//! The lengths of single calls, from a row's histogram to an exporter's.
+//! Exports the lengths of single calls. A row has them as a histogram, but the `metrics` facade
+//! takes only values. So the middle of each bucket is recorded once for each call in it.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -6,12 +7,14 @@ use std::time::Duration;
 use crate::summary::{Stats, middle_of};
 
 /// Exporters take `record_many` one value at a time, and Prometheus's keeps each until its next
-/// upkeep. So a row gives them only this many for each second of its summary, within the two limits.
+/// upkeep. So a row gives them only this many for each second of its summary, within the two
+/// limits.
 const VALUES_PER_SECOND: u128 = 200_000;
 const FEWEST_VALUES: u128 = 1_000;
 const MOST_VALUES: u128 = 2_000_000;
 
-/// Where buckets begin in each octave, in 32nds of its start. From 40 on, two of devspan's are 5% wide.
+/// Where buckets begin in each octave, in 32nds of its start. From 40 on, two of devspan's
+/// buckets together are at most 5% wide, and make one.
 const EDGES: [u8; 20] =
     [32, 33, 34, 35, 36, 37, 38, 39, 40, 42, 44, 46, 48, 50, 52, 54, 56, 58, 60, 62];
 

@@ -1,6 +1,6 @@
 //! Sends summaries and [`monitoring`] records to the `metrics` facade, and so to Prometheus or
-//! OpenTelemetry. Turn on the feature for the version that your exporter uses: `metrics` for 0.25, or
-//! `metrics-0_24`.
+//! OpenTelemetry. Turn on the feature for the version that your exporter uses: `metrics` for 0.25,
+//! or `metrics-0_24`.
 //!
 //! ```
 //! // Install an exporter of your choice first.
@@ -109,7 +109,8 @@ pub fn export(summary: &Summary) {
 
 fn export_calls(labels: &[Label], measures: &Measures, wall: Duration) {
     let Measures { calls, host, details, .. } = measures;
-    // Calls that lack a device time for another reason than sampling are unlike those that have one.
+    // Calls that lack a device time for another reason than sampling are unlike those that have
+    // one.
     let timed_on_device = details.device.as_ref().map_or(0, Stats::count);
     let on_device = timed_on_device.saturating_add(measures.untimed().skipped());
     for (name, stats, calls) in

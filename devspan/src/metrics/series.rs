@@ -8,7 +8,7 @@ use super::facade::Label;
 use crate::text::{Name, OVERFLOW};
 
 const MOST_PROFILERS: usize = 32;
-/// These two are of all profilers together.
+/// This limit and the next are for all profilers together.
 const MOST_ROWS: usize = 1_000;
 const MOST_EVENTS: usize = 256;
 const MOST_KEYS_PER_LABEL: usize = 64;

@@ -11,7 +11,7 @@ use crate::text::{OVERFLOW, debug_by_methods};
 
 /// A longer gap is not the cost of a launch.
 pub const SHORT_GAP_NANOS: u64 = 50_000;
-/// Of one part. Further names are counted as one.
+/// The most that one part lists. Further names are counted as one.
 const MOST_KERNEL_NAMES: usize = 4_096;
 
 /// The kernels, copies and fills that were launched in some spans, and the waits for them.
@@ -24,9 +24,9 @@ pub struct Activity(#[doc(hidden)] pub RawActivity);
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RawActivity {
     pub sums: ActivitySums,
-    /// For a summary, how many devices its profiler has used. Then the most bytes a second that the
-    /// memory of one can move.
+    /// How many devices the profiler has used. Only a summary has this.
     pub devices: u64,
+    /// The most bytes a second that the memory of one of its devices can move.
     pub peak: u64,
     /// The nanoseconds in each driver function that waited.
     pub waits: BTreeMap<Arc<str>, u64>,
@@ -69,10 +69,11 @@ sums! {
     doubts,
     /// Each moment counts once for each device, iteration and path.
     active,
-    /// The parts of `active` that other paths of its label have too, that other iterations of its
-    /// path have too, and that any other path or iteration of its label has.
+    /// The part of `active` that other paths of its label have counted too.
     in_other_paths,
+    /// The part that other iterations of its path have counted too.
     in_other_iterations,
+    /// The part that any other path or iteration of its label has counted too.
     in_either,
     /// The gaps while it was open.
     idle,
@@ -83,7 +84,8 @@ sums! {
     host_idle,
     /// The time of the other long ones, whose work was queued already.
     queued_idle,
-    /// The gaps before the iteration that its launches ended. They are not in `idle`.
+    /// Of the gaps that its launches ended, the time before the iteration began. It is not in
+    /// `idle`.
     carried_idle,
     /// The launches that added to a graph, and so ran nothing.
     captured,
@@ -92,7 +94,7 @@ sums! {
     stalled,
     pageable_copies,
     pageable_bytes,
-    /// It includes the gaps inside their calls.
+    /// The time of the pageable copies, with the gaps inside their driver calls.
     pageable_time,
     /// The time of NCCL's kernels, and the part of it in which other work ran too.
     communication,
@@ -106,8 +108,8 @@ impl Activity {
         Duration::from_nanos(self.0.sums.active.saturating_sub(self.0.sums.in_other_paths))
     }
 
-    /// The time in which a device ran nothing while these spans were open on the thread whose launch
-    /// ended the gap.
+    /// The time in which a device ran nothing while these spans were open on the thread whose
+    /// launch ended the gap.
     pub fn idle(&self) -> Duration {
         Duration::from_nanos(self.0.sums.idle)
     }
@@ -177,8 +179,8 @@ impl Activity {
 }
 
 impl RawActivity {
-    /// For a summary: the nanoseconds that its devices had, all together. While the host runs ahead,
-    /// that is more than the wall time.
+    /// For a summary: the nanoseconds that its devices had, all together. While the host runs
+    /// ahead, that is more than the wall time.
     pub fn period(&self) -> u64 {
         let ActivitySums { watched_time, active, idle, .. } = self.sums;
         watched_time.saturating_mul(self.devices.max(1)).max(active.saturating_add(idle))
@@ -207,8 +209,9 @@ impl RawActivity {
 }
 
 impl ActivitySums {
-    /// The end of one iteration is known to be a gap only in the next, where it stands for that one's
-    /// own end. So it counts as far as `time` has room for it.
+    /// Moves `carried_idle` into `idle`, as far as that stays within `time`. The gap at an
+    /// iteration's end is measured only by the next iteration's first launch. So each iteration
+    /// counts the gap that it has inherited in place of its own last one.
     pub fn take_in_carried_idle(&mut self, time: u64) {
         let carried = core::mem::take(&mut self.carried_idle).min(time.saturating_sub(self.idle));
         (self.idle, self.host_idle) = (self.idle + carried, self.host_idle.saturating_add(carried));

@@ -1,7 +1,9 @@
-//! Which spans the host was in while a GPU waited for it.
+//! Says how much of the GPU's idle time each span is to blame for, for the finding "the GPU waits
+//! for host work".
 //!
-//! The engine charges a gap to the long spans that it lay in. Short and sampled ones leave no trace of
-//! when they ran, so their parent's gaps are shared with them by their host time.
+//! The engine charges a gap only to long spans, whose start and end it notes. A span that is short
+//! or sampled is *traceless*: its gaps were charged to its parent. Here the parent's gaps are
+//! shared with its traceless children, in proportion to their host time.
 
 use alloc::vec::Vec;
 

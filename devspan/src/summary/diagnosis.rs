@@ -1,7 +1,8 @@
 //! From a summary's activity to its findings.
 //!
-//! Each kind of finding has a time *at stake*, which a label has together with its children. The
-//! finding's *focus* is the innermost label that has at least half of it.
+//! For each kind of finding, every label has a time *at stake*: what that problem costs in the
+//! label and its children. A finding names one label, its *focus*. That is the innermost label with
+//! more than half of the largest time at stake.
 
 use alloc::collections::BTreeMap;
 use alloc::string::String;
@@ -20,7 +21,7 @@ use super::stats::{Stats, narrow};
 use crate::text::{self, NO_SPAN, units};
 
 const MOST_FINDINGS: usize = 5;
-/// Of the period. Less is not worth a line.
+/// A finding must cost this share of the summary's period.
 const LEAST_SHARE: f64 = 0.05;
 /// A kernel dominates if it has half of the active time, and this share of the period.
 const LEAST_DOMINANT_SHARE: f64 = 0.3;

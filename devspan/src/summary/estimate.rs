@@ -1,7 +1,11 @@
 //! Scales the totals of sampled calls up to all calls, for the library and the command alike.
 //!
-//! A path's *odds* are how many calls sampling passed over for each that it timed. A sampled call is
-//! timed with its whole subtree, so the subtree takes the same *factor* and still fits into it.
+//! A path's *odds* are how many calls sampling passed over for each that it timed. A timed call is
+//! timed with all its children. So a path's total is multiplied by a *factor*: 1 plus its odds,
+//! times its parent's factor.
+//!
+//! One stalled call in a sample would be multiplied too. So the odds are first *cut* until the
+//! estimates of siblings fit into their parent's time, or into the wall time.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -35,7 +39,8 @@ struct Sums {
     may_overlap: bool,
     times: Option<Stats>,
     children: Vec<usize>,
-    /// The estimated time of the calls that it passed over, as a multiple of that of its timed ones.
+    /// The estimated time of the calls that it passed over, as a multiple of that of its timed
+    /// ones.
     odds: f64,
     /// What its total is multiplied by.
     factor: f64,
@@ -74,7 +79,7 @@ pub fn apply_weights(
         odds: if picked == 0.0 { 0.0 } else { passed_over / picked },
     };
     let sampling: Vec<_> = picked.into_iter().zip(unpicked).map(sampling).collect();
-    // No stall is in a CPU time, so its estimate is not cut as the others are.
+    // A CPU time holds no stalls, so its estimate is not cut as the others are.
     let mut factors = Vec::<f64>::with_capacity(paths.len());
     for (path, Sampling { odds, .. }) in paths.iter().zip(&sampling) {
         factors.push(path.parent.map_or(1.0, |parent| factors[parent]) * (1.0 + odds));
@@ -86,8 +91,8 @@ pub fn apply_weights(
     scale_up(&mut parts, paths, &sampling, Some(heading.wall.saturating_mul(heading.threads)));
 }
 
-/// `parts` holds the index of a path and figures there, and `sampling` has an element for each path.
-/// `thread_time` is the most that all threads together can have spent in the calls.
+/// `parts` holds the index of a path and figures there, and `sampling` has an element for each
+/// path. `thread_time` is the most that all threads together can have spent in the calls.
 pub fn scale_up(
     parts: &mut [(usize, &mut Measures)],
     paths: &[Path],
@@ -153,8 +158,8 @@ fn cut_to_fit(sums: &mut [Sums], paths: &[Path], thread_time: Option<Duration>) 
     }
 }
 
-/// Cuts the estimates for the calls that `siblings` passed over until they fit into `room`. The least
-/// certain time goes first, so that a stall in one label's sample does not shrink the others.
+/// Cuts the estimates for the calls that `siblings` passed over until they fit into `room`. The
+/// least certain time goes first, so that a stall in one label's sample does not shrink the others.
 fn fit(sums: &mut [Sums], mut siblings: Vec<usize>, room: f64) {
     siblings.retain(|&at| sums[at].odds > 0.0);
     let excess =
@@ -162,7 +167,8 @@ fn fit(sums: &mut [Sums], mut siblings: Vec<usize>, room: f64) {
     if excess(sums) <= 0.0 {
         return;
     }
-    // The longest call of each is taken to stand for itself alone.
+    // First, each sibling's longest call is not scaled up. If that is not enough, the calls that
+    // were passed over shrink towards its shortest call, and then towards 0.
     let mut floors = Vec::new();
     for &at in &siblings {
         let [others, shortest] = sums[at].usual_lengths();

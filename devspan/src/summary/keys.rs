@@ -1,7 +1,9 @@
-//! `layer[*]`: the row that adds up a label's keys. It is for showing, and not among a summary's rows.
+//! `layer[*]`: the row that adds up a label's keys. Tables show it, but `Summary::rows` does not
+//! have it.
 //!
-//! A key is *inner* on a clock where it runs below another key of its label that has a time on that
-//! clock. The outer one has those moments already.
+//! One key can run inside another key of its label, as `layer[1]` inside `layer[0]`. The outer
+//! key's total then holds the inner one's, which must not be added again. That is decided for each
+//! clock, since the outer key may have a host time and no device time.
 
 use alloc::collections::BTreeMap;
 use alloc::vec;
@@ -82,8 +84,8 @@ impl Clocks {
     }
 }
 
-/// Takes out of `inner` the totals that an `outer` key has already. Its calls, their lengths and their
-/// self time stay.
+/// Takes out of `inner` the totals that an `outer` key has already. Its calls, their lengths and
+/// their self time stay.
 fn without(outer: Clocks, mut inner: Measures) -> Measures {
     let Clocks { host, busy, device, cpu, activity } = outer;
     let clear = |stats: &mut Option<Stats>, is_inner| {

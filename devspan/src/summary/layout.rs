@@ -1,7 +1,8 @@
-//! Which parts a summary has, and which rows they make.
+//! Which parts a summary has, and which rows they make. A *part* has the figures of one path on one
+//! stream, and a *row* adds up all parts with one name.
 //!
-//! A part's *index* says which path, stream and row it belongs to. Parts with the same name
-//! *share* a row. A name's *rank* is its index among the sorted names.
+//! Parts that have their row in common with others are *sharers*. Their figures are kept beside the
+//! row's, for the call tree. A name's *rank* is its index among the sorted names.
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;

@@ -1,4 +1,5 @@
-//! Everything that is counted for a set of calls.
+//! `Measures` has everything that is counted for a set of calls. A part, a row and a node of the
+//! tree each have one.
 
 use alloc::boxed::Box;
 use core::ops::{Deref, DerefMut};
@@ -48,7 +49,7 @@ pub struct Details {
     pub jobs: Jobs,
 }
 
-/// Says how many calls each sampled call stands for. The estimate uses it up.
+/// Says how many calls each sampled call stands for. It is set to 0 when the estimate is made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Weight {
     /// The calls that their own `every` did not time.
@@ -142,7 +143,8 @@ impl Measures {
             .filter(|&time| self.host.as_ref().is_some_and(|host| time > host.0.total / 100))
     }
 
-    /// Whether its work took longer than its stream did, and so cannot all have been on that stream.
+    /// Whether its work took longer than its stream did, and so cannot all have been on that
+    /// stream.
     pub fn used_another_stream(&self) -> bool {
         let Details { device: Some(device), activity: Some(activity), .. } = &*self.details else {
             return false;
@@ -173,7 +175,8 @@ impl Measures {
         [&self.host, &self.details.busy, &self.details.device].into_iter().flatten()
     }
 
-    /// What rows are sorted by: the largest of the host total, the device total and the active time.
+    /// What rows are sorted by: the largest of the host total, the device total and the active
+    /// time.
     pub fn larger_total(&self) -> u128 {
         let total = |stats: &Option<Stats>| stats.as_ref().map_or(0, |stats| stats.0.total);
         let host = total(&self.host);

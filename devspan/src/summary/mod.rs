@@ -2,7 +2,8 @@
 //!
 //! A *summary* covers one iteration or the whole run. It has a *row* for each label and key.
 
-/// Adds each named field of the second value to that of the first. Sums stop at their largest value.
+/// Adds each named field of the second value to that of the first. Sums stop at their largest
+/// value.
 macro_rules! add_fields {
     ($sums:expr, $more:expr => $($field:ident),*) => {
         $($sums.$field = $sums.$field.saturating_add($more.$field);)*
@@ -119,7 +120,8 @@ impl Summary {
         self.layout.as_deref().unwrap_or(&EMPTY)
     }
 
-    /// The number of the iteration or the window, from 0. For totals, that of the iteration that is open.
+    /// The number of the iteration or the window, from 0. For totals, that of the iteration that is
+    /// open.
     pub fn iteration(&self) -> u64 {
         self.heading.iteration
     }
@@ -176,7 +178,8 @@ impl Summary {
         self.trees(false)
     }
 
-    /// All that the GPUs did, in spans or not. It is absent while [kernels](crate::set_kernels) are off.
+    /// All that the GPUs did, in spans or not. It is absent while [kernels](crate::set_kernels) are
+    /// off.
     pub fn activity(&self) -> Option<&Activity> {
         self.heading.activity.as_deref()
     }

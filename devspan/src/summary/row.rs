@@ -40,23 +40,27 @@ impl Row {
         self.measures.host.as_ref()
     }
 
-    /// The time in which those threads ran, and neither waited nor were preempted. For a future, during
-    /// its polls. It needs the `cpu` option or `DEVSPAN_CPU=1`, and is an estimate if the host total is.
+    /// The time in which those threads ran, and neither waited nor were preempted. For a future,
+    /// during its polls. It needs the `cpu` option or `DEVSPAN_CPU=1`, and is an estimate if the
+    /// host total is.
     pub fn cpu(&self) -> Option<Duration> {
         self.measures.cpu().map(duration)
     }
 
-    /// Whether [`cpu`](Self::cpu) leaves out some of the calls, such as those of a site without the option.
+    /// Whether [`cpu`](Self::cpu) leaves out some of the calls, such as those of a site without the
+    /// option.
     pub fn cpu_is_partial(&self) -> bool {
         self.measures.cpu_is_partial()
     }
 
-    /// How evenly its children were spread, if [`context`](crate::context()) took them to several threads.
+    /// How evenly its children were spread, if [`context`](crate::context()) took them to several
+    /// threads.
     pub fn balance(&self) -> Option<Balance<'_>> {
         Some(Balance(&self.measures.details.jobs)).filter(|balance| balance.threads() > 1)
     }
 
-    /// The three calls with the longest host time, longest first. Under sampling, of the timed ones.
+    /// The three calls with the longest host time, longest first. Under sampling, of the timed
+    /// ones.
     pub fn slowest(&self) -> &[Call] {
         self.measures.slowest.calls()
     }
@@ -75,7 +79,8 @@ impl Row {
         self.measures.details.activity.as_deref()
     }
 
-    /// Whether the [`host`](Self::host) total leaves out some of the calls, as `>=` does in a table.
+    /// Whether the [`host`](Self::host) total leaves out some of the calls, as `>=` does in a
+    /// table.
     pub fn host_is_partial(&self) -> bool {
         self.measures.host_is_partial()
     }

@@ -1,12 +1,13 @@
-//! What the threads did during some calls: the CPU time of their own, and the *jobs* of others. A job is
-//! the spans that one `Context::run` has under the context's parent.
+//! The figures of some calls that are about threads: the CPU time of the calling threads, and how
+//! evenly other threads shared the calls' children. A *job* is the spans of one `Context::run`.
 
 use alloc::vec::Vec;
 use core::time::Duration;
 
 use super::stats::duration;
 
-/// Of the timed calls that asked for it. Times are in nanoseconds, with each moment once.
+/// The CPU time of the timed calls that asked for it. Times are in nanoseconds, with each moment
+/// once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CpuTime {
     pub calls: u64,
@@ -15,12 +16,14 @@ pub struct CpuTime {
     pub passed_over: u128,
 }
 
-/// The nanoseconds of jobs on each thread, by a number. Once they are *ranked*, 0 is the busiest of each
-/// iteration, so that a sum does not even out threads that take turns in being late.
+/// The nanoseconds of jobs on each thread, by the thread's number. At the end of an iteration the
+/// threads are *ranked*: numbered anew, with 0 for the busiest. Otherwise a sum of iterations would
+/// look even where the threads take turns in being the slowest.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Jobs(pub Vec<(usize, u128)>);
 
-/// How evenly the threads were loaded that ran a label's children through [`context`](crate::context()).
+/// How evenly the threads were loaded that ran a label's children through
+/// [`context`](crate::context()).
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Balance<'a>(pub(crate) &'a Jobs);
 

@@ -1,5 +1,5 @@
-//! *Work* is the bytes, operations or items that calls say they handled. Its *rate* is per second
-//! of the time that those calls took.
+//! The `bytes`, `flops` and `items` options of spans: their sum for a row, and their *rate* per
+//! second of the time that those calls took.
 
 use super::activity::Activity;
 use super::lag::{NOISE_NANOS, Verdict};
@@ -22,8 +22,8 @@ impl Work {
         self.total
     }
 
-    /// The rate: by active time where the calls launched work and all of it is known, else by device
-    /// time where they asked for that, and by host time otherwise.
+    /// The rate: by active time where the calls launched work and all of it is known, else by
+    /// device time where they asked for that, and by host time otherwise.
     ///
     /// It is absent while no such call has a device time: the time of a launch gives no rate. Nor
     /// does a device time that the span would also have if its work had gone to another stream.

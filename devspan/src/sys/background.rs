@@ -1,5 +1,5 @@
-//! Starts devspan's own threads. They take none of the program's signals, and the library stays loaded
-//! for them.
+//! Starts devspan's own threads. They take none of the program's signals, and the library stays
+//! loaded for them.
 #![allow(unsafe_code)]
 
 use std::io;

@@ -1,6 +1,8 @@
-//! Prints where a write cannot be tried without blocking. A *courier* thread makes the write, and the
-//! caller waits for it, so that lines keep their order with the program's own. If it takes too long,
-//! later lines are left out without a wait, and counted, until it is over.
+//! Prints to stderr on systems such as Windows, where any write may block.
+//!
+//! A *courier* thread makes the write. The caller waits for it, so that lines keep their order with
+//! the program's own. If a write takes too long, the caller goes on, and later lines are left out
+//! and counted until that write has returned.
 
 use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, Sender};

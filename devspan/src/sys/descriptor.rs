@@ -39,7 +39,8 @@ impl Descriptor {
     /// Without the lock of `std::io::stderr`. A thread of the program may hold that for good, or
     /// while it waits for one of devspan's.
     pub fn stderr() -> io::Result<Self> {
-        // SAFETY: the standard library uses this descriptor in the same way, and it is never closed here.
+        // SAFETY: the standard library uses this descriptor in the same way, and it is never closed
+        // here.
         let shared = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
         let route = match shared.metadata()?.file_type() {
             kind if kind.is_file() => Route::Direct,
@@ -111,7 +112,8 @@ pub fn columns_of_stderr() -> Option<usize> {
     (status == 0 && size.ws_col > 0).then_some(size.ws_col.into())
 }
 
-/// Only Linux gives a new description for this, and only of a pipe or a terminal is it the same thing.
+/// Only Linux gives a new description for this, and only of a pipe or a terminal is it the same
+/// thing.
 fn reopen(shared: &File) -> Option<File> {
     use std::io::IsTerminal;
     use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -126,8 +128,8 @@ fn reopen(shared: &File) -> Option<File> {
     File::options().write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path).ok()
 }
 
-/// A closed pipe or a limit on file size gives `write` an error instead of ending the process, and a
-/// terminal does not stop a job in the background.
+/// A closed pipe or a limit on file size gives `write` an error instead of ending the process, and
+/// a terminal does not stop a job in the background.
 fn without_write_signals(write: impl FnOnce() -> io::Result<usize>) -> io::Result<usize> {
     let (mut before, held) = (set_of(&[]), set_of(&[libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU]));
     // SAFETY: both sets are valid.

@@ -1,4 +1,5 @@
-//! A quick hash for devspan's own tables. All are bounded, so collisions cannot be piled up.
+//! A quick hash for devspan's own tables. It does not resist chosen keys, but every table is
+//! bounded, which bounds the cost of collisions too.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};

@@ -1,4 +1,4 @@
-//! The shared library that devspan is a part of, if it is not in the program itself.
+//! Keeps devspan's code in memory when it is part of a shared library that the program unloads.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;

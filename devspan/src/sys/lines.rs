@@ -1,4 +1,5 @@
-//! Cuts text into writes at its line ends, so that another writer's text can only come between lines.
+//! Cuts text into writes at its line ends, so that another writer's text can only come between
+//! lines.
 
 /// A pipe takes a write of this size whole or not at all.
 pub const ATOMIC: usize = if cfg!(target_vendor = "apple") { 512 } else { 4_096 };

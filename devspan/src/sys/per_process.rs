@@ -1,5 +1,5 @@
-//! Statics that a forked child makes anew, since the parent's may be locked by a thread that the child
-//! does not have.
+//! A static that a forked child makes anew. The parent's value may be locked by a thread that the
+//! child does not have, and would then stay locked for good.
 #![allow(unsafe_code)]
 
 use std::ops::Deref;

@@ -46,7 +46,8 @@ fn write<'a>(stderr: &Descriptor, mut text: &'a [u8], is_stalled: &mut bool) -> 
     while !text.is_empty() {
         let level = stderr.level();
         let has_fallen = level.is_some_and(|it| it.unread < UNREAD.swap(it.unread, Relaxed));
-        // An earlier fall says nothing of now, unless it ends a stall.
+        // Fewer unread bytes show that somebody reads. At the first look that may have been long
+        // ago, so it counts only to end a stall.
         if has_fallen && (*is_stalled || !is_first_look) {
             (idle, *is_stalled, spares_room) = (Wait::begin(), false, false);
         }
@@ -67,7 +68,8 @@ fn write<'a>(stderr: &Descriptor, mut text: &'a [u8], is_stalled: &mut bool) -> 
             Ok(count @ 1..) => {
                 IS_IN_A_LINE.store(text[count - 1] != b'\n', Relaxed);
                 (text, idle) = (&text[count..], Wait::begin());
-                // The room in a pipe may be what was spared, so only a fall shows a reader.
+                // A write into a pipe may only have used the room that was left to the program, so
+                // it does not end a stall.
                 *is_stalled &= level.is_some_and(|it| it.capacity.is_some() && it.unread > 0);
             }
             Err(error)

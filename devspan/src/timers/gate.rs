@@ -27,14 +27,14 @@ impl Gate {
         stream.queue().refuse_capture()?;
         stream.queue().device.hold(Box::new(move || {
             let _ = woken.recv_timeout(time_left());
-            // Until now its sender has kept a dropped gate from waking the stream.
+            // `held` has a sender, so dropping the program's gate does not end the wait above.
             let _ = { held }.was_opened_in_time.set(false);
         }))?;
         Ok(gate)
     }
 
-    /// Runs `code` behind a gate that holds until `timeout` from now at the latest. Says too whether
-    /// `code` returned in time.
+    /// Runs `code` behind a gate that holds until `timeout` from now at the latest. Says too
+    /// whether `code` returned in time.
     pub fn around<R>(
         stream: &Handle,
         timeout: Duration,

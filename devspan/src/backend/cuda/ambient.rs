@@ -1,5 +1,5 @@
-//! `DEVSPAN_STREAM`. The *ambient* stream is a default stream that is current wherever a primary
-//! context is and the program has named no other.
+//! `DEVSPAN_STREAM`. It names one of CUDA's two default streams as the *ambient* stream. A span is
+//! timed on that if the program has made no stream current and the thread has a primary context.
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::sync::{LazyLock, PoisonError, RwLock};

@@ -123,7 +123,8 @@ impl Context {
     pub unsafe fn call<T>(&self, act: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
         self.unless_ruined(|| {
             let may_be_reset = self.may_be_reset.load(Relaxed);
-            // The current context's ID tells in one call that it is this one and has not been reset.
+            // The current context's ID tells in one call that it is this one and has not been
+            // reset.
             if ENTERED.get().is_some_and(|known| known.id == self.id)
                 || (may_be_reset && self.driver.current_context_id() == Some(self.id))
             {

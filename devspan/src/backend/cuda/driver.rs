@@ -53,7 +53,8 @@ macro_rules! functions {
                     $($name: [$(stringify!($newer),)? stringify!($name)]
                         .into_iter()
                         .find_map(|symbol| {
-                            // SAFETY: the types are those of `cuda.h`, and `Self` keeps the library.
+                            // SAFETY: the types are those of `cuda.h`, and `Self` keeps the
+                            // library.
                             unsafe { library.get(symbol) }.ok().map(|found| *found)
                         }),)*
                     _library: library,

@@ -1,7 +1,8 @@
-//! Keeping a stream and its context alive, and letting go of them without side effects.
+//! Keeps a stream and its context alive, and lets go of them without changing the thread's context.
 //!
-//! An *owner* holds the value that keeps them alive. One that is dropped where the driver must be left
-//! alone becomes an *orphan*, and is dropped later.
+//! An *owner* holds the value that keeps them alive, such as cudarc's stream. Dropping that value
+//! calls the driver, which is forbidden at exit and in a thread-local destructor. An owner that is
+//! dropped there becomes an *orphan*, and its value is dropped at a later chance.
 
 use std::any::Any;
 use std::ffi::c_int;
@@ -16,7 +17,8 @@ static ORPHANS: Mutex<Vec<Owner>> = Mutex::new(Vec::new());
 pub struct Owner {
     driver: &'static Driver,
     value: Option<Box<dyn Any + Send + Sync>>,
-    /// The context that the value keeps alive and makes current in its drop, as cudarc's stream does.
+    /// The context that the value keeps alive and makes current in its drop, as cudarc's stream
+    /// does.
     binds: Option<Raw>,
 }
 

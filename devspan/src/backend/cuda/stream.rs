@@ -139,7 +139,8 @@ impl Device for CudaStream {
 
     fn record_in_graph(&self, event: &CudaEvent) -> Result<(), Error> {
         const EXTERNAL: c_uint = 1;
-        // It only seems to capture while another stream does, and a record would destroy that graph.
+        // It only seems to capture while another stream does, and a record would destroy that
+        // graph.
         if self.raw == Raw::LEGACY_STREAM {
             return Err(Error::new(ErrorKind::Capturing, "the legacy stream cannot be captured"));
         }

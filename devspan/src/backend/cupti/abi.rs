@@ -1,5 +1,5 @@
-//! CUPTI's numbers, and the offsets in bytes of the fields that devspan reads. They are the same from
-//! 12.0 to 13.x, and `checks/cupti` compares them with NVIDIA's headers.
+//! CUPTI's numbers, and the offsets in bytes of the fields that devspan reads. They are the same
+//! from 12.0 to 13.x, and `checks/cupti` compares them with NVIDIA's headers.
 
 /// Results.
 pub const NOT_INITIALIZED: i32 = 15;

@@ -1,8 +1,9 @@
-//! The buffers that CUPTI has borrowed, each with a *number* that counts up, and the records of those
-//! that it has given back.
+//! CUPTI writes its records into buffers that it borrows from devspan. This lends them, numbered in
+//! order, and reads the records from those that come back.
 //!
-//! A record enters a buffer during its launch, and CUPTI keeps a buffer until all its work has
-//! finished. So all launches before some moment are in once each buffer lent before it is back.
+//! CUPTI reserves a record's place during the launch, and keeps a buffer until all work in it has
+//! finished. So once every buffer that was lent before some moment is back, all launches before
+//! that moment have their records.
 
 use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex, OnceLock};
@@ -22,7 +23,8 @@ const FILL_TIME: Duration = Duration::from_millis(20);
 const FEWEST_RECORDS: usize = 1;
 const MOST_RECORDS: usize = 128;
 const SMALLEST_BUFFER: usize = 4 << 10;
-/// Of the largest size. They are cleared when they come back, which spares the launching thread.
+/// How many buffers of the largest size are kept for reuse. They are cleared when they come back,
+/// so the launching thread need not do it.
 const MOST_SPARE: usize = 16;
 /// Records that nobody has taken are dropped past this many.
 const MOST_DELIVERED: usize = 1 << 18;
@@ -87,8 +89,8 @@ impl Pool {
     }
 }
 
-/// It never refuses, which crashes before 12.9. A buffer is all zeros, or 13 could deliver its old
-/// records again.
+/// Lends CUPTI a buffer. It never refuses, since CUPTI before 12.9 would crash. The buffer is all
+/// zeros, since CUPTI 13 could otherwise deliver its old records again.
 pub(super) unsafe extern "system" fn request(
     buffer: &mut *mut u8,
     size: &mut usize,

@@ -111,8 +111,8 @@ impl Cupti {
         unsafe { self.cuptiGetTimestamp(&mut nanos) }.ok().map(|()| nanos)
     }
 
-    /// Has each buffer delivered whose work has finished, and says how many records have been dropped
-    /// since the last time. A forced flush would lose the times of running work.
+    /// Has each buffer delivered whose work has finished, and says how many records have been
+    /// dropped since the last time. A forced flush would lose the times of running work.
     pub fn flush(&self) -> u64 {
         let mut dropped = 0;
         // SAFETY: they take no handle, and null stands for all contexts.

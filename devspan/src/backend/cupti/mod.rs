@@ -1,9 +1,9 @@
 //! CUPTI, NVIDIA's library for profilers, found and loaded at run time.
 //!
 //! While devspan is its *subscriber*, it reports each driver call on the calling thread. Later it
-//! delivers a *record* of each kernel, copy and fill, in *buffers* that devspan has lent it. A call and
-//! its records share a *correlation* ID. CUPTI holds its own locks during callbacks, so no lock that a
-//! callback takes is ever held while CUPTI is called.
+//! delivers a *record* of each kernel, copy and fill, in *buffers* that devspan has lent it. A call
+//! and its records share a *correlation* ID. CUPTI holds its own locks during callbacks, so no lock
+//! that a callback takes is ever held while CUPTI is called.
 #![allow(unsafe_code)]
 
 mod abi;

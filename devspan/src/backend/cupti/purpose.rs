@@ -1,4 +1,5 @@
-//! What a driver function does for the device, going by its name. New functions then need no table.
+//! Tells from a driver function's name whether it launches work, copies or waits. A function that a
+//! later driver adds is then known without a change here.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {

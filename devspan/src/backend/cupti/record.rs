@@ -1,4 +1,4 @@
-//! A record, as plain data.
+//! Reads one of CUPTI's records of a kernel, a copy or a fill into plain data.
 
 use std::ffi::{CStr, c_char};
 

@@ -1,4 +1,5 @@
-//! Where CUPTI may be. A library cannot be unloaded, so its version is first read from its name.
+//! Finds CUPTI in CUDA toolkits and in conda and Python environments. A CUPTI of the wrong version
+//! could not be unloaded again, so the version is read from the file's name first.
 
 use std::env::consts::DLL_PREFIX;
 use std::fs;

@@ -1,7 +1,9 @@
-//! Turns settled calls and their records into figures.
+//! Adds each record of a settled call to the figures of the span that launched it: its active time,
+//! its counts, and the gap before it.
 //!
-//! Work that overlaps nothing, as most does, is added to one node. Only overlap needs a look at each
-//! node above.
+//! Active time counts each moment once, so work that overlaps other work must not simply be added.
+//! Most work overlaps nothing, and goes to its own node alone. For the rest, each node up to the
+//! root notes how much of the time it has counted already.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -28,7 +30,9 @@ pub struct Accounts {
     /// By profiler and iteration, its index in `sheets`.
     sheet_of: QuickMap<(u64, u64), usize>,
     latest_sheet: usize,
-    /// By profiler and node of a replay, where the spans of a capture lead below it.
+    /// The node that a graph's captured spans lead to, by profiler, by the node that replays the
+    /// graph and by the address of those spans. It holds the spans, so that their address is not
+    /// used again.
     replayed: QuickMap<(u64, NodeId, usize), (Captured, NodeId)>,
     /// The work that the latest record overlaps.
     others: Vec<Ran>,
@@ -71,7 +75,8 @@ impl Accounts {
         }
     }
 
-    /// Counts a record of the call `pending`, and gives its node. Records must come in order of start.
+    /// Counts a record of the call `pending`, and gives its node. Records must come in order of
+    /// start.
     #[inline]
     pub fn add(
         &mut self,
@@ -81,8 +86,10 @@ impl Accounts {
         all: &[Feed],
     ) -> Option<NodeId> {
         let (inbox, call) = (&feed.inbox, &pending.call);
+        // Otherwise it is a stray, which only borrows the call's profiler and iteration.
         let is_own = call.correlation == record.correlation;
-        // Where the work is counted, and where its kernel's name is. Only recursion makes them differ.
+        // Where the work is counted, and where its kernel's name is. Only recursion makes them
+        // differ.
         let nodes = call.node.map(|node| match graphs_node(record) {
             _ if !is_own => [no_span(inbox); 2],
             Some(spans) if !spans.is_empty() => [self.below(inbox, node, spans); 2],
@@ -158,6 +165,8 @@ impl Accounts {
         Some(innermost)
     }
 
+    /// The node of the `spans` that were open at a capture, when the graph is replayed at the node
+    /// `replay`.
     fn below(&mut self, inbox: &Inbox, replay: NodeId, spans: Captured) -> NodeId {
         let key = (inbox.info.id, replay, Arc::as_ptr(&spans).addr());
         let (_, node) = self.replayed.entry(key).or_insert_with(|| {
@@ -213,7 +222,8 @@ fn no_span(inbox: &Inbox) -> NodeId {
     lock(&inbox.info.tree).outside()
 }
 
-/// For the node of `owner` and each above it, notes how much of `ran` it has counted already as `others`.
+/// For the node of `owner` and each above it, notes how much of `ran` it has counted already as
+/// `others`.
 fn add_overlaps(sheet: &mut Sheet, ran: &Ran, owner: Owner, others: &[Ran], tree: &Tree) {
     let first_counted = sheet.inbox.first_counted.load(Relaxed);
     let (most, mut own) = (covered(ran.start, ran.end, others.iter()), 0);

@@ -1,4 +1,9 @@
-//! What passes between a profiler and the tracker: calls one way, and figures the other.
+//! The two queues between a profiler and the tracker. Each lane appends its driver calls to a
+//! `CallLog`, which the tracker drains. The tracker puts the figures that it makes of them into the
+//! profiler's `Inbox`, which the collector drains.
+//!
+//! A *stay* is the time in which one span was open. A launch comes with the stays since the launch
+//! before, so that a gap on the GPU can be charged to what the host was doing meanwhile.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -38,7 +43,8 @@ pub struct Inbox {
 pub struct CallLog {
     pub inbox: Arc<Inbox>,
     pub(super) tail: Exchange<Tail>,
-    /// The correlation ID of the call that is under way, or 0. Its record can come before it returns.
+    /// The correlation ID of the call that is under way, or 0. Its record can come before it
+    /// returns.
     pub in_call: AtomicU32,
     /// How many of its calls have been settled, and have their figures in the inbox.
     pub(super) settled: AtomicU64,
@@ -58,24 +64,25 @@ pub(super) struct Tail {
 pub struct Call {
     pub function: &'static Function,
     pub correlation: u32,
-    /// Where the open spans lead. It is absent if the profiler is switched off.
+    /// The node of the spans that were open. It is absent if the profiler is switched off.
     pub node: Option<NodeId>,
-    /// That of the innermost span. Under recursion it is above `node`.
+    /// The node of the innermost span. Under recursion it is above `node`.
     pub innermost: NodeId,
-    /// That of the innermost span which was open at the lane's previous launch too.
+    /// The node of the innermost span that was open at the lane's previous launch too.
     pub holder: NodeId,
-    /// Its start and end. The start is read only if it may wait, or is drawn.
+    /// Its start and end. The clock is read at the start only if the call may wait or is on a
+    /// timeline.
     pub ticks: [u64; 2],
-    /// Its end on the clock of records.
+    /// Its end on CUPTI's clock, which the records use.
     pub returned: u64,
     pub is_drawn: bool,
-    /// The log fills in these three. The first is the number of stays since the previous launch.
+    /// How many stays come with it. `CallLog::append` fills in this field and the next two.
     pub stays: u32,
     pub iteration: u64,
     pub iteration_began: u64,
 }
 
-/// The ticks between which a span was open. One that still is ends at the last tick there is.
+/// The ticks between which a span was open. The second is `u64::MAX` if it still is.
 #[derive(Clone, Copy)]
 pub struct Stay {
     pub node: NodeId,
@@ -117,7 +124,8 @@ impl Inbox {
         log
     }
 
-    /// Any later call belongs to the iteration that is open now, or to a later one.
+    /// The calls so far that are not settled. Any later call belongs to the iteration that is open
+    /// now, or to a later one.
     pub fn awaited(&self) -> Awaited {
         let with_count = |log: Arc<CallLog>| {
             let appended = log.tail.lock().appended;
@@ -132,7 +140,7 @@ impl Inbox {
 }
 
 impl CallLog {
-    /// Of the `stays`, each comes after those that lie inside it.
+    /// Each of the `stays` comes after those that lie inside it.
     #[inline(always)]
     pub fn append(
         &self,
@@ -142,7 +150,8 @@ impl CallLog {
     ) {
         let mut held = self.tail.lock();
         let tail = &mut *held;
-        // Read under the lock, so that `awaited` has the call or it has the next iteration.
+        // Read under the lock. If an iteration is just ending, it then either awaits this call, or
+        // the call belongs to the next one.
         let (iteration, iteration_began) = (self.inbox.iteration(), self.inbox.began.load(Relaxed));
         if tail.calls.len() >= MOST_UNTAKEN || tail.stays.len() >= 4 * MOST_UNTAKEN {
             return tail.turned_away.add(iteration, call.node, call.correlation);
@@ -173,7 +182,7 @@ impl CallLog {
 }
 
 impl Call {
-    /// One at `node` about which nothing else is known.
+    /// A call at `node` about which nothing else is known.
     pub fn bare(function: &'static Function, correlation: u32, node: NodeId) -> Self {
         Self {
             function,

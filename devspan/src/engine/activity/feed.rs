@@ -1,5 +1,6 @@
-//! A *feed* is the tracker's side of one lane's log: the calls that are not settled, and their
-//! records so far. A call's *index* counts from the lane's first.
+//! A *feed* holds what the tracker has taken from one lane's call log and not yet settled: the
+//! calls, their stays, and the records that have come for them. A call's *index* is its place among
+//! all calls of that lane.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -14,7 +15,8 @@ use crate::engine::output::Author;
 
 pub struct Feed {
     pub log: Arc<CallLog>,
-    /// The log's. Reading that for each record would take its cache line from the launching thread.
+    /// A copy of `log.inbox`. Reading that for each record would take its cache line from the
+    /// launching thread.
     pub inbox: Arc<Inbox>,
     pub author: Option<Arc<Author>>,
     pub calls: VecDeque<Pending>,
@@ -30,14 +32,16 @@ pub struct Feed {
     pub devices: u128,
     /// Oldest first.
     marks: VecDeque<Mark>,
-    /// The lane's waits since its latest launch, and whether that launch's work is unknown.
+    /// The lane's waits since its latest launch.
     wait: Option<Wait>,
+    /// Whether some work of that launch has no times.
     has_lost_work: bool,
     /// An emptied vector, for the log to go on with.
     spare: Vec<Call>,
 }
 
-/// The calls below the index `until` are settled once CUPTI's buffers below the number `buffer` are back.
+/// The calls below the index `until` are settled once CUPTI's buffers below the number `buffer` are
+/// back.
 struct Mark {
     buffer: u64,
     until: u64,
@@ -54,7 +58,8 @@ pub struct Pending {
     pub lacks_work: bool,
     /// The waits since the launch before.
     pub after: Option<Wait>,
-    /// Whether work that is unknown may have run just before its own.
+    /// Whether work without a record may have run just before its own, and would be taken for a
+    /// gap.
     pub has_false_gaps: bool,
     /// Whether its earliest record has been counted.
     pub has_begun: bool,
@@ -119,8 +124,9 @@ impl Feed {
         turned_away
     }
 
-    /// How many calls have all their records, since the buffers below `returned` are back. Those of
-    /// its newest calls are in the buffers below `next`.
+    /// How many of its first calls have all their records. CUPTI's buffers below the number
+    /// `returned` are back, and all calls so far have their records in buffers below the number
+    /// `next`.
     pub fn count_settled(&mut self, returned: u64, next: u64) -> usize {
         let end = self.first + self.calls.len() as u64;
         match self.marks.back_mut() {
@@ -133,7 +139,8 @@ impl Feed {
         until.saturating_sub(self.first) as usize
     }
 
-    /// How many calls after the first `settled` have the one record that they can have.
+    /// How many calls after the first `settled` need not wait for a buffer, because they can have
+    /// only one record and that has come.
     pub fn count_answered(&self, settled: usize) -> usize {
         let is_answered = |pending: &&Pending| match pending.call.function {
             it if it.purpose == Purpose::Replay || it.name.ends_with("BatchAsync") => false,
@@ -158,7 +165,8 @@ impl Feed {
         self.records.push((index, record));
     }
 
-    /// Tells call `at` of what came before it, and gives its own wait. Calls must come in order.
+    /// Notes in call `at` the waits and the lost work since the launch before it, and gives its own
+    /// wait. Calls must come in order.
     pub fn pass(&mut self, at: usize) -> Option<Wait> {
         let Pending { call, after, has_waited, lacks_work, has_false_gaps, .. } =
             &mut self.calls[at];

@@ -1,4 +1,8 @@
-//! Charges a gap to the spans that were open meanwhile, on the thread whose launch ended it.
+//! Says whose fault it was that a GPU was idle. A *gap* ends with the work of some launch, and is
+//! charged to spans of the thread that made that launch.
+//!
+//! A short gap is the cost of the launch itself, and goes to the launching span. A long one is
+//! split among the spans that were open while it lasted.
 
 use super::call_log::Stay;
 use super::feed::{Feed, Pending};
@@ -7,8 +11,8 @@ use crate::backend::cupti::{Purpose, Record, Work};
 use crate::engine::model::NodeId;
 use crate::summary::SHORT_GAP_NANOS;
 
-/// The `gap` ended with `record`, which is the first work of a call. Before a device's first work it is
-/// unknown, and then goes back as far as the spans that are open.
+/// Charges the `gap` that ended with `record`, the first work of the call `pending`. The gap before
+/// a device's very first work is unknown, and is taken to have begun with the oldest open span.
 #[inline]
 pub fn charge(
     sheet: &mut Sheet,

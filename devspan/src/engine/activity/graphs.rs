@@ -1,4 +1,5 @@
-//! The spans that were open when each node of a graph was captured.
+//! Remembers which spans were open when each node of a CUDA graph was captured. When the graph is
+//! replayed, the node's work counts under those spans, although the host does not run them again.
 
 use std::mem;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -8,8 +9,9 @@ use crate::engine::output::ProfilerInfo;
 use crate::sys::{QuickMap, lock, with_lock};
 use crate::text::Name;
 
-/// A node's records can come after it has been destroyed. So nodes are forgotten only when this many
-/// others have been made or replayed since, and then twice as many are known.
+/// A node's records can come after it has been destroyed, so nodes are forgotten by age instead.
+/// When the newer of two tables has this many, it replaces the older. A node that is looked up
+/// moves to the newer.
 const GENERATION: usize = 1 << 18;
 
 static NODES: LazyLock<Mutex<[QuickMap<u64, Captured>; 2]>> = LazyLock::new(Mutex::default);

@@ -1,6 +1,7 @@
 //! The latest work of one device, so that overlap can be found in whatever order records come.
 //!
-//! The work lies in *rows*. That of one row never overlaps and is in order, so a search is a bisection.
+//! The work is kept in *rows*. Within a row it is sorted and never overlaps, so each row can be
+//! searched by bisection.
 
 use std::collections::VecDeque;
 
@@ -85,7 +86,8 @@ impl History {
     }
 }
 
-/// The part of the time from `start` to `end` in which any of `others` ran. They are in order of start.
+/// The part of the time from `start` to `end` in which any of `others` ran. They are in order of
+/// start.
 pub fn covered<'a>(mut start: u64, end: u64, others: impl Iterator<Item = &'a Ran>) -> u64 {
     let mut sum = 0;
     for other in others {

@@ -1,9 +1,11 @@
 //! What the GPUs really did, from CUPTI's records to figures for each node of the call tree.
 //!
-//! A thread appends each of its driver *calls* to its lane's `CallLog`, with the spans that are open.
-//! A call is *settled* once all its records have come. The process has one `Tracker`, which pairs calls
-//! with records on a thread of its own. It hands the settled ones to the `Accounts`, and those put the
-//! figures into each profiler's `Inbox`, where its collector finds them.
+//! A thread appends each of its driver *calls* to its lane's `CallLog`, with the spans that are
+//! open. Later, CUPTI delivers a *record* of each kernel, copy and fill, with its start and end on
+//! the GPU. The process has one `Tracker`, which pairs records with calls on a thread of its own. A
+//! call is *settled* once no more records can come for it. The `Accounts` then add its work, and
+//! the *gap* in which the GPU was idle before that, to the call's spans. The figures wait in each
+//! profiler's `Inbox` for its collector.
 
 mod accounts;
 mod call_log;

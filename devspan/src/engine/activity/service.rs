@@ -1,5 +1,8 @@
-//! Switches activity on and off, and runs the tracker's thread. That alone asks CUPTI to flush, which
-//! can block. It works in *rounds*, and sleeps while nothing is launched.
+//! Switches activity on and off, and runs the tracker's thread.
+//!
+//! In each *round*, that thread asks CUPTI for the buffers that are ready and lets the tracker
+//! settle what it can. Asking can block, so no other thread does it: one that needs records waits
+//! for a round instead. The thread sleeps while nothing is launched.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 use std::sync::{Condvar, LazyLock, Mutex, Once, PoisonError};
@@ -24,7 +27,8 @@ const MOST_LENT_BYTES: usize = 64 << 20;
 static IS_ON: AtomicBool = AtomicBool::new(false);
 static WAS_ASKED_FOR: AtomicBool = AtomicBool::new(false);
 static IS_KEEPING_RECORDS: AtomicBool = AtomicBool::new(true);
-/// It outlasts a switch to off until all calls are settled, since a new one would reuse their IDs.
+/// After a switch to off, it is kept until all calls are settled. A new subscriber would use their
+/// correlation IDs again.
 static SUBSCRIBER: Mutex<Option<Subscriber>> = Mutex::new(None);
 static IS_SUBSCRIBED: AtomicBool = AtomicBool::new(false);
 static TRACKER: LazyLock<Mutex<Tracker>> = LazyLock::new(Mutex::default);
@@ -131,14 +135,14 @@ pub fn close(inbox: &Inbox) {
     }
 }
 
-/// To be called after a driver call. Exit handlers run newest first, so this one comes before those of
-/// the driver and of CUPTI.
+/// To be called after a driver call. Exit handlers run newest first, so the one that this registers
+/// runs before those of the driver and of CUPTI.
 #[inline]
 pub fn stop_at_exit() {
     extern "C" fn stop() {
         inside::run(run_a_round);
         HAS_STOPPED.store(true, SeqCst);
-        // One more may have begun meanwhile.
+        // Another round may have begun meanwhile.
         if !process::has_inherited_drivers() {
             inside::run(|| wait_for_round(BEGUN.load(SeqCst)));
         }

@@ -1,5 +1,6 @@
-//! A *sheet* gathers the figures of one profiler's iteration from one batch of settled calls. Each
-//! goes to a single node, and is added to the nodes above when the sheet is delivered.
+//! A *sheet* gathers the figures that one round of the tracker finds for one iteration of one
+//! profiler. Each figure is first added to a single node. A node's figures include its children's,
+//! so they are added to the nodes above when the sheet is *delivered* to the profiler's inbox.
 
 use std::ptr;
 use std::sync::Arc;
@@ -21,11 +22,12 @@ pub struct Sheet {
     index: QuickMap<NodeId, usize>,
     latest: usize,
     kernels: QuickMap<(NodeId, usize), (&'static KernelName, Option<Stats>)>,
-    /// These are each of one node alone.
+    /// Unlike the other figures, these are not added to the nodes above.
     pub overlaps: QuickMap<NodeId, Overlap>,
 }
 
-/// The nanoseconds of a node's work in which other work of it ran too.
+/// The nanoseconds of a node's work in which other work ran too: its `own`, that of its label on
+/// other paths, that of its path in other iterations, or any of the last two kinds.
 #[derive(Default)]
 pub struct Overlap {
     pub own: u64,

@@ -1,7 +1,7 @@
 //! The *tracker* pairs records with calls, and learns when a call has all of its records.
 //!
-//! A *stray* is a record of no known call, such as work that the driver does of its own accord. A call
-//! is *written off* if it is settled without the record that it should have.
+//! A *stray* is a record of no known call, such as work that the driver does of its own accord. A
+//! call is *written off* if it is settled without the record that it should have.
 
 use std::mem;
 use std::sync::Arc;
@@ -18,7 +18,8 @@ use crate::sys::{QuickMap, lock};
 
 /// Past this many unsettled calls and records, the buffers that are out are no longer waited for.
 const MOST_UNSETTLED: usize = 1 << 19;
-/// A lane waits this long for the records of other lanes on its device, without which its gaps are unknown.
+/// A lane's calls wait this long for the records of other lanes on the same device. Without those,
+/// another lane's work would be taken for a gap.
 const LONGEST_FOR_OTHERS: Duration = Duration::from_millis(100);
 /// A correlation ID at most this far below another is taken to be the earlier. They wrap.
 const EARLIER: u32 = 1 << 28;
@@ -28,13 +29,14 @@ pub struct Tracker {
     feeds: Vec<Feed>,
     /// By correlation ID: the log of each unsettled launch, and its index there.
     launches: QuickMap<u32, (usize, u64)>,
-    /// Those that came before their call had returned.
+    /// The records that came before their call had returned.
     records: Vec<Record>,
-    /// The ID of the latest call that was written off. Its record, or an earlier one's, may yet come.
+    /// The ID of the latest call that was written off. Its record, or an earlier one's, may yet
+    /// come.
     written_off: Option<u32>,
-    /// The records that were dropped and are not counted yet. Their calls came before the buffer with
-    /// this number.
+    /// How many records were dropped and are not counted as lost yet.
     dropped: u64,
+    /// Their calls were made before CUPTI borrowed the buffer with this number.
     dropped_before: u64,
     /// Whether this round has met work without times.
     has_lost_work: bool,
@@ -108,7 +110,8 @@ impl Tracker {
         for at in 0..self.feeds.len() {
             let feed = &mut self.feeds[at];
             let mut settled = feed.count_settled(state.returned, next_buffer);
-            // The buffer that is out may be another thread's, whose work waits for this one.
+            // A call that has its record need not wait for the buffers that are out. Those may hold
+            // another thread's work, which may itself be waiting for this thread.
             let has_company = feed.devices & shared != 0;
             if !has_company || feed.stuck_since.elapsed() > LONGEST_FOR_OTHERS {
                 let answered = settled..settled + feed.count_answered(settled);
@@ -170,7 +173,8 @@ impl Tracker {
         }
     }
 
-    /// It goes with the nearest call, which decides its profiler and its iteration.
+    /// Attaches a record of no known call to the nearest call, which decides its profiler and
+    /// iteration.
     #[cold]
     fn add_stray(&mut self, mut record: Record) {
         if self.written_off.is_some_and(|id| id.wrapping_sub(record.correlation) < EARLIER) {
@@ -258,7 +262,8 @@ impl Tracker {
         }));
     }
 
-    /// The drops that no call without a record explains were inside replays, or were strays.
+    /// Counts the dropped records that no call is missing. They were inside replays, or were
+    /// strays.
     #[cold]
     fn count_other_drops(&mut self, counts: &[usize]) {
         self.has_lost_work = true;

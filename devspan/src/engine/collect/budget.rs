@@ -1,8 +1,10 @@
-//! Keeps devspan's cost under a share of each thread's time, by choosing a *stride* for each label.
+//! Keeps devspan's cost under a share of each thread's time, by choosing a *stride* for each label:
+//! one call in that many is timed, and the others are only counted.
 //!
-//! Each *period*, it adds up what every lane's calls cost, and what they would have cost if all had been
-//! timed. What counting leaves of a lane's allowance goes to its labels in equal parts. Those that need
-//! less are timed in full, and leave the rest to the others.
+//! The timer ends a *period* every 10 to 160 ms. A thread's *allowance* is the budget's share of
+//! that time. Counting all calls is paid from it first, and the thread's labels get equal parts of
+//! the rest. A label whose calls can all be timed for less leaves its surplus to the others. Each
+//! label then gets the longest stride that any thread needs for it.
 
 use crate::engine::model::{Tally, Tree};
 use crate::sys::{QuickMap, stderr};
@@ -10,22 +12,26 @@ use crate::text::units;
 
 /// The estimate of the cost is rough, so only this much of the budget is spent.
 const SPENT: f64 = 0.7;
-/// Where counting takes it all, timing still gets this much, or there would be no times.
+/// Timing gets this much of the allowance even if counting uses it up, or there would be no times.
 const LEAST_FOR_TIMING: f64 = 0.1;
-/// A label whose calls lose less than this much of the budget to devspan is never sampled.
+/// A label is never sampled if timing it adds less than this much of the budget's share to its
+/// calls.
 const NEGLIGIBLE: f64 = 0.25;
 /// A label keeps at least this many timed calls a second, on the lane that calls it most.
 const LEAST_TIMED_RATE: f64 = 20.0;
 const LONGEST_STRIDE: u32 = 4_096;
-/// A call that seems to cost more has stalled on a full launch queue, where the host would wait anyway.
+/// A call that seems to cost more has stalled on a full launch queue, where the host would wait
+/// anyway.
 const DEAREST_CALL_NANOS: f64 = 15_000.0;
 /// What a call costs that is only counted, among calls of other sites. In floors.
 const COUNTING_COST: f64 = 0.2;
-/// What a rarely timed call costs besides, with its branches mispredicted and its code cold. In floors.
+/// What a rarely timed call costs besides, with its branches mispredicted and its code cold. In
+/// floors.
 const RARITY_COST: f64 = 3.0;
 /// What CUPTI and devspan add to a launch, on its thread.
 const LAUNCH_COST_NANOS: f64 = 1_000.0;
-/// A stride stays this long after it was last needed, so that each burst does not begin at full cost.
+/// A stride stays this long after it was last needed, so that each burst does not begin at full
+/// cost.
 const HOLD_NANOS: f64 = 6e8;
 /// One busy period is no reason for a message.
 const LASTING_NANOS: f64 = 1e9;
@@ -62,8 +68,9 @@ struct Wish {
 #[derive(Clone, Copy, Default)]
 struct Demand {
     timed: f64,
-    /// By its own stride, and by that of a span above it.
+    /// The calls that its own stride left untimed.
     passed_over: f64,
+    /// The calls that were untimed because a span around them was.
     under_others: f64,
     time: f64,
     overhead: f64,
@@ -127,7 +134,8 @@ impl Budget {
         self.strides.iter().map(|(&label, chosen)| (label, chosen.stride)).collect()
     }
 
-    /// Raises `needed` to the strides that one lane needs. Gives its cost that no stride can lower.
+    /// Raises the strides in `needed` to those that one lane needs. Gives the part of that lane's
+    /// cost which no stride can lower.
     fn share_out(
         &self,
         demands: &[(&'static str, Demand)],

@@ -1,4 +1,11 @@
 //! The *collector* is the one reader of a profiler's sources. It never waits for a device.
+//!
+//! Each collection begins a new epoch, drains the host times of the epoch before from the lanes,
+//! and takes the device times and kernels that have finished. To *publish* a complete iteration is
+//! to write it to the files, add it to the totals and queue its summary for delivery.
+//!
+//! A profiler is *borrowed* while the program has it switched off and an attached command has it
+//! on. What is recorded then goes to that command alone.
 
 use std::mem;
 use std::ops::Range;
@@ -34,7 +41,8 @@ pub struct Collector {
     pub delivery: Delivery,
     pub(super) saved: Saved,
     budget: Option<Budget>,
-    /// The latest epochs in which only guests wanted spans recorded. The program gets none of those.
+    /// The latest epochs in which only guests wanted spans recorded. The program gets none of
+    /// those.
     borrowed: Range<u64>,
     /// How many calls have given the program a summary.
     reads: u64,
@@ -43,7 +51,7 @@ pub struct Collector {
     pub(super) is_closed: bool,
 }
 
-/// What the files were last told of, while it had not ended.
+/// What the files last got of the open iteration or window, so that the same is not written twice.
 #[derive(Default)]
 pub struct Saved {
     /// Of an iteration or a window.
@@ -61,7 +69,7 @@ pub enum Begins {
     Epoch,
     Iteration,
     Window,
-    /// Of the budget.
+    /// A period of the budget.
     Period,
 }
 
@@ -69,7 +77,8 @@ pub enum Begins {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Polling {
     Any,
-    /// Only those that cannot go away meanwhile, since the program does not know of the reader.
+    /// Only streams that devspan keeps alive. The program does not know that this thread is
+    /// reading, and could destroy any other meanwhile.
     Unattended,
 }
 
@@ -103,7 +112,7 @@ impl Collector {
         self.drain_logs(Polling::Any);
     }
 
-    /// Like `collect`, for a thread that the program does not know of.
+    /// Like `collect`, for a collection that the program has not asked for.
     pub fn collect_unattended(&mut self) {
         self.advance(Begins::Epoch);
         self.drain_logs(Polling::Unattended);
@@ -156,7 +165,8 @@ impl Collector {
         let is_handed_back = self.iterations.hand_back_wait(number, now, &clock);
         self.iterations.next_epoch(now, false, &clock);
         self.drain_lanes(Begins::Epoch);
-        // What other threads ended meanwhile stays in the open iteration, whose start it precedes.
+        // Spans that other threads ended during the wait stay in the open iteration. That now
+        // starts after them, so all their time counts as earlier.
         let Iterations { open, epoch, .. } = &mut self.iterations;
         if is_handed_back {
             for figures in &mut open.rest.tally.figures {
@@ -287,7 +297,8 @@ impl Collector {
         self.borrowed.end == u64::MAX
     }
 
-    /// To be called right after a collection, when the program or the guests have switched on or off.
+    /// To be called right after a collection, when the program or the guests have switched on or
+    /// off.
     pub fn note_who_records(&mut self) {
         let epoch = self.iterations.epoch.period.epoch;
         if self.recording.is_wanted() {
@@ -344,8 +355,9 @@ impl Collector {
         self.reporter.clone().summary(heading, &mut totals)
     }
 
-    /// To be called at the end. Gives the totals if the program has never read a summary, and otherwise
-    /// adds a line for the spans since it last did, and for those that will never end.
+    /// To be called when the profiler closes. Gives the totals if the program has never read a
+    /// summary. Otherwise it queues a line for the spans since the last read, and for those that
+    /// are still open.
     pub(super) fn sum_up(&mut self) -> Option<Summary> {
         hints::about_settings(&self.recording.info, &self.iterations);
         hints::about_streams(&self.recording.info, None);

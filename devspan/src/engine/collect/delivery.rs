@@ -1,5 +1,8 @@
-//! The summaries that are complete and not yet delivered. Each recipient has a place of its own, so
-//! none takes another's.
+//! Holds finished summaries until they are handed out.
+//!
+//! A summary's *recipient* is the call that ended its iteration, and its *takers* are the listeners
+//! and the metrics export. `end_iteration` and `log_summary` have a list each, so a program that
+//! calls both loses no summary to the other.
 
 use crate::listeners;
 use crate::message::{Message, Topic};
@@ -25,13 +28,14 @@ pub struct Takers {
     pub log: bool,
 }
 
-/// Each is oldest first.
+/// Each list is oldest first.
 #[derive(Default)]
 pub struct Delivery {
     pub to_caller: Vec<Summary>,
     pub to_log: Vec<(String, Summary)>,
-    /// Iterations, which only the program's own calls deliver, and windows, which the timer does too.
+    /// Iterations. Their listeners are called only from the program's own reading calls.
     pub to_takers: Vec<(Summary, Takers)>,
+    /// The timer's thread delivers these too.
     pub windows: Vec<(Summary, Takers)>,
 }
 

@@ -28,26 +28,28 @@ pub struct Iterations {
     pub room: Vec<Figures>,
 }
 
-/// A window is one too.
+/// The figures of one iteration, or of one window.
 #[derive(Default)]
 pub struct Iteration {
     pub number: u64,
     pub is_window: bool,
-    /// Listeners and files get its calls from a series, and so does the export.
+    /// Listeners and files get its calls in windows, and so must not get it too.
     pub is_in_windows: bool,
+    /// The same for the metrics export.
     pub is_exported: bool,
     pub first_epoch: u64,
     /// Its start, and its end or the latest collection.
     pub ticks: [u64; 2],
     pub is_warmup: bool,
-    /// Whether a source has yet to pass its end.
+    /// Whether device times or records of kernels are still to come for it.
     pub is_pending: bool,
     /// Its driver calls that are not settled, once it has ended.
     pub awaited: Awaited,
     /// Whether the present run file has an unfinished line of it.
     pub is_in_the_file: bool,
-    /// What earlier run files have of it, if it was cut by a switch of files, and the rest.
+    /// The part that earlier run files have, if the program switched files in the middle of it.
     pub filed: Option<Box<Stretch>>,
+    /// All that is not `filed`, which as a rule is the whole.
     pub rest: Stretch,
 }
 
@@ -60,7 +62,7 @@ pub struct Stretch {
     pub stream_time: u64,
     /// The part of `wall` in which activity was off.
     pub unwatched: u64,
-    /// At its end.
+    /// The calls that were open at its end.
     pub open: Vec<OpenCall>,
 }
 
@@ -88,7 +90,8 @@ impl Iterations {
         }
     }
 
-    /// To be called when the lanes have moved on to the next iteration's epoch. That one `is_in_windows`.
+    /// Ends the open iteration, once the lanes have moved on. `is_in_windows` is about the next
+    /// one.
     pub fn end(&mut self, recipient: Recipient, is_in_windows: bool) {
         let (number, ticks) = (self.open.number + 1, [self.open.ticks[1]; 2]);
         let is_warmup = number < self.warmup;
@@ -106,7 +109,7 @@ impl Iterations {
         self.open.rest.tally = std::mem::replace(&mut ended.rest.tally, tally);
         self.counted += u64::from(!ended.is_warmup);
         self.ended.push_back((ended, recipient));
-        // A quick loop ends many iterations between two rounds of the tracker.
+        // A quick loop could reach `MOST_ENDED` while the tracker rests between two rounds.
         if self.ended.len().is_multiple_of(MOST_ENDED / 16) {
             buffers::wake_reader();
         }
@@ -178,8 +181,8 @@ impl Iteration {
         IterationInfo { number, ticks, is_warmup, is_window, stage }
     }
 
-    /// Moves its end to tick `now`, which makes it `wall` nanoseconds long. The new part `is_watched` if
-    /// activity is on.
+    /// Moves its end to tick `now`, which makes it `wall` nanoseconds long. The new part
+    /// `is_watched` if activity is on.
     pub fn extend_to(&mut self, now: u64, wall: u64, is_watched: bool) {
         if !is_watched {
             self.rest.unwatched += wall.saturating_sub(self.rest.wall);
@@ -195,7 +198,7 @@ impl Iteration {
         !self.rest.tally.is_empty() || !self.rest.open.is_empty()
     }
 
-    /// Like `count`, and it grows with each device time too.
+    /// A number that changes with each call, record, launch and device time in it.
     pub fn fingerprint(&self) -> u64 {
         let times =
             self.rest.tally.figures.iter().filter_map(|it| it.measures.details.device.as_ref());

@@ -1,9 +1,12 @@
 //! From what was recorded to summaries.
 //!
-//! A *source* is anything that records: a lane, or a stream's log. In each *collection*, the
-//! `Collector` takes what the sources have into its `Iterations`. An iteration is *complete* when it
-//! has ended and every source has passed its end. Its summary then goes to each *recipient*.
-//! The same figures also go into each `Series` of windows, which the `timer` cuts.
+//! A *source* is anything that records: a thread's lane, a stream's log or a lane's log of driver
+//! calls. In each *collection*, the `Collector` takes what the sources have into its `Iterations`.
+//! An iteration is *complete* when the program has ended it and no source has more figures to come
+//! for it. The `Reporter` then makes its summary, and `delivery` hands that out.
+//!
+//! A server has no iterations, so the same figures can also go into a `Series` of *windows*, which
+//! the `timer` thread cuts at an interval.
 
 mod budget;
 mod collector;

@@ -1,4 +1,6 @@
-//! Finds the calls that are open at a collection, on the lanes' boards and on notices.
+//! Finds the calls that are open at a collection. Each lane shows its plain spans on a *board*, and
+//! each future, interval or span with a tag has a *notice* of its own. Both can be read while their
+//! threads run.
 
 use crate::engine::model::{NodeId, Open};
 use crate::engine::record::{BufferReader, NoticeReader, Recording, Sighting};
@@ -17,7 +19,8 @@ pub struct OpenCalls {
 }
 
 impl OpenCalls {
-    /// Gives those that began by tick `now`. To be called after the lanes have been drained.
+    /// Gives the open calls that began by tick `now`. To be called after the lanes have been
+    /// drained.
     pub fn look(
         &mut self,
         recording: &Recording,

@@ -1,4 +1,6 @@
-//! The *plan* says what the timer does for every profiler: whose windows it cuts, and to what budget.
+//! The *plan* has the settings that the timer follows for every profiler: who wants windows and how
+//! often, and the budget. Whoever wants windows is an *audience*: the program, the metrics export,
+//! or a *viewer*, which is an attached command such as `devspan top`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +21,7 @@ pub struct Plan {
     pub guests: usize,
 }
 
-/// Takes a series of windows of its own.
+/// The sink that writes windows to one attached command.
 pub type Viewer = Arc<Sink<Line>>;
 
 /// Who gets a series of windows.
@@ -27,7 +29,8 @@ pub type Viewer = Arc<Sink<Line>>;
 pub enum Audience {
     /// Its listeners and files.
     Program,
-    /// Without windows of the program's, it has some until a profiler ends its first iteration.
+    /// The metrics export. If the program has set no windows, it still gets some until a profiler
+    /// ends its first iteration, so that a server without iterations is exported too.
     Export,
     Viewer(Viewer),
 }

@@ -13,7 +13,7 @@ use crate::sys::{QuickMap, lock};
 #[derive(Clone)]
 pub struct Reporter {
     pub info: Arc<ProfilerInfo>,
-    /// The most that have recorded at once.
+    /// The most threads that have recorded at once.
     pub threads: u32,
     /// Whether any driver call was unsettled at the latest collection.
     pub lacks_activity: bool,
@@ -35,7 +35,7 @@ impl Reporter {
         Summary::new(heading, self.layout(&stretch.tally), &mut stretch.tally.figures)
     }
 
-    /// Tells both files of `iteration`.
+    /// Sends `iteration` to the run file and to the timeline.
     pub fn write(&mut self, iteration: &Iteration, stage: Stage) {
         self.write_line(iteration, stage);
         let has_figures = iteration.filed.is_some() || !iteration.rest.tally.is_empty();

@@ -1,5 +1,9 @@
-//! Keeps the files up to date with what has not ended yet. They get the
-//! program's windows while it has those, and otherwise its iterations.
+//! Writes what has not ended yet to the files, so that they are of use if the program hangs or is
+//! killed. That happens at a flush, at the timer's saves, at a switch of files and when a profiler
+//! closes.
+//!
+//! While the program has set windows, the files get the open window. Otherwise they get the open
+//! iteration.
 
 use super::collector::{Begins, Collector, Polling};
 use super::plan::Audience;
@@ -8,8 +12,8 @@ use super::windows;
 use crate::engine::output::{RUN_FILE, Stage, TIMELINE};
 use crate::summary::Summary;
 
-/// The timer leaves a profiler alone once more for each this many parts in its line, which bounds the
-/// file's growth.
+/// After a line, the timer skips one save, and one more for each this many parts in that line. So a
+/// large profiler does not make the file grow faster.
 const PARTS_PER_SKIP: usize = 2_000;
 
 /// Collects, and tells the files of all that is complete and of what is open.
@@ -71,8 +75,9 @@ fn write_open(collector: &mut Collector, is_forced: bool) {
     }
 }
 
-/// Gives the run file what there is of the open iteration, so that the next file has only the
-/// rest. It gets those that wait for a device too, if it has a part of them or there is no next file.
+/// To be called before the run file is switched. The old file gets the open iteration so far, and
+/// the next file only the rest. An iteration that waits for a device is cut in the same way if the
+/// old file has a line of it, or if no file follows.
 pub fn cut_run_file(collector: &mut Collector, has_next: bool) {
     collector.collect(None);
     windows::cut(

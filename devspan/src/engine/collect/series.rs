@@ -1,8 +1,11 @@
-//! A *series* is one audience's windows of one profiler. A *window* is like an iteration, but a timer
-//! cuts it. It gets a copy of what the collector takes from the sources.
+//! A *window* is like an iteration, but the timer ends it. A *series* has the windows that one
+//! audience gets of one profiler. Each collection's figures go to the open iteration, and a copy
+//! goes to the open window of every series.
 //!
-//! An audience gets each call once, from its series or from the iterations. So its series begins with
-//! what the open iteration has, and ends only with an iteration, whose *remainder* is its last window.
+//! An audience must get each call exactly once, also when it changes between iterations and
+//! windows. So a new series starts with all that the open iteration has so far. A series that is
+//! stopped goes on until that iteration ends, and its last window, the *remainder*, has the calls
+//! in between. A viewer never gets iterations, so its series starts empty and stops at once.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -14,8 +17,8 @@ use crate::engine::model::{Clock, Epoch, Place, Tally};
 use crate::summary::{Earlier, OpenCall};
 use crate::sys::QuickMap;
 
-/// A window waits no longer for its device times, or a hung device would hide itself. Those that come
-/// later go to the window that is open then.
+/// A window waits no longer for its device times, or a hung device would hide itself. Those that
+/// come later go to the window that is open then.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Series {
@@ -28,11 +31,14 @@ pub struct Series {
     has_been_cut: bool,
 }
 
+/// What ends the open window of a series.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
+    /// The timer.
     Timed,
+    /// The timer, until the end of an iteration closes the series.
     TimedUntilIteration,
-    /// Its open window is the remainder.
+    /// Only the end of the iteration: the open window is the remainder.
     UntilIteration,
     /// It takes nothing new, and goes once its windows have been delivered.
     Closed,
@@ -64,7 +70,7 @@ pub struct Fresh<'a> {
 }
 
 impl Series {
-    /// To be called right after a collection, which began `epoch`. A viewer's begins empty.
+    /// To be called right after the collection that began `epoch`.
     pub fn new(audience: Audience, pace: Pace, open: &Iteration, epoch: &Epoch) -> Self {
         let first = |number, first_epoch, began, rest| {
             let (ticks, is_window) = ([began, epoch.began], true);
@@ -100,7 +106,8 @@ impl Series {
         self.pace = if self.audience.is_a_viewer() { Pace::Closed } else { Pace::UntilIteration };
     }
 
-    /// To be called when `iteration` ends. Says whether its audience gets that one's calls from here.
+    /// To be called when `iteration` ends. Says whether the audience has that iteration's calls
+    /// from this series, and so must not get the iteration too.
     pub fn end_iteration(&mut self, iteration: &Iteration, epoch: u64) -> bool {
         if self.pace == Pace::Timed {
             return true;
@@ -110,7 +117,8 @@ impl Series {
             if let Some(Window { figures: remainder, .. }) = self.ended.back_mut() {
                 (remainder.number, remainder.is_window) = (iteration.number, false);
                 remainder.is_warmup = iteration.is_warmup;
-                // The export has a series of the iterations' wall times, where files add them up.
+                // The export takes this for the iteration's whole wall time. A file's reader adds
+                // the windows' up instead.
                 if self.audience == Audience::Export {
                     remainder.rest.wall = iteration.rest.wall;
                 }
@@ -120,7 +128,8 @@ impl Series {
         self.has_been_cut
     }
 
-    /// Work counts in the window in which its records come. A remainder has only its own `iteration`'s.
+    /// Kernels count in the window that is open when their records come. A closed series takes them
+    /// into its last window, unless that is the remainder of another `iteration`.
     pub fn add_activity(&mut self, iteration: u64, figures: &Tally) {
         let is_meant = |it: &&mut Window| it.figures.is_window || it.figures.number == iteration;
         let is_closed = self.pace == Pace::Closed;

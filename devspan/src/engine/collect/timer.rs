@@ -1,6 +1,7 @@
-//! The *timer* is the thread that reads profilers while the program does not. It cuts windows, keeps
-//! the budget, and *saves*: it gives the files what no reading call has, so that a program that is
-//! killed loses at most its last second. It sleeps while there is none of that to do.
+//! The *timer* is devspan's thread for the collections that no call of the program asks for. It
+//! cuts windows, ends the budget's periods, and *saves*: it writes the open iteration to the files,
+//! so that a program that is killed loses at most its last second. It sleeps while there is none of
+//! that to do.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
@@ -13,11 +14,12 @@ use crate::sys::{
     PerProcess, background, inherit, inside, lock, process, push_weak, settings, stderr,
 };
 
-/// A span is saved at the second look after it at the latest.
+/// Every other save may be skipped, so as a rule a span is in the file within twice this time.
 const SAVE_EVERY: Duration = Duration::from_millis(400);
-/// While a window waits for device times.
+/// How often the timer asks the devices while a window waits for their times.
 const POLL_EVERY: Duration = Duration::from_millis(20);
-/// The budget's periods begin this short after each change of strides, and double up to the longest.
+/// The budget's periods begin this short after each change of strides, and double up to the
+/// longest.
 const SHORTEST_PERIOD: Duration = Duration::from_millis(10);
 const LONGEST_PERIOD: Duration = Duration::from_millis(160);
 
@@ -39,7 +41,7 @@ struct State {
     plan: Plan,
     collectors: Vec<Weak<Mutex<Collector>>>,
     is_running: bool,
-    /// Since the thread last looked.
+    /// Whether the plan has changed since the thread last read it.
     has_changed: bool,
 }
 
@@ -69,7 +71,8 @@ pub fn add(collector: &Arc<Mutex<Collector>>) {
     }
 }
 
-/// To be called when a file has been opened or closed, since the timer saves only while one is open.
+/// To be called when a file has been opened or closed, since the timer saves only while one is
+/// open.
 pub fn note_files() {
     change(|_| ());
 }
@@ -162,7 +165,7 @@ fn wait(schedule: &mut Schedule) -> (Vec<Weak<Mutex<Collector>>>, Polling, Vec<J
 }
 
 impl Schedule {
-    /// A job that it has already keeps its time.
+    /// Replaces the jobs. One that stays the same keeps the time at which it is due.
     fn set(&mut self, jobs: Vec<(Job, Duration)>) {
         let timed = |(job, every): (Job, Duration)| {
             let known = self.0.iter().find(|it| it.job == job && it.every == every);

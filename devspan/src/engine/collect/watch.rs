@@ -1,4 +1,7 @@
-//! What a collection does for activity. Calls and time are *watched* while that is on.
+//! Brings *activity*, which is what CUPTI saw the GPUs do, into a collection.
+//!
+//! A call is *watched* if it ended while activity was on. A row with fewer watched calls than calls
+//! is shown as partial, and so is one that has a *doubt*: a reason to think that work is missing.
 
 use super::iterations::{Iterations, Stretch};
 use crate::engine::activity::Inbox;
@@ -7,7 +10,7 @@ use crate::engine::output::ProfilerInfo;
 use crate::summary::{Activity, ActivitySums};
 use crate::sys::lock;
 
-/// Gives each node its activity, and counts the calls that `drain` adds to `tally` as watched.
+/// Counts the calls that `drain` adds to `tally` as watched.
 pub fn count_calls(tally: &mut Tally, info: &ProfilerInfo, drain: impl FnOnce(&mut Tally)) {
     let before: Vec<_> = tally.figures.iter().map(|figures| figures.measures.calls).collect();
     drain(tally);
@@ -23,7 +26,8 @@ pub fn count_calls(tally: &mut Tally, info: &ProfilerInfo, drain: impl FnOnce(&m
     }
 }
 
-/// Forgets the nodes that `tally` has only for gaps from the iteration before.
+/// A gap can be charged to spans of the iteration before. With no calls or work here, they get no
+/// row.
 pub fn drop_gap_only_nodes(tally: &mut Tally) {
     let has_only_gaps = |activity: &Activity| {
         let sums = ActivitySums { carried_idle: 0, stalled: 0, doubts: 0, ..activity.0.sums };
@@ -36,8 +40,8 @@ pub fn drop_gap_only_nodes(tally: &mut Tally) {
     }
 }
 
-/// Moves the figures that have come into their iterations, and notes which await more. `show` sees
-/// them first, and says whether the iterations are to have them.
+/// Moves the tracker's new figures into their iterations, and notes which iterations await more.
+/// `show` sees the figures first, and says whether the iterations are to have them.
 pub fn drain_inbox(
     inbox: &Inbox,
     iterations: &mut Iterations,
@@ -47,7 +51,7 @@ pub fn drain_inbox(
         ended.is_pending |= !ended.awaited.is_over();
     }
     for (number, figures) in inbox.take_figures() {
-        // An iteration that has given up on its calls has been marked.
+        // An iteration that is not found has given up on these records, and was marked as partial.
         if show(number, &figures)
             && let Some(iteration) = iterations.find(number)
         {
@@ -62,7 +66,8 @@ pub fn drain_inbox(
     }
 }
 
-/// What is missing from a replay may belong to any span of its capture.
+/// Work that is missing from a graph's replay may be that of any captured span, so all rows are in
+/// doubt.
 pub fn spread_doubt(tally: &mut Tally) {
     if tally.activity.as_ref().is_some_and(|it| it.0.sums.doubts > 0) {
         tally.doubt_activity();

@@ -1,4 +1,5 @@
-//! Windows: which series a collector has, when they are cut, and who gets them.
+//! Manages a collector's series of windows: starts and stops them as the plan says, cuts their
+//! windows, and gives each finished window to its audience. `series` has the windows themselves.
 
 use super::collector::{Begins, Collector, Polling};
 use super::delivery::Takers;
@@ -7,7 +8,7 @@ use super::series::{Pace, Series, Window};
 use super::watch;
 use crate::engine::output::{Content, RUN_FILE, Stage, TIMELINE, timeline};
 
-/// Starts, paces and ends series to match `plan`.
+/// Starts and stops series, and sets the budget, to match `plan`.
 pub fn follow(collector: &mut Collector, plan: &Plan) {
     let timer_may_read = collector.recording.info.has_system_clock();
     let is_first_iteration = collector.iterations.open.number == 0;
@@ -84,6 +85,7 @@ pub(super) fn draw_open_calls(collector: &mut Collector) {
     }
 }
 
+/// Whether any window has ended and is not delivered yet.
 pub fn any_wait(collector: &Collector) -> bool {
     collector.series.iter().any(|series| !series.ended.is_empty())
 }

@@ -1,4 +1,6 @@
-//! Starts what the environment asks for and no profiler can: kernels, and the socket.
+//! Acts on `DEVSPAN_LISTEN` and `DEVSPAN_KERNELS`, once in each process, before its first span or
+//! profiler. A profiler reads the other variables itself, but these two start code in the layer
+//! above.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -6,8 +8,9 @@ use super::kernels;
 use crate::engine::profiler::{self, ProfilerRef};
 use crate::sys::{inside, process, settings};
 
-/// The generation of the process in which all has been obeyed, and that in which `DEVSPAN_LISTEN` has.
+/// The generation of the process that has acted on both variables. A forked child has another.
 static OBEYED_IN: AtomicU32 = AtomicU32::new(0);
+/// The same for `DEVSPAN_LISTEN` alone.
 static LISTENED_IN: AtomicU32 = AtomicU32::new(0);
 
 /// To be called before a span or a profiler is made.

@@ -1,4 +1,5 @@
-//! The way in for the records of `monitoring`.
+//! Adds the events, durations and scalars of `monitoring` to the current profiler, to NVTX and to
+//! the timeline.
 
 use super::{access, environment};
 use crate::engine::model::{Switches, Title};

@@ -1,4 +1,5 @@
-//! The way in for driver calls, and the switch that has CUPTI report them.
+//! Passes each driver call that CUPTI reports to the calling thread's lane. It also switches those
+//! reports on and off: they are on while the program or any attached command wants them.
 
 use std::sync::Mutex;
 
@@ -21,6 +22,7 @@ struct Wishes {
     guests: usize,
 }
 
+/// Hands CUPTI's callbacks to the lanes.
 struct Lanes;
 
 impl Observer for Lanes {
@@ -86,12 +88,13 @@ pub fn count_guest(profilers: &[ProfilerRef], has_come: bool) -> Result<(), Erro
     change(profilers, |it| it.guests = if has_come { it.guests + 1 } else { it.guests - 1 })
 }
 
-/// A wish that cannot be met is forgotten.
+/// Changes the wishes, and switches activity to match. If it cannot be switched on, the new wish is
+/// undone.
 fn change(profilers: &[ProfilerRef], change: impl FnOnce(&mut Wishes)) -> Result<(), Error> {
     let mut wishes = lock(&WISHES);
     let guests = wishes.guests;
     change(&mut wishes);
-    // The calls so far must be collected as they were: watched or not.
+    // A collection before the switch counts the calls so far under the setting that they ran with.
     let collect = || {
         for profiler in profilers {
             profiler.collect_inside();

@@ -65,7 +65,8 @@ fn destination(path: Option<&str>) -> Result<Option<Destination>, Error> {
     Destination::parse(path).map(Some).ok_or_else(|| Error::new(ErrorKind::InvalidInput, message()))
 }
 
-/// Has each collector `complete` the outlet's file, without waiting for a device, and opens the next.
+/// Has each collector `complete` the outlet's file, without waiting for a device, and opens the
+/// next.
 fn switch<T: Payload>(
     outlet: &Outlet<T>,
     to: Option<Destination>,

@@ -1,4 +1,5 @@
-//! A *batch* has the device times of one epoch on one stream, until the collector takes them.
+//! Holds the device times of one stream until the collector takes them. There is a *batch* for each
+//! epoch, so that a span's device time joins the iteration and the window that counted its call.
 
 use super::entry::End;
 use super::walk::Outcome;
@@ -27,11 +28,11 @@ struct Covered {
 pub struct Batch {
     pub period: Period,
     pub tally: Tally,
-    /// All its entries have lower IDs. Only those that were unresolved at a collection are noted.
+    /// More times are to come until the log is resolved up to this ID. Each collection updates it.
     pub until: u64,
     /// The stream's time inside the iteration's spans so far.
     pub covered: u64,
-    /// The part of it that goes with `tally`.
+    /// The part of `covered` that the collector has not taken yet.
     pub newly_covered: u64,
 }
 

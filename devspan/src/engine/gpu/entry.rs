@@ -1,7 +1,8 @@
 //! What a stream's log holds.
 //!
-//! An *entry* is one event and what it marks. Its *ID* is its index in the log, and a span goes by
-//! the ID of its `Begin`. A *capture* is a log of its own, whose events are nodes of a graph.
+//! An *entry* is one recorded event and what it marks, such as the `Begin` or the `End` of a span.
+//! Its *ID* is its index in the log, and a span is known by the ID of its `Begin`. Spans inside a
+//! CUDA graph have their entries in a `Capture` instead, which is read again after each replay.
 
 use std::num::NonZeroU16;
 use std::sync::Arc;
@@ -76,7 +77,8 @@ pub struct Capture {
     /// Only spans on this stream get nodes. On a side branch, a node after its join would leave the
     /// branch unjoined and fail the capture.
     pub queue: QueueId,
-    /// The ID of a replay's first event, which comes before the entries. No other log has these IDs.
+    /// The ID of a replay's first event, which comes before the entries. No other log has these
+    /// IDs.
     pub first: u64,
     pub entries: Vec<Entry>,
 }

@@ -1,8 +1,11 @@
-//! Keeps the events of spans from filling a launch queue.
+//! Keeps the events of spans from filling the driver's launch queue, which would make the host
+//! wait.
 //!
-//! A queue has a number of *slots*, and a call that finds none free makes the host wait. No call
-//! tells how many are free. So devspan counts its own events that the device has not reached, and
-//! takes each childless span that lasted long enough for a *launch* to have made one.
+//! That queue has a fixed number of *slots*, and each launch or event takes one until the device
+//! reaches it. The driver does not tell how many are free, so devspan estimates it. It counts its
+//! own events that the device has not reached, and one launch for each childless span that lasted
+//! long enough to have made one. When the queue gets crowded, spans are *thinned*: most get no
+//! events.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -65,7 +68,8 @@ impl Headroom {
             Some(asked) => Some(asked + u64::from(boundary == Boundary::Start)),
             None => is_crowded(&resolver, queued(log), slots, &log.about.info.clock).then_some(1),
         };
-        // The count includes other profilers' events, of which only an event of its own can tell.
+        // The count includes other profilers' events. If this log has no unreached event of its
+        // own, it cannot learn whether the device has passed those, so the record is allowed.
         let can_tell = resolver.reached < resolver.backlog.len();
         let is_thinned = self.thinned.is_some_and(|asked| asked % THINNED_STRIDE != 0);
         drop(resolver);
@@ -95,8 +99,8 @@ fn is_crowded(resolver: &Resolver, events: u64, slots: u64, clock: &Clock) -> bo
     let launches = launchers.clone().count() as u64;
     let oldest = unreached.clone().find_map(Entry::end);
     let is_burst = oldest.is_some_and(|end| clock.since(end.left) < BURST_NANOS);
-    // If the device is inside a span that comes round again, the loop is bound by the device, and the
-    // host would soon wait with or without these events.
+    // If the device is inside a span that comes round again, the loop is bound by the device, and
+    // the host would soon wait with or without these events.
     let running = unreached.clone().next().and_then(|entry| entry.end()?.launcher);
     let is_device_bound = launchers.skip(1).any(|launcher| Some(launcher) == running);
     let crowd = slots * if is_burst { 2 } else { 3 } / 4;

@@ -1,7 +1,8 @@
-//! A *log* has the entries of one profiler on one stream. Any thread appends to it.
+//! A *log* has the entries of one profiler on one stream. Any thread appends to its *tail*, and its
+//! resolver takes them from there.
 //!
-//! A record can block on a full launch queue, so it is made before the log is locked, and a reader
-//! never waits behind one.
+//! Recording an event can block on a full launch queue. So the event is recorded before the log is
+//! locked, and a reader never waits for the device through that lock.
 
 use std::mem;
 use std::sync::atomic::AtomicU64;
@@ -132,10 +133,11 @@ impl Log {
     }
 
     /// Resolves what has finished, and shows the collector each batch from before `epoch`. A stream
-    /// that may go away is left alone, unless the program `knows` of the reader.
-    pub fn collect(&self, epoch: u64, knows: bool, take: &mut TakeBatch<'_>) {
+    /// that the program may destroy is asked only if the program `expects` this read.
+    pub fn collect(&self, epoch: u64, expects: bool, take: &mut TakeBatch<'_>) {
         let mut resolver = self.resolver();
-        if knows || resolver.stream.as_ref().is_some_and(|it| !it.queue().may_go_away.load(Relaxed))
+        if expects
+            || resolver.stream.as_ref().is_some_and(|it| !it.queue().may_go_away.load(Relaxed))
         {
             self.resolve(&mut resolver, usize::MAX);
         }
@@ -145,7 +147,8 @@ impl Log {
     /// Lets a lane free some events, so that a program that never reads is timed too.
     pub fn resolve_if_unread(&self, is_neglected: bool) {
         let unread = self.len().saturating_sub(self.resolved.load(Relaxed));
-        // Where events are short, another thread's turn may be over too late.
+        // When few events are left, it waits for the resolver's lock, or they could run out
+        // meanwhile.
         let is_urgent = events_are_short();
         if (is_neglected || is_urgent || unread > UNREAD_ENTRIES)
             && let Some(mut resolver) = self.try_resolver(is_urgent)

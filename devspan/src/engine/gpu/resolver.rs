@@ -33,16 +33,17 @@ pub struct Resolver {
     walk: Walk,
 }
 
-/// Whose entries a log has.
+/// The profiler, the queue and the thread that a log's entries belong to.
 pub struct LogInfo {
     pub info: Arc<ProfilerInfo>,
     pub occupancy: Arc<Occupancy>,
-    /// 0, unless the stream is another one on each thread.
+    /// 0, unless it is a per-thread stream.
     pub thread: u64,
 }
 
 impl Resolver {
-    /// Tells the batches of the unresolved entries that they do not know of yet, and hands them over.
+    /// Tells the batches of the unresolved entries that they do not know of yet, and hands them
+    /// over.
     pub fn hand_over(&mut self, epoch: u64, take: &mut TakeBatch<'_>) {
         let known = self.noted.saturating_sub(self.first);
         for (entry, id) in self.backlog.range(known as usize..).zip(self.first + known..) {
@@ -54,7 +55,8 @@ impl Resolver {
         self.batches.hand_over(epoch, self.first, take);
     }
 
-    /// Learns how far the device has got. If that is all the way, one question is enough.
+    /// Learns how far the device has got. It asks about the newest entry first, and bisects if that
+    /// has not finished.
     pub fn catch_up(&mut self, queue: &Queue, occupancy: &Occupancy) {
         let (before, mut low, mut high) = (self.reached, self.reached, self.backlog.len());
         let mut surely_reached = self.first;

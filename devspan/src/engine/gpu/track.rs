@@ -1,4 +1,6 @@
-//! The recording side of device spans. A *track* is one lane's state for one stream.
+//! The recording side of device spans: an event at each end of a span, and an entry for it in the
+//! stream's log. A *track* is what one lane keeps for one stream: spare events, its anchor's age
+//! and its view of the launch queue.
 
 use std::num::NonZeroU16;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -62,12 +64,12 @@ type Ended = (Result<Stamp, Reason>, Option<u64>);
 
 /// A span that has tried to record its start.
 pub struct DeviceSpan {
-    /// That of its frame, on the lane where it is open.
+    /// The cell of its frame, on the lane where it is open.
     pub cell: u32,
     pub stream: Handle,
     pub queue: QueueId,
     pub id: Result<u64, Reason>,
-    /// The tick before that try.
+    /// The tick before it tried to record its start.
     pub entered: u64,
     /// A hash of its site.
     pub site: NonZeroU16,
@@ -127,7 +129,8 @@ impl Tracks {
         (Err(failure.unwrap_or(Reason::Captured)), None)
     }
 
-    /// Appends the end that was just recorded, calls `then`, and sees to a log that nobody reads.
+    /// Appends the end that was just recorded, and calls `then`. Now and then it resolves entries
+    /// that no collector has read, which frees their events.
     #[inline(always)]
     pub fn append(&mut self, stream: &Handle, stamp: Stamp, end: End, then: impl FnOnce()) {
         let (track, now, epoch) = (&mut self.all[self.latest], end.left, end.period.epoch);
@@ -168,7 +171,8 @@ impl Tracks {
     fn add(&mut self, queue: &Arc<Queue>, id: QueueId) -> usize {
         ANY_TRACK.store(true, Relaxed);
         if self.all.len() == self.all.capacity() {
-            // A per-thread stream's track is left over from an earlier thread, or from an ended span.
+            // A per-thread stream's track is left over from an earlier thread, or from an ended
+            // span.
             self.all.retain(|it| it.queue.upgrade().is_some_and(|queue| queue.id() == it.id));
             self.all.reserve(self.all.len());
             self.index = self.all.iter().map(|track| track.id).zip(0..).collect();
@@ -205,7 +209,8 @@ impl Track {
         Ok(Stamp { event, follows, number: queue.quirks.launch_slots.map_or(0, count) })
     }
 
-    /// Appends the start of a span: the end of the one before, if no launch fits between them.
+    /// Appends the start of a span. If the span before ended too recently for a launch to lie
+    /// between them, its last event serves as this start.
     #[inline(always)]
     fn begin(&mut self, stream: &Handle, begin: Begin, now: u64) -> Result<u64, Reason> {
         let queue = stream.queue();

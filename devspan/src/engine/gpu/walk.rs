@@ -1,8 +1,9 @@
 //! Turns the finished entries of one log into times, with one call of the device for each event.
 //!
 //! A span's length is the time between its own two events. Its *offset* is where it begins on the
-//! device's clock, in nanoseconds from any origin. Offsets only settle which moments overlapping
-//! spans share: their errors cancel out wherever spans nest. A moment is *covered* if a span is open.
+//! device's clock, in nanoseconds from an arbitrary origin. Offsets are less exact than lengths,
+//! and serve only to find the time that overlapping spans share. Where spans nest, their errors
+//! cancel out. A moment of the stream is *covered* if any span is open.
 
 use std::collections::VecDeque;
 use std::num::Wrapping;
@@ -22,9 +23,11 @@ pub struct Walk {
     anchor: Option<Anchor>,
     /// In order of ID, each with its start.
     open: VecDeque<(OpenSpan, Stamp)>,
-    /// The offset up to which the stream's time has been given out as `covered`, but for the `gaps`.
+    /// The offset up to which the stream's time has been given out as `covered`, but for the
+    /// `gaps`.
     covered_until: Offset,
-    /// The time before the starts of inner spans, which the spans around them give out at their ends.
+    /// The time before the starts of inner spans, which the spans around them give out at their
+    /// ends.
     gaps: u64,
     /// The events that it kept for later entries, and is done with.
     pub used: Vec<DeviceEvent>,
@@ -72,7 +75,8 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The nanoseconds from the host to the device at both ends. An anchor's error can make them negative.
+    /// The nanoseconds from the host to the device at both ends. An anchor's error can make them
+    /// negative.
     #[inline(always)]
     pub fn lags(&self, end: &End, clock: &Clock) -> Option<[i64; 2]> {
         let (AfterAnchor { tick, nanos }, length) = (self.after_anchor?, self.time.ok()?.length);
@@ -83,8 +87,8 @@ impl Outcome {
 }
 
 impl Walk {
-    /// Walks over `entries`, whose IDs count from `first`, and reports each span that ends. It stops
-    /// at a replay, and returns the entries from there on.
+    /// Walks over `entries`, whose IDs count from `first`, and reports each span that ends. It
+    /// stops at a replay, and returns the entries from there on.
     #[inline(always)]
     pub fn over<'a>(
         &mut self,
@@ -169,7 +173,8 @@ impl Walk {
             parent.children -= if parent.open_children == 0 { offset.0 } else { 0 };
             parent.open_children += 1;
         }
-        // Joined futures can have the same outer span. The later one then takes over from the other.
+        // Joined futures can have the same outer span. The later one then takes over from the
+        // other.
         while let Some(outer) = self.find(begin.outer) {
             if outer.inner.is_none() {
                 (outer.inner, outer.repeats) = (Some(id), outer.repeats - offset);
@@ -201,7 +206,8 @@ impl Walk {
         (without_anchor(), None)
     }
 
-    /// Splits a span's `length` with its children and recursive calls, and with the spans around it.
+    /// Splits a span's `length` with its children and recursive calls, and with the spans around
+    /// it.
     #[inline(always)]
     fn close(&mut self, mut span: OpenSpan, length: Result<u64, Reason>) -> Result<Sample, Reason> {
         let Begin { parent, outer, .. } = span.begin;

@@ -1,10 +1,11 @@
-//! Single calls, where the timeline and the lists of open calls need to tell them apart.
+//! IDs for single calls, and how one call is related to others. Summaries add calls up, but the
+//! timeline and the lists of open calls need to tell them apart.
 
 use super::tree::NodeId;
 use crate::summary::Tag;
 use crate::sys::SPREAD;
 
-/// It follows from a call's node and start, so a span has one without paying for it.
+/// It is computed from a call's node and start, so a span need not store or count one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct CallId(pub u64);
 
@@ -13,7 +14,8 @@ pub struct CallId(pub u64);
 pub struct Kin {
     pub own: CallId,
     pub parent: CallId,
-    /// The future whose line of the timeline it is drawn on: its own, or that of one that it nests in.
+    /// The future whose line of the timeline it is drawn on: its own, or that of one that it nests
+    /// in.
     pub line: CallId,
 }
 

@@ -1,5 +1,5 @@
-//! What the `nvtx` crate links but does not offer: a tool that is part of the program, and range IDs
-//! of all 64 bits. These are NVTX's weak symbols, which are relied on only on Linux.
+//! What the `nvtx` crate links but does not offer: a tool that is part of the program, and range
+//! IDs of all 64 bits. These are NVTX's weak symbols, which are relied on only on Linux.
 #![allow(unsafe_code)]
 
 pub use system::{RangeId, end_range, has_linked_tool, start_range};
@@ -53,7 +53,8 @@ mod system {
     /// `slot` is in the core module, and `F` is the type of its function.
     unsafe fn function<F: Copy>(slot: usize) -> Option<F> {
         let mut slots = std::ptr::null();
-        // SAFETY: the table is static, and each entry points to a function pointer that may be null.
+        // SAFETY: the table is static, and each entry points to a function pointer that may be
+        // null.
         unsafe {
             let is_found = nvtxEtiGetModuleFunctionTable_v3(CORE_MODULE, &mut slots, &mut 0) != 0;
             is_found.then(|| (*slots.add(slot)).cast::<Option<F>>().read_volatile())?

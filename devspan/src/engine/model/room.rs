@@ -1,11 +1,15 @@
-//! The one bound on what the tables of all threads and profilers hold together. Lanes get half of it and
-//! trees the other half, so that many threads with one tree stop well short of it.
+//! Bounds the memory of all tables that grow with the number of labels, over all threads and
+//! profilers.
+//!
+//! The lanes' caches and the profilers' trees may each take half of the bound. All tables stop
+//! growing when either half is used up. So a process with many threads and one tree stays well
+//! below the bound.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const HALF: usize = 375_000_000;
 
-/// By lanes, and by trees.
+/// The bytes that lanes have taken, and those that trees have.
 static TAKEN: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 
 /// One table's share in bytes, which it gives back when dropped.

@@ -1,7 +1,8 @@
-//! Figures by place, before any estimate is made from them.
+//! A *tally* has the figures of each place for some stretch of time, as they were measured: sampled
+//! times are not scaled up yet. A place is a node of the call tree with its stream, if it has one.
 //!
-//! A *tally* has them for some stretch of time. The shortest such stretch is an *epoch*, which lasts
-//! from one collection to the next, so an iteration has one or more.
+//! The shortest such stretch is an *epoch*, which lasts from one collection to the next. An
+//! iteration has one or more.
 
 use super::tree::Place;
 use crate::summary::{Activity, Details, Earlier, Events, LazyDetails, Measures, Reason, Slowest};
@@ -34,8 +35,8 @@ pub struct Tally {
     /// Of all work, if activity was on.
     pub activity: Option<Box<Activity>>,
     pub has_jobs: bool,
-    /// By node, the index in `figures` of its place on the host, if the place there agrees. So this
-    /// is never cleared, and idle nodes cost no time.
+    /// By node, the index in `figures` of its place on the host. An index counts only if the
+    /// figures there have that place. So this is never cleared, and idle nodes cost no time.
     on_host: Vec<u32>,
     on_streams: QuickMap<Place, u32>,
 }
@@ -47,13 +48,14 @@ pub struct Figures {
 }
 
 impl Tally {
-    /// Takes out the figures, and goes on with `room` for the next. What it returns can take no more
-    /// than device times, until it is reopened.
+    /// Takes out the figures, and goes on with the empty vector `room`. The index of host places
+    /// stays here, so the tally that it returns can take only device times until it is reopened.
     pub fn close(&mut self, room: Vec<Figures>) -> Self {
         let on_host = std::mem::take(&mut self.on_host);
         std::mem::replace(self, Self { figures: room, on_host, ..Self::default() })
     }
 
+    /// Builds the index of places again, after `close`.
     pub fn reopen(&mut self) {
         if !self.on_host.is_empty() {
             return;

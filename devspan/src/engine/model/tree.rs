@@ -18,7 +18,7 @@ const MOST_NODES: usize = 250_000;
 const MOST_DEPTH: u32 = 1_000;
 const MOST_KEYS_PER_LABEL: usize = 1_024;
 const MOST_STREAM_NAMES: usize = 256;
-/// With what the collector keeps of each.
+/// The memory that a node and a name take, with what the collector keeps for each.
 const NODE_BYTES: usize = 700;
 const NAME_BYTES: usize = 200;
 
@@ -68,7 +68,8 @@ impl Hash for Place {
 pub struct Node {
     pub parent: NodeId,
     pub name: NameId,
-    /// One call in this many is timed. Each stride has its own node, so samples of one weight add up.
+    /// One call in this many is timed. Each stride has its own node, so samples of one weight add
+    /// up.
     pub stride: u32,
     depth: u32,
 }
@@ -119,7 +120,8 @@ impl Tree {
         self.room.bytes()
     }
 
-    /// Each stride of the budget's takes nodes of its own, which must not crowd out new labels.
+    /// Whether half of all nodes are taken. Each stride that the budget chooses takes nodes of its
+    /// own, and those must not crowd out new labels.
     pub fn is_crowded(&self) -> bool {
         self.children.len() > MOST_NODES / 2
     }

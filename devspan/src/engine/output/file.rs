@@ -1,5 +1,7 @@
-//! An open output file, which only ever grows by whole *records*: lines or trace events. The
-//! *ending* is the text that makes the file valid as it stands, and the next write overwrites it.
+//! An open output file, which only ever grows by whole *records*: lines or trace events.
+//!
+//! Its *ending* is the text after the last record that makes the file valid as it stands. The next
+//! write of records replaces it.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
@@ -28,7 +30,8 @@ pub struct OutFile {
     pub len: u64,
     ending: String,
     padded: Padded,
-    /// A write that times out ends it.
+    /// It is an attached command's socket. A write that times out is then an error, and is not
+    /// tried again.
     pub is_a_guest: bool,
     writes: Arc<AtomicU64>,
 }
@@ -62,7 +65,8 @@ impl OutFile {
     }
 
     /// Writes `text` before an ending that must stay last. Each record but the first starts with
-    /// `separator`. A pipe cannot take an ending back, so it gets one only when the write `is_last`.
+    /// `separator`. A pipe cannot take an ending back, so it gets one only when the write
+    /// `is_last`.
     pub fn write_before(
         &mut self,
         endings: Endings<'_>,
@@ -82,7 +86,8 @@ impl OutFile {
         written.and(trimmed)
     }
 
-    /// Writes `text`. If it `ends` for now, and the next call can overwrite that, `ending` follows.
+    /// Writes `text`. If the file `ends` there for now, `ending` follows, but only in a file where
+    /// the next call can overwrite it.
     pub fn write_lines(&mut self, ending: &str, ends: bool) -> io::Result<()> {
         let last = if ends && self.can_rewrite() { ending } else { "" };
         if self.text.is_empty() && last == self.ending {
@@ -97,8 +102,8 @@ impl OutFile {
         Ok(())
     }
 
-    /// Replaces all of the file with what `fill` writes. Where it can, it fills a *draft* and renames
-    /// that, so that a process that is killed meanwhile leaves the file as it was.
+    /// Replaces all of the file with what `fill` writes. Where it can, it fills a *draft* and
+    /// renames that, so that a process that is killed meanwhile leaves the file as it was.
     pub fn rewrite(&mut self, fill: impl Fn(&mut Self) -> io::Result<()>) -> io::Result<()> {
         if let Some(path) = self.path.as_ref().and_then(|path| path.canonicalize().ok()) {
             let mut draft = path.clone().into_os_string();
@@ -151,8 +156,8 @@ impl OutFile {
         Ok(())
     }
 
-    /// Ends the file at a whole line, after a full disk has cut short a write of this many bytes. It
-    /// leaves out a last `ending`, which would pass the file off as complete.
+    /// Ends the file at a whole line, after a full disk has cut short a write of this many bytes.
+    /// It leaves out a last `ending`, which would pass the file off as complete.
     fn keep_whole_lines(&self, records: usize, ending: &str) -> io::Result<()> {
         if !self.can_rewrite() {
             return Ok(());

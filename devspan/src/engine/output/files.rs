@@ -1,5 +1,6 @@
-//! Which files are open. The environment chooses them at first, and the program may switch later. A
-//! forked child opens its own, beside those that its parent had chosen.
+//! Opens the run file and the timeline, and remembers where they go. The `DEVSPAN_*` variables
+//! choose that at first, and the program may override them. A forked child inherits the choices,
+//! and opens files of its own beside its parent's.
 
 use std::sync::Mutex;
 
@@ -56,8 +57,8 @@ impl State {
     }
 }
 
-/// Opens the files that have been chosen and are not open. To be called when a profiler is switched on.
-/// False if there was nothing to do.
+/// Opens the files that have been chosen and are not open. To be called when a profiler is switched
+/// on. False if there was nothing to do.
 pub fn start() -> bool {
     let Files { run_file, timeline } = &mut *lock(&FILES);
     let is_first = !run_file.is_in_force || !timeline.is_in_force;

@@ -1,5 +1,6 @@
-//! Makes a summary smaller without losing a call. To *fold* a name is to count its calls under
-//! `label[(overflow)]`, or under `(overflow)` once no key is left to fold.
+//! Makes a summary small enough for one line of the run file, without losing a call. To *fold* a
+//! name is to count its calls under `label[(overflow)]`. Once no name with a key is left, labels
+//! are folded into `(overflow)`.
 
 use std::mem;
 
@@ -7,7 +8,8 @@ use crate::summary::{Earlier, Measures, Part, Path, RawSummary};
 use crate::sys::QuickMap;
 use crate::text::{Name, OVERFLOW};
 
-/// Folds the names with the least time, until they have `share` of the paths. False if none is left.
+/// Folds the names with the least time, until this `share` of the paths is folded. False if no name
+/// was left to fold.
 pub fn smallest(summary: &mut RawSummary, share: f64) -> bool {
     let mut sizes = QuickMap::<&Name, (u128, usize)>::default();
     // The paths below a folded one merge too.
@@ -51,7 +53,7 @@ pub fn smallest(summary: &mut RawSummary, share: f64) -> bool {
 struct Moved {
     figures_to: usize,
     children_to: usize,
-    /// A path lists each name once, so it has joined one above it, as a recursive call does.
+    /// A path above it has the same new name. It has joined that one, as a recursive call does.
     is_nested: bool,
 }
 

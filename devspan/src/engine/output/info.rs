@@ -14,7 +14,7 @@ pub struct ProfilerInfo {
     pub name: Option<Arc<str>>,
     pub clock: Clock,
     pub own_clock: Option<fn() -> u64>,
-    /// Only attached commands want its spans.
+    /// The program has it switched off, and only attached commands want its spans.
     pub is_borrowed: AtomicBool,
     pub axis: Arc<TimeAxis>,
     pub tree: Mutex<Tree>,
@@ -48,8 +48,8 @@ impl ProfilerInfo {
         Self::LEAST_BYTES + lock(&self.tree).bytes()
     }
 
-    /// Whether devspan's own threads may read its clock. One that the program has supplied may work only
-    /// on the program's threads.
+    /// Whether devspan's own threads may read its clock. One that the program has supplied may work
+    /// only on the program's threads.
     pub fn has_system_clock(&self) -> bool {
         self.own_clock.is_none()
     }

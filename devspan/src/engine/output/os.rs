@@ -1,4 +1,5 @@
-//! What the output files need of the system and the standard library does not offer.
+//! The system calls that the output files need and the standard library lacks: file locks, the
+//! names of the host and the thread, and the program's own descriptors.
 #![allow(unsafe_code)]
 
 pub use system::{duplicate_if_shared, host_name, is_same, thread_name, try_lock};
@@ -29,15 +30,16 @@ mod system {
         CStr::from_bytes_until_nul(&bytes).unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Locks `file` until it is closed. False if it is locked already, true where there are no locks.
+    /// Locks `file` until it is closed. False if it is locked already, true where there are no
+    /// locks.
     pub fn try_lock(file: &File) -> bool {
         // SAFETY: the descriptor is open.
         let status = unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) };
         status == 0 || io::Error::last_os_error().kind() != io::ErrorKind::WouldBlock
     }
 
-    /// A copy of the descriptor through which the program writes to `path`, if it has one. They share
-    /// their position, so neither overwrites the other.
+    /// A copy of the descriptor through which the program writes to `path`, if it has one. They
+    /// share their position, so neither overwrites the other.
     pub fn duplicate_if_shared(path: &Path) -> Option<File> {
         let duplicate = |descriptor: RawFd| {
             // SAFETY: it fails if the descriptor is not open.

@@ -1,5 +1,5 @@
-//! An *outlet* is where the process sends the items of one kind of file. It leads to the sink of the
-//! program's file, if there is one, and to those of its *guests*, which are attached commands.
+//! An *outlet* is where the process sends the items of one kind of file. It leads to the sink of
+//! the program's file, if there is one, and to those of its *guests*, which are attached commands.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -36,7 +36,8 @@ impl<T: Payload> Outlet<T> {
         self.own().is_some()
     }
 
-    /// Goes on with another file or with none, calls `then`, and waits until the old one is complete.
+    /// Goes on with another file or with none, calls `then`, and waits until the old one is
+    /// complete.
     pub fn switch(&self, to: Option<Target>, writer: Box<dyn Writer<T>>, then: impl FnOnce()) {
         let old = self.change(|sinks| {
             let old = sinks.own.take();

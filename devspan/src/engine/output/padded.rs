@@ -1,13 +1,16 @@
-//! Keeps a file valid at every moment although its ending must come last, as in JSON.
+//! Keeps a JSON file valid at every moment, although its closing brackets, the *ending*, must come
+//! last.
 //!
-//! The system can cut a write short at the end of any page when the process is killed. So the ending
-//! stands at the far end of some *blanks*, and records are written over those, none across two pages.
+//! If the process is killed, the system can cut a write short at the end of any page. So the file
+//! is grown ahead with blanks, and the ending stands after those. Records are written over the
+//! blanks, and none lies across two pages:
 //!
 //! ```text
 //! [record][record]   |[record][record] |[record]          |          ending]
 //! ```
 //!
-//! Only moving the ending takes two writes, and a kill between them leaves it there twice.
+//! One moment is unsafe. Moving the ending takes two writes, and a kill between them leaves it in
+//! the file twice.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
@@ -35,8 +38,8 @@ pub struct Endings<'a> {
 }
 
 impl Padded {
-    /// Adds `text`, in which each record but the file's first starts with `separator`. If the disk is
-    /// full it keeps the records that fit.
+    /// Adds `text`, in which each record but the file's first starts with `separator`. If the disk
+    /// is full it keeps the records that fit.
     pub fn write(
         &mut self,
         file: &File,

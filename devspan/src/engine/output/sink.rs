@@ -13,11 +13,11 @@ use super::file::OutFile;
 use crate::sys::patience::{GLANCE, PATIENCE, Wait};
 use crate::sys::{background, lock, process, stderr};
 
-/// The bytes that may wait for the writer. As many again may be in its hands.
+/// The bytes that may wait for the writer. It may be working on as many again.
 const MOST_BACKLOG: usize = 32 << 20;
 /// The writer rests this long between rounds, so that a quick loop need not wake it each time.
 const REST: Duration = Duration::from_millis(2);
-/// An exit that a slow file has held for this long says so.
+/// The user is told when a slow file has held up the exit for this long.
 const NOTICEABLE: Duration = Duration::from_secs(2);
 
 /// Turns items into the text of one kind of file. It runs on the sink's thread.
@@ -84,7 +84,8 @@ struct Backlog<Items> {
     is_resumed: bool,
     is_closing: bool,
     has_ended: bool,
-    /// The count of writes at which a flush gave up.
+    /// The count of writes at which a flush gave up. Later flushes do not wait while it is still
+    /// that.
     stuck_at: Option<u64>,
 }
 

@@ -1,7 +1,8 @@
-//! Puts the ticks of a clock on the *axis* that all profilers' timelines share, in nanoseconds.
+//! Turns the ticks of a clock into nanoseconds on the *axis*, which is the one time scale of the
+//! timeline.
 //!
-//! A counter can restart, as after a suspend. The axis notices that when it is next read, and gives
-//! the new ticks a new *origin*, so that time on it goes on rising.
+//! A CPU's counter can restart, as after a suspend. The axis notices that when it is next read, and
+//! gives the new ticks a new *origin*, so that time on it goes on rising.
 
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -30,8 +31,8 @@ struct Origin {
 }
 
 impl TimeAxis {
-    /// Profilers on the system's clock share one, so that its error cannot move them apart. The axis
-    /// of any `other` clock starts at the time that the system's has now.
+    /// Profilers on the system's clock share one, so that its error cannot move them apart. The
+    /// axis of any `other` clock starts at the time that the system's has now.
     pub fn of(other: Option<Clock>) -> Arc<Self> {
         static SYSTEM: PerProcess<Arc<TimeAxis>> =
             PerProcess::new(|_| TimeAxis::new(Clock::system(), 0));

@@ -1,4 +1,5 @@
-//! Serves each guest from its request until it leaves, and then takes back all that it switched on.
+//! Accepts guests, and serves each on a thread of its own: reads its request, switches on spans and
+//! perhaps kernels, and sends its data. When the guest leaves, all of that is switched back.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
@@ -116,7 +117,7 @@ fn first_line(client: &UnixStream) -> io::Result<String> {
 }
 
 fn send_windows(client: &UnixStream, interval: Duration, asks_for_kernels: bool) -> io::Result<()> {
-    // A dormant process has not obeyed the variable.
+    // A process that has never been on has not acted on `DEVSPAN_KERNELS` yet.
     let wants_kernels = asks_for_kernels || (!profiler::has_been_on() && settings::kernels());
     let has_kernels = match wants_kernels.then(|| count_for_kernels(true)) {
         Some(Ok(())) => true,
@@ -137,7 +138,8 @@ fn send_windows(client: &UnixStream, interval: Duration, asks_for_kernels: bool)
     service::catch_up();
     change_guests(false, |plan| plan.viewers.retain(|(known, _)| !Arc::ptr_eq(known, &viewer)));
     drop(kernels);
-    // Each series holds the sink until its last window has its device times, and so does the writer.
+    // This thread and the writer hold the sink. Any other holder is a series whose last window
+    // still waits for device times.
     let deadline = Instant::now() + PATIENCE;
     while Arc::strong_count(&viewer) > 2 && Instant::now() < deadline && !process::is_exiting() {
         sleep(Duration::from_millis(1));
@@ -170,7 +172,8 @@ fn welcome<T: Payload>(
     Ok(Sink::start(Target::Guest(socket), writer, None))
 }
 
-/// Returns when the guest has said anything more, has gone or takes nothing.
+/// Returns when the guest sends anything, closes its end or stops reading, or when the process
+/// exits.
 fn wait_for_leaving<T: Payload>(mut client: &UnixStream, sink: &Sink<T>) {
     while client.read(&mut [0]).is_err_and(|it| is_a_timeout(&it))
         && !sink.has_ended()

@@ -1,5 +1,6 @@
-//! The way in for the `devspan` command. Each connection is a *guest*, which has a thread of its own and
-//! switches things on for as long as it stays. `crate::attach` has the protocol.
+//! Lets the `devspan` command attach to a running process, through a Unix socket. Each connection
+//! is a *guest*. While it stays, spans are recorded even if the program has them off, and it gets
+//! windows or a timeline. `crate::attach` has the protocol.
 
 mod guest;
 mod socket;

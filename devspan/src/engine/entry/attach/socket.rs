@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use crate::attach;
 use crate::sys::settings;
 
-/// A daemon may close all descriptors and use their numbers again. So this one is never closed, and is
-/// used only while it is the same socket.
+/// A daemon may close all descriptors and use their numbers again. So devspan never closes this
+/// one, and checks before each use that it is still the same socket.
 pub struct Listener {
     socket: ManuallyDrop<UnixListener>,
     identity: Option<Identity>,
@@ -22,7 +22,7 @@ pub struct Listener {
 type Identity = (libc::dev_t, libc::ino_t);
 
 impl Listener {
-    /// Absent once the program has taken the descriptor.
+    /// Absent once the program has closed the descriptor.
     pub fn accept(&self) -> Option<io::Result<UnixStream>> {
         (identity(&self.socket) == self.identity).then(|| Ok(self.socket.accept()?.0))
     }
@@ -61,7 +61,8 @@ fn make_private(folder: &Path) -> io::Result<()> {
 }
 
 fn bind_at(path: &Path) -> io::Result<UnixListener> {
-    // A process with this ID that was killed has left its socket. One in another container may be alive.
+    // A process with this ID that was killed has left its socket. One in another container may be
+    // alive.
     if UnixStream::connect(path).is_err_and(|error| error.kind() == ErrorKind::ConnectionRefused) {
         fs::remove_file(path)?;
     }

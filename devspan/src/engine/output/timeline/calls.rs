@@ -1,8 +1,10 @@
-//! What the flight recorder keeps while there are windows: the slowest calls of each label, each with
-//! all that it caused. A call *competes* if it has a tag or no parent, and is a *winner* while it is among
-//! the slowest.
+//! What the flight recorder keeps while there are windows: the slowest calls of each label, each
+//! with the spans, device times and kernels below it. Any of those is a *member* of the call's
+//! family.
 //!
-//! Members are held as they arrive. To *sift* is to let go of those whose outermost call has lost.
+//! A call *competes* if it has a tag or no parent, and is a *winner* while it is among the slowest
+//! of its label. Children arrive before their parent has ended, so all members are held at first.
+//! To *sift* is to drop those whose outermost call has ended and that lie below no winner.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -13,8 +15,8 @@ use crate::engine::model::CallId;
 use crate::engine::output::sink::Payload;
 use crate::sys::{QuickMap, lock};
 
-/// It sifts when it holds this much, and then keeps at most half of that for the winners and a quarter
-/// for calls that have not ended.
+/// The recorder sifts when it holds this much. It then keeps at most half of that for the winners,
+/// and a quarter for calls that have not ended.
 const MOST_BYTES: usize = 64 << 20;
 /// A winner's device times and jobs on other threads may arrive up to this many windows after it.
 const WINDOWS_OF_STRAGGLERS: u8 = 3;
@@ -24,7 +26,7 @@ pub struct CallRecorder {
     slowest: usize,
     held: VecDeque<Item>,
     bytes: usize,
-    /// By ID, those whose trees are counted in `bytes`.
+    /// By ID, the profilers whose trees are counted in `bytes`.
     profilers: QuickMap<u64, ()>,
     /// By profiler's name and label, slowest first.
     winners: BTreeMap<(Option<Arc<str>>, &'static str), Vec<Winner>>,
@@ -199,7 +201,8 @@ fn select<'a>(
     })
 }
 
-/// With its profiler, unless that is among the `counted`. One large tree must not take all the room.
+/// The memory of `item`, and of its profiler unless that is among the `counted`. A profiler's part
+/// is capped, so that one large tree does not take all the room.
 fn bytes_of(item: &Item, counted: &mut QuickMap<u64, ()>) -> usize {
     let is_new = counted.insert(item.profiler.id, ()).is_none();
     size_of::<Item>()

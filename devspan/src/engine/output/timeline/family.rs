@@ -1,7 +1,9 @@
-//! Finds the parent of each member of the timeline, on whichever thread or stream it is.
+//! Finds the parent of each *member* of the timeline, so that the flight recorder can keep a call
+//! with all that it caused. A member is a slice, a driver call, a note or some work on a device.
 //!
-//! A future, a poll and a visit name their parent. Work on a device has an arrow from its launch. Anything
-//! else belongs to the innermost slice of its thread that it lies in.
+//! A future, a poll and a job of `Context::run` carry their parent's ID. Work on a device has the
+//! ID of the arrow from its launch. Anything else belongs to the innermost slice around it on its
+//! thread.
 
 use std::cmp::Reverse;
 
@@ -13,7 +15,8 @@ use crate::sys::{QuickMap, lock};
 #[derive(Default)]
 pub struct Member {
     pub own: CallId,
-    /// Nothing is above it. Any other member without a parent has one that has not ended or arrived.
+    /// Nothing is above it. Any other member without a parent has one that has not ended or
+    /// arrived.
     pub is_root: bool,
     pub parent: Option<usize>,
     pub ticks: [u64; 2],

@@ -22,14 +22,15 @@ const MOST_UNDECIDED_BYTES: usize = 32 << 20;
 const MOST_KEPT_BYTES: usize = 64 << 20;
 /// The file is also saved as the run goes on, for a process that gets killed.
 const SAVE_EVERY: Duration = Duration::from_millis(500);
-/// Saving gets one part in this many of the writer's time.
+/// After a save, the writer waits at least this many times as long as that took.
 const SAVING_SHARE: u32 = 20;
 
 static KEEPS_CALLS: AtomicBool = AtomicBool::new(false);
 
 /// A profiler's ID and an iteration's number.
 type Key = (u64, u64);
-/// Profilers of one name compete with each other, as when a server makes one for each request.
+/// A profiler's name. The iterations of all profilers of one name compete for the same places,
+/// since a server may make one profiler for each request.
 type Contest = Option<Arc<str>>;
 
 #[derive(Default)]
@@ -125,7 +126,7 @@ impl FlightRecorder {
     }
 
     fn keep(&mut self, profiler: &ProfilerInfo, mut held: Held) {
-        // A list has room for four at the least.
+        // A contest's vector allocates room for at least four.
         held.bytes += 4 * size_of::<Held>();
         held.items.shrink_to_fit();
         let bytes = profiler.bytes();
@@ -265,7 +266,8 @@ impl Writer<Item> for FlightRecorder {
         if is_due && !self.is_saved { self.save(file, false) } else { Ok(()) }
     }
 
-    /// A program that hangs sends nothing more, and is the one that gets killed.
+    /// A save must not depend on further items: a program that hangs sends none, and may well be
+    /// killed.
     fn next_round(&self, file: &OutFile) -> Option<Instant> {
         self.next_save.filter(|_| file.can_rewrite() && !self.is_saved)
     }

@@ -66,7 +66,7 @@ pub struct Slice {
     pub ticks: [u64; 2],
     pub node: NodeId,
     pub shape: Shape,
-    /// Of the arrow to its execution, or 0.
+    /// The ID of the arrow to its execution, or 0.
     pub flow: u64,
 }
 
@@ -88,14 +88,15 @@ pub enum Shape {
     Future,
     CancelledFuture,
     Interval,
-    /// It is not drawn. It says whose children the spans inside it are.
+    /// A job of `Context::run`. It is not drawn, and only says whose children the spans inside it
+    /// are.
     Visit,
 }
 
 #[derive(Clone)]
 pub struct Execution {
     pub place: Place,
-    /// 0, unless the stream is another one on each thread.
+    /// 0, unless it is a per-thread stream.
     pub thread: u64,
     /// The host's slice began at this tick.
     pub started: u64,
@@ -129,7 +130,7 @@ pub struct DriverCall {
 #[derive(Clone)]
 pub struct GpuWork {
     pub name: Arc<str>,
-    /// That of the innermost span around its launch.
+    /// The node of the innermost span around its launch.
     pub node: NodeId,
     pub bytes: u64,
     /// CUPTI's numbers for the device and the stream.

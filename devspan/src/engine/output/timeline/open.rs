@@ -1,4 +1,5 @@
-//! The calls that are still open are drawn in the file's ending, which each write replaces.
+//! Draws the calls that are still open, on a track of their own. They stand in the file's ending,
+//! which each write replaces, so a call that ends later is not in the file twice.
 
 use std::collections::BTreeMap;
 
@@ -41,7 +42,8 @@ impl OpenSlices {
         self.now = self.now.max(mapping.time_of(tick));
     }
 
-    /// As many as fit into a page together with `ending`, and then that.
+    /// The oldest open calls, followed by `ending`. It leaves out those that do not fit into one
+    /// page.
     pub fn ending_in(&self, ending: &str) -> String {
         let mut calls: Vec<_> = self.calls.values().flatten().collect();
         calls.sort_by_key(|call| call.start);

@@ -1,8 +1,10 @@
-//! Lays out one stream's slices in *rows*, each of which becomes a track, so that no two slices on a
-//! row partly overlap. Viewers cannot show such an overlap.
+//! Lays out one stream's slices in *rows*, each of which becomes a track, so that no two slices on
+//! a row partly overlap. Viewers cannot show such an overlap.
 //!
-//! The order in which the host recorded events is exact, and a slice's place on the host's clock is
-//! not. So the order decides what is before and inside what, and places are moved to agree with it.
+//! The order in which the host recorded events is exact, but the start of a slice on the host's
+//! clock is an estimate. So the order decides which slice comes before or lies inside which, and
+//! starts are moved a little to agree with it. A slice that would have to move far gets another
+//! row.
 
 use std::collections::VecDeque;
 

@@ -1,4 +1,5 @@
-//! Lays out kernels, copies and fills on a track for each stream, and on further ones where they overlap.
+//! Lays out kernels, copies and fills on the timeline. Each stream has a track, and gets further
+//! tracks for work that overlaps.
 
 use super::item::GpuWork;
 use crate::engine::output::time_axis::Mapping;
