@@ -75,6 +75,11 @@ pub fn abandon_all() {
     with_lock(&POOL, |pool| pool.abandoned = pool.state.next);
 }
 
+#[cfg(test)]
+pub fn while_locked<R>(act: impl FnOnce() -> R) -> R {
+    with_lock(&POOL, |_| act())
+}
+
 pub fn wake_reader() {
     if let Some(reader) = READER.get() {
         reader.unpark();

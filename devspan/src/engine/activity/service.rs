@@ -101,6 +101,10 @@ pub fn switch_off(before: impl FnOnce()) {
 
 /// **Waits** until the `awaited` calls are settled, or gives up on them.
 pub fn wait(inbox: &Inbox, mut awaited: Awaited) {
+    // A forked child awaits nothing, and the buffers' lock may have been held at the fork.
+    if awaited.is_over() {
+        return;
+    }
     let (mut returned, mut since) = (buffers::state().returned, Instant::now());
     while !awaited.is_over() {
         run_a_round();
@@ -240,5 +244,26 @@ fn do_round(cupti: &Cupti) {
             lock(&TRACKER).advance(0, Reports::CallsOnly, GiveUp::All);
             IS_KEEPING_RECORDS.store(true, Relaxed);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, mpsc};
+
+    use super::*;
+    use crate::engine::output::ProfilerInfo;
+
+    #[test]
+    fn waiting_for_nothing_takes_no_lock_that_a_fork_may_have_left_held() {
+        let inbox = Inbox::new(Arc::new(ProfilerInfo::new(None, Some(|| 0))));
+        let (done, returned) = mpsc::channel();
+        buffers::while_locked(|| {
+            thread::spawn(move || {
+                wait(&inbox, inbox.awaited());
+                done.send(())
+            });
+            assert_eq!(returned.recv_timeout(PATIENCE), Ok(()));
+        });
     }
 }
