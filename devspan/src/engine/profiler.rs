@@ -1,5 +1,7 @@
-//! A *profiler* is a recording with its collector. This has its life from the first span to exit,
-//! and the calls that read it. They wait, print and call listeners only outside the collector's lock.
+//! A *profiler* is what its threads record into, together with the collector that reads it. This
+//! module opens one, has the calls that read it, and closes it at its drop or at exit.
+//!
+//! Those calls wait, print and call listeners only outside the collector's lock.
 
 use std::borrow::Cow;
 use std::mem;
@@ -12,9 +14,12 @@ use super::model::{Clock, nvtx, switches};
 use super::output::{ProfilerInfo, files};
 use super::record::{IdleLanes, Lane, Recording};
 use crate::backend::cuda;
+use crate::error::{Error, ErrorKind};
 use crate::format::table::Table;
 use crate::summary::{Activity, DEFAULT_PREFIX, Summary};
-use crate::sys::{PerProcess, QuickMap, inherit, inside, lock, process, settings, stderr};
+use crate::sys::{
+    PerProcess, QuickMap, inherit, inside, lock, process, push_weak, settings, stderr,
+};
 
 /// Keeps a profiler open. When the last one goes, what it has not delivered is printed.
 pub type ProfilerRef = Arc<Profiler>;
@@ -24,24 +29,29 @@ pub struct Profiler {
     pub collector: Arc<Mutex<Collector>>,
     idle_lanes: Arc<Mutex<IdleLanes<Lane>>>,
     pub is_closed: AtomicBool,
-    /// That of the process which made it.
+    /// The generation of the process that made it. A forked child has another.
     generation: u32,
 }
 
 static ALL: PerProcess<Mutex<Vec<Weak<Profiler>>>> = PerProcess::fresh();
 
-/// The global profiler, and in a forked child that of the nearest ancestor that had one.
-struct Global(OnceLock<ProfilerRef>, Option<&'static ProfilerRef>);
+struct Global {
+    own: OnceLock<ProfilerRef>,
+    /// In a forked child, the global profiler of the nearest ancestor that had one.
+    inherited: Option<&'static ProfilerRef>,
+}
 
-static GLOBAL: PerProcess<Global> =
-    PerProcess::new(|parents| Global(OnceLock::new(), parents.and_then(|it| it.0.get().or(it.1))));
+static GLOBAL: PerProcess<Global> = PerProcess::new(|parents| Global {
+    own: OnceLock::new(),
+    inherited: parents.and_then(|it| it.own.get().or(it.inherited)),
+});
 
 static HAS_BEEN_ON: AtomicBool = AtomicBool::new(false);
 
 pub fn global() -> &'static ProfilerRef {
-    let Global(own, parents) = GLOBAL.get();
+    let Global { own, inherited } = GLOBAL.get();
     own.get_or_init(|| {
-        let profiler = Profiler::open(None, None, parents.map(|it| &**it));
+        let profiler = Profiler::open(None, None, inherited.map(|it| &**it));
         // Until now it was counted as on, so that the first span would get here.
         switches::count_profiler(false);
         profiler
@@ -54,11 +64,18 @@ pub fn has_been_on() -> bool {
     *settings::STARTS_ON || HAS_BEEN_ON.load(Relaxed)
 }
 
+/// Fails in a process that cannot record, for a setting that would otherwise seem to be in force.
+pub fn expect_recording() -> Result<(), Error> {
+    let message = "this process was forked while devspan was setting up, and records nothing";
+    if process::is_silent() { Err(Error::new(ErrorKind::Unsupported, message)) } else { Ok(()) }
+}
+
 pub fn new_profiler(name: &str, clock: Option<fn() -> u64>) -> Option<ProfilerRef> {
     inside::run(|| Profiler::open(Some(name), clock, None))
 }
 
-/// `profiler`, or in a forked child its *heir*, which has its name and its settings and begins empty.
+/// Gives `profiler`, or in a forked child its *heir*: an empty profiler with the same name and
+/// settings.
 #[inline]
 pub fn in_this_process(profiler: &ProfilerRef) -> Cow<'_, ProfilerRef> {
     #[cold]
@@ -93,13 +110,7 @@ impl Profiler {
         timer::add(&collector);
         let ((idle_lanes, is_closed), generation) = (Default::default(), process::generation());
         let profiler = Arc::new(Self { recording, collector, idle_lanes, is_closed, generation });
-        let mut all = lock(&ALL);
-        if all.len() == all.capacity() {
-            all.retain(|profiler| profiler.strong_count() > 0);
-            let live = all.len();
-            all.reserve(live);
-        }
-        all.push(Arc::downgrade(&profiler));
+        push_weak(&mut lock(&ALL), &profiler);
         profiler
     }
 
@@ -124,7 +135,8 @@ impl Profiler {
     pub fn set_enabled(&self, is_on: bool) {
         if self.is_inherited() {
             return;
-        } else if is_on {
+        }
+        if is_on {
             HAS_BEEN_ON.store(true, Relaxed);
             inside::run(start_files);
         }
@@ -190,16 +202,20 @@ impl Profiler {
         inside::run(|| files::complete(false));
     }
 
-    /// **Waits** for the device spans of `iteration`, or for all that have ended, and for some calls.
+    /// **Waits** for the device spans of `iteration`, or for all that have ended, and for the
+    /// records of these driver `calls`.
     fn wait(&self, iteration: Option<u64>, calls: impl FnOnce() -> Awaited) {
         inside::run(|| {
             let calls = calls();
-            self.recording.logs.all().iter().for_each(|log| log.wait(iteration));
+            for log in self.recording.logs.all() {
+                log.wait(iteration);
+            }
             service::wait(&self.recording.inbox, calls);
         });
     }
 
-    /// Gives the default in a silent process and inside devspan.
+    /// Runs `act` under the collector's lock, and then calls the listeners. It gives the default
+    /// instead if the thread is inside devspan already, or the process cannot record.
     fn with_collector<R: Default>(&self, act: impl FnOnce(&mut Collector) -> R) -> R {
         let done = inside::run(|| {
             let unused = lock(&self.idle_lanes).age();
@@ -250,7 +266,7 @@ impl Drop for Profiler {
     }
 }
 
-/// A program's clean-up waits for its device, outside every span.
+/// A row with nothing but waits does not count: a program's clean-up makes one, outside every span.
 fn is_worth_printing(summary: &Summary) -> bool {
     let has_run = |it: &Activity| it.launches() > 0 || it.lost() > 0;
     summary.rows().iter().any(|row| row.count() > 0 || row.activity().is_none_or(has_run))
@@ -266,7 +282,7 @@ fn print_lines(lines: Vec<(String, Summary)>) {
 
 fn start_files() {
     if files::start() {
-        timer::change(|_| ());
+        timer::note_files();
     }
 }
 
@@ -297,6 +313,8 @@ pub fn all() -> Vec<ProfilerRef> {
 
 extern "C" fn close_all() {
     process::note_exiting();
-    all().iter().for_each(|profiler| profiler.close());
+    for profiler in &all() {
+        profiler.close();
+    }
     inside::run(|| files::complete(true));
 }

@@ -1,6 +1,6 @@
 //! Sends summaries and [`monitoring`] records to the `metrics` facade, and so to Prometheus or
-//! OpenTelemetry. Turn on the feature for the version that your exporter uses: `metrics` for 0.25, or
-//! `metrics-0_24`.
+//! OpenTelemetry. Turn on the feature for the version that your exporter uses: `metrics` for 0.25,
+//! or `metrics-0_24`.
 //!
 //! ```
 //! // Install an exporter of your choice first.
@@ -79,7 +79,9 @@ pub fn stop() {
 
 fn listen(register: impl FnOnce() -> Vec<ListenerId>) {
     let mut listeners = LISTENERS.lock().unwrap_or_else(PoisonError::into_inner);
-    listeners.iter().for_each(|&id| _ = monitoring::unregister(id));
+    for &id in listeners.iter() {
+        monitoring::unregister(id);
+    }
     *listeners = register();
     engine::set_exporting(!listeners.is_empty());
 }
@@ -107,7 +109,8 @@ pub fn export(summary: &Summary) {
 
 fn export_calls(labels: &[Label], measures: &Measures, wall: Duration) {
     let Measures { calls, host, details, .. } = measures;
-    // Calls that lack a device time for another reason than sampling are unlike those that have one.
+    // Calls that lack a device time for another reason than sampling are unlike those that have
+    // one.
     let timed_on_device = details.device.as_ref().map_or(0, Stats::count);
     let on_device = timed_on_device.saturating_add(measures.untimed().skipped());
     for (name, stats, calls) in
@@ -153,21 +156,31 @@ fn export_one(name: &str, record: Record) {
     export_events(Admission::begin(), &[], &events);
 }
 
+/// The events of one series, added up.
+#[derive(Default)]
+struct EventSums {
+    count: u64,
+    time: Option<Duration>,
+    last: Option<f64>,
+}
+
 fn export_events(mut admission: MutexGuard<'_, Admission>, profiler: &[Label], events: &Events) {
-    let mut series = BTreeMap::<_, (u64, Option<Duration>, Option<f64>)>::new();
+    let mut series = BTreeMap::<_, EventSums>::new();
     for (name, event) in &events.0 {
         let (labels, is_own) = admission.event(profiler, name);
-        let (count, time, last) = series.entry(labels).or_default();
+        let EventSums { count, time, last } = series.entry(labels).or_default();
         *count += event.count();
         *time = event.durations().map(|stats| stats.total() + time.unwrap_or_default()).or(*time);
         // The latest value of some other scalar would mean nothing.
         *last = event.scalars().filter(|_| is_own).map(|scalars| scalars.last());
     }
+    let has_grown = admission.has_grown();
     // The exporter may record or read, so it is called outside the lock.
-    if { admission }.has_grown() {
+    drop(admission);
+    if has_grown {
         describe();
     }
-    for (labels, (count, time, last)) in series {
+    for (labels, EventSums { count, time, last }) in series {
         facade::count(EVENTS, &labels, count);
         if let Some(time) = time {
             facade::sample(EVENT_SECONDS, &labels, time);

@@ -1,7 +1,9 @@
-//! `layer[*]`: the row that adds up a label's keys. It is for showing, and not among a summary's rows.
+//! `layer[*]`: the row that adds up a label's keys. Tables show it, but `Summary::rows` does not
+//! have it.
 //!
-//! A key is *inner* on a clock where it runs below another key of its label that has a time on that
-//! clock. The outer one has those moments already.
+//! One key can run inside another key of its label, as `layer[1]` inside `layer[0]`. The outer
+//! key's total then holds the inner one's, which must not be added again. That is decided for each
+//! clock, since the outer key may have a host time and no device time.
 
 use alloc::collections::BTreeMap;
 use alloc::vec;
@@ -52,23 +54,44 @@ pub fn key_sums(summary: &Summary) -> Vec<Row> {
 
 /// Which times some calls have.
 #[derive(Clone, Copy, Default)]
-struct Clocks([bool; 5]);
+struct Clocks {
+    host: bool,
+    busy: bool,
+    device: bool,
+    cpu: bool,
+    activity: bool,
+}
 
 impl Clocks {
     fn of(Measures { host, details, .. }: &Measures) -> Self {
-        let [host, busy, device] = [host, &details.busy, &details.device].map(Option::is_some);
-        Self([host, busy, device, details.cpu.calls > 0, details.activity.is_some()])
+        Self {
+            host: host.is_some(),
+            busy: details.busy.is_some(),
+            device: details.device.is_some(),
+            cpu: details.cpu.calls > 0,
+            activity: details.activity.is_some(),
+        }
     }
 
     fn or(self, other: Self) -> Self {
-        Self(core::array::from_fn(|at| self.0[at] || other.0[at]))
+        Self {
+            host: self.host || other.host,
+            busy: self.busy || other.busy,
+            device: self.device || other.device,
+            cpu: self.cpu || other.cpu,
+            activity: self.activity || other.activity,
+        }
     }
 }
 
-/// Leaves the calls, their lengths and their self time.
-fn without(Clocks([host, busy, device, cpu, activity]): Clocks, mut inner: Measures) -> Measures {
+/// Takes out of `inner` the totals that an `outer` key has already. Its calls, their lengths and
+/// their self time stay.
+fn without(outer: Clocks, mut inner: Measures) -> Measures {
+    let Clocks { host, busy, device, cpu, activity } = outer;
     let clear = |stats: &mut Option<Stats>, is_inner| {
-        stats.iter_mut().filter(|_| is_inner).for_each(|stats| stats.0.total = 0);
+        if is_inner && let Some(stats) = stats {
+            stats.0.total = 0;
+        }
     };
     clear(&mut inner.host, host);
     let Some(details) = inner.details.if_any() else { return inner };

@@ -1,7 +1,8 @@
-//! Which parts a summary has, and which rows they make.
+//! Which parts a summary has, and which rows they make. A *part* has the figures of one path on one
+//! stream, and a *row* adds up all parts with one name.
 //!
-//! A part's *index* says which path, stream and row it belongs to. Parts with the same name
-//! *share* a row. A name's *rank* is its index among the sorted names.
+//! Parts that have their row in common with others are *sharers*. Their figures are kept beside the
+//! row's, for the call tree. A name's *rank* is its index among the sorted names.
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
@@ -130,9 +131,13 @@ fn largest_first(mut totals: Vec<u64>) -> Vec<u64> {
         return order;
     }
     // Plain integers sort several times faster than pairs.
-    (0..).zip(&mut totals).for_each(|(index, total)| *total = !*total << index_bits | index);
+    for (index, total) in (0..).zip(&mut totals) {
+        *total = !*total << index_bits | index;
+    }
     totals.sort_unstable();
-    totals.iter_mut().for_each(|packed| *packed &= (1 << index_bits) - 1);
+    for packed in &mut totals {
+        *packed &= (1 << index_bits) - 1;
+    }
     totals
 }
 

@@ -2,7 +2,8 @@
 //!
 //! A *summary* covers one iteration or the whole run. It has a *row* for each label and key.
 
-/// Adds each named field of the second value to that of the first. Sums stop at their largest value.
+/// Adds each named field of the second value to that of the first. Sums stop at their largest
+/// value.
 macro_rules! add_fields {
     ($sums:expr, $more:expr => $($field:ident),*) => {
         $($sums.$field = $sums.$field.saturating_add($more.$field);)*
@@ -56,7 +57,13 @@ pub struct Summary {
     layout: Option<Arc<Layout>>,
     rows: Rows,
     /// What follows from its activity, if it has any.
-    conclusions: Option<Arc<(Vec<Kernel>, Vec<Finding>)>>,
+    conclusions: Option<Arc<Conclusions>>,
+}
+
+#[derive(PartialEq)]
+struct Conclusions {
+    kernels: Vec<Kernel>,
+    findings: Vec<Finding>,
 }
 
 impl Summary {
@@ -74,18 +81,20 @@ impl Summary {
         let (rows, layout) = (layout.rows(parts), (!parts.is_empty()).then_some(layout));
         let mut summary = Self { heading, rows, layout, conclusions: None };
         if let Some(whole) = summary.heading.activity.as_deref() {
-            summary.rows.all.iter_mut().for_each(|row| row.measures.settle_activity());
+            for row in &mut summary.rows.all {
+                row.measures.settle_activity();
+            }
             summary.conclusions = Some(summary.conclude(whole));
         }
         summary
     }
 
-    fn conclude(&self, whole: &Activity) -> Arc<(Vec<Kernel>, Vec<Finding>)> {
+    fn conclude(&self, whole: &Activity) -> Arc<Conclusions> {
         let kernels = Kernel::of(self.rows());
         let parts = self.parts().map(|(index, measures)| (index.path, measures));
         let diagnosis = Diagnosis::new(&self.layout().paths, parts, whole);
         let findings = diagnosis.findings(&kernels);
-        Arc::new((kernels, findings))
+        Arc::new(Conclusions { kernels, findings })
     }
 
     #[doc(hidden)]
@@ -111,7 +120,8 @@ impl Summary {
         self.layout.as_deref().unwrap_or(&EMPTY)
     }
 
-    /// The number of the iteration or the window, from 0. For totals, that of the iteration that is open.
+    /// The number of the iteration or the window, from 0. For totals, that of the iteration that is
+    /// open.
     pub fn iteration(&self) -> u64 {
         self.heading.iteration
     }
@@ -168,19 +178,20 @@ impl Summary {
         self.trees(false)
     }
 
-    /// All that the GPUs did, in spans or not. It is absent while [kernels](crate::set_kernels) are off.
+    /// All that the GPUs did, in spans or not. It is absent while [kernels](crate::set_kernels) are
+    /// off.
     pub fn activity(&self) -> Option<&Activity> {
         self.heading.activity.as_deref()
     }
 
     /// One for each kernel name and innermost label, largest first.
     pub fn kernels(&self) -> &[Kernel] {
-        self.conclusions.as_ref().map_or(&[], |it| &it.0)
+        self.conclusions.as_ref().map_or(&[], |it| &it.kernels)
     }
 
     /// What to do next, by the time at stake. There are at most five, and none without activity.
     pub fn findings(&self) -> &[Finding] {
-        self.conclusions.as_ref().map_or(&[], |it| &it.1)
+        self.conclusions.as_ref().map_or(&[], |it| &it.findings)
     }
 
     /// What was recorded under `name` through [`monitoring`](crate::monitoring).

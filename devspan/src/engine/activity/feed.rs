@@ -1,5 +1,6 @@
-//! A *feed* is the tracker's side of one lane's log: the calls that are not settled, and their
-//! records so far. A call's *index* counts from the lane's first.
+//! A *feed* holds what the tracker has taken from one lane's call log and not yet settled: the
+//! calls, their stays, and the records that have come for them. A call's *index* is its place among
+//! all calls of that lane.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -14,7 +15,8 @@ use crate::engine::output::Author;
 
 pub struct Feed {
     pub log: Arc<CallLog>,
-    /// The log's. Reading that for each record would take its cache line from the launching thread.
+    /// A copy of `log.inbox`. Reading that for each record would take its cache line from the
+    /// launching thread.
     pub inbox: Arc<Inbox>,
     pub author: Option<Arc<Author>>,
     pub calls: VecDeque<Pending>,
@@ -28,15 +30,24 @@ pub struct Feed {
     pub records: Vec<(u64, Record)>,
     /// A bit for each device that it has had records of.
     pub devices: u128,
-    /// The calls below each index are settled once the buffers below its number are back.
-    marks: VecDeque<(u64, u64)>,
-    /// The lane's waits since its latest launch, and whether that launch's work is unknown.
+    /// Oldest first.
+    marks: VecDeque<Mark>,
+    /// The lane's waits since its latest launch.
     wait: Option<Wait>,
+    /// Whether some work of that launch has no times.
     has_lost_work: bool,
     /// An emptied vector, for the log to go on with.
     spare: Vec<Call>,
 }
 
+/// The calls below the index `until` are settled once CUPTI's buffers below the number `buffer` are
+/// back.
+struct Mark {
+    buffer: u64,
+    until: u64,
+}
+
+/// A driver call that is not settled.
 pub struct Pending {
     pub call: Call,
     /// The index of its first stay.
@@ -47,7 +58,8 @@ pub struct Pending {
     pub lacks_work: bool,
     /// The waits since the launch before.
     pub after: Option<Wait>,
-    /// Whether work that is unknown may have run just before its own.
+    /// Whether work without a record may have run just before its own, and would be taken for a
+    /// gap.
     pub has_false_gaps: bool,
     /// Whether its earliest record has been counted.
     pub has_begun: bool,
@@ -64,24 +76,21 @@ pub struct Wait {
 
 impl Feed {
     pub fn new(log: Arc<CallLog>) -> Self {
-        let (author, calls, first, stays, first_stay, records) = Default::default();
-        let ((devices, marks, wait, has_lost_work, spare), stuck_since) =
-            (Default::default(), Instant::now());
         Self {
             inbox: Arc::clone(&log.inbox),
             log,
-            author,
-            calls,
-            first,
-            stuck_since,
-            stays,
-            first_stay,
-            records,
-            devices,
-            marks,
-            wait,
-            has_lost_work,
-            spare,
+            author: None,
+            calls: VecDeque::new(),
+            first: 0,
+            stuck_since: Instant::now(),
+            stays: VecDeque::new(),
+            first_stay: 0,
+            records: Vec::new(),
+            devices: 0,
+            marks: VecDeque::new(),
+            wait: None,
+            has_lost_work: false,
+            spare: Vec::new(),
         }
     }
 
@@ -98,40 +107,40 @@ impl Feed {
             self.stuck_since = Instant::now();
         }
         self.calls.extend(self.spare.drain(..).map(|call| {
-            let (first_stay, has_waited) = (next_stay, call.function.always_waits);
+            let first_stay = next_stay;
             next_stay += u64::from(call.stays);
-            let (has_record, lacks_work, after, has_false_gaps, has_begun, flow) =
-                Default::default();
             Pending {
                 call,
                 first_stay,
-                has_record,
-                has_waited,
-                lacks_work,
-                after,
-                has_false_gaps,
-                has_begun,
-                flow,
+                has_record: false,
+                has_waited: call.function.always_waits,
+                lacks_work: false,
+                after: None,
+                has_false_gaps: false,
+                has_begun: false,
+                flow: 0,
             }
         }));
         turned_away
     }
 
-    /// How many calls have all their records, since the buffers below `returned` are back. Those of
-    /// its newest calls are in the buffers below `next`.
+    /// How many of its first calls have all their records. CUPTI's buffers below the number
+    /// `returned` are back, and all calls so far have their records in buffers below the number
+    /// `next`.
     pub fn count_settled(&mut self, returned: u64, next: u64) -> usize {
         let end = self.first + self.calls.len() as u64;
         match self.marks.back_mut() {
-            Some((buffer, until)) if *buffer == next => *until = end,
-            latest if latest.as_ref().map_or(self.first, |it| it.1) == end => {}
-            _ => self.marks.push_back((next, end)),
+            Some(latest) if latest.buffer == next => latest.until = end,
+            latest if latest.as_ref().map_or(self.first, |it| it.until) == end => {}
+            _ => self.marks.push_back(Mark { buffer: next, until: end }),
         }
-        let passed = self.marks.partition_point(|&(buffer, _)| buffer <= returned);
-        let until = self.marks.drain(..passed).next_back().map_or(0, |(_, until)| until);
+        let passed = self.marks.partition_point(|mark| mark.buffer <= returned);
+        let until = self.marks.drain(..passed).next_back().map_or(0, |mark| mark.until);
         until.saturating_sub(self.first) as usize
     }
 
-    /// How many calls after the first `settled` have the one record that they can have.
+    /// How many calls after the first `settled` need not wait for a buffer, because they can have
+    /// only one record and that has come.
     pub fn count_answered(&self, settled: usize) -> usize {
         let is_answered = |pending: &&Pending| match pending.call.function {
             it if it.purpose == Purpose::Replay || it.name.ends_with("BatchAsync") => false,
@@ -156,7 +165,8 @@ impl Feed {
         self.records.push((index, record));
     }
 
-    /// Tells call `at` of what came before it, and gives its own wait. Calls must come in order.
+    /// Notes in call `at` the waits and the lost work since the launch before it, and gives its own
+    /// wait. Calls must come in order.
     pub fn pass(&mut self, at: usize) -> Option<Wait> {
         let Pending { call, after, has_waited, lacks_work, has_false_gaps, .. } =
             &mut self.calls[at];

@@ -1,5 +1,8 @@
-//! Switches activity on and off, and runs the tracker's thread. That alone asks CUPTI to flush, which
-//! can block. It works in *rounds*, and sleeps while nothing is launched.
+//! Switches activity on and off, and runs the tracker's thread.
+//!
+//! In each *round*, that thread asks CUPTI for the buffers that are ready and lets the tracker
+//! settle what it can. Asking can block, so no other thread does it: one that needs records waits
+//! for a round instead. The thread sleeps while nothing is launched.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::*};
 use std::sync::{Condvar, LazyLock, Mutex, Once, PoisonError};
@@ -10,9 +13,8 @@ use super::call_log::{Awaited, IS_ASLEEP, Inbox};
 use super::tracker::{GiveUp, Reports, Tracker};
 use crate::backend::cupti::{Cupti, Observer, Subscriber, buffers};
 use crate::engine::model::switches;
-use crate::engine::output::os;
 use crate::error::{Error, ErrorKind};
-use crate::sys::{inside, lock, process, stderr};
+use crate::sys::{background, inside, lock, process, stderr};
 
 const REST: Duration = Duration::from_millis(5);
 /// A reader gives up when no buffer that it waits for has come back for this long.
@@ -25,13 +27,15 @@ const MOST_LENT_BYTES: usize = 64 << 20;
 static IS_ON: AtomicBool = AtomicBool::new(false);
 static WAS_ASKED_FOR: AtomicBool = AtomicBool::new(false);
 static IS_KEEPING_RECORDS: AtomicBool = AtomicBool::new(true);
-/// It outlasts a switch to off until all calls are settled, since a new one would reuse their IDs.
+/// After a switch to off, it is kept until all calls are settled. A new subscriber would use their
+/// correlation IDs again.
 static SUBSCRIBER: Mutex<Option<Subscriber>> = Mutex::new(None);
 static IS_SUBSCRIBED: AtomicBool = AtomicBool::new(false);
 static TRACKER: LazyLock<Mutex<Tracker>> = LazyLock::new(Mutex::default);
 /// How many rounds have begun, and how many have ended.
 static BEGUN: AtomicU64 = AtomicU64::new(0);
-static ENDED: (Mutex<u64>, Condvar) = (Mutex::new(0), Condvar::new());
+static ENDED: Mutex<u64> = Mutex::new(0);
+static ROUND_HAS_ENDED: Condvar = Condvar::new();
 static HAS_STOPPED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
@@ -45,7 +49,9 @@ pub fn was_asked_for() -> bool {
 
 /// For a forked child, which must leave CUPTI and the tracker alone.
 pub extern "C" fn forget() {
-    [&IS_ON, &WAS_ASKED_FOR, &IS_SUBSCRIBED].into_iter().for_each(|it| it.store(false, SeqCst));
+    for flag in [&IS_ON, &WAS_ASKED_FOR, &IS_SUBSCRIBED] {
+        flag.store(false, SeqCst);
+    }
     HAS_STOPPED.fetch_or(process::has_inherited_drivers(), SeqCst);
 }
 
@@ -77,8 +83,13 @@ pub fn switch_on<O: Observer>(before: impl FnOnce()) -> Result<(), Error> {
 
 /// Calls `before` if it was on. Work that has been launched is still counted.
 pub fn switch_off(before: impl FnOnce()) {
-    let kept = is_on().then(|| lock(&SUBSCRIBER));
-    if let Some(subscriber) = kept.as_deref().and_then(Option::as_ref).filter(|_| is_on()) {
+    if !is_on() {
+        return;
+    }
+    let kept = lock(&SUBSCRIBER);
+    if let Some(subscriber) = &*kept
+        && is_on()
+    {
         before();
         IS_ON.store(false, Relaxed);
         switches::changed();
@@ -90,6 +101,10 @@ pub fn switch_off(before: impl FnOnce()) {
 
 /// **Waits** until the `awaited` calls are settled, or gives up on them.
 pub fn wait(inbox: &Inbox, mut awaited: Awaited) {
+    // A forked child awaits nothing, and the buffers' lock may have been held at the fork.
+    if awaited.is_over() {
+        return;
+    }
     let (mut returned, mut since) = (buffers::state().returned, Instant::now());
     while !awaited.is_over() {
         run_a_round();
@@ -124,14 +139,14 @@ pub fn close(inbox: &Inbox) {
     }
 }
 
-/// To be called after a driver call. Exit handlers run newest first, so this one comes before those of
-/// the driver and of CUPTI.
+/// To be called after a driver call. Exit handlers run newest first, so the one that this registers
+/// runs before those of the driver and of CUPTI.
 #[inline]
 pub fn stop_at_exit() {
     extern "C" fn stop() {
         inside::run(run_a_round);
         HAS_STOPPED.store(true, SeqCst);
-        // One more may have begun meanwhile.
+        // Another round may have begun meanwhile.
         if !process::has_inherited_drivers() {
             inside::run(|| wait_for_round(BEGUN.load(SeqCst)));
         }
@@ -157,13 +172,14 @@ fn run_a_round() {
 }
 
 fn wait_for_round(round: u64) {
-    let waited = ENDED.1.wait_timeout_while(lock(&ENDED.0), LONGEST_ROUND, |ended| *ended < round);
+    let waited =
+        ROUND_HAS_ENDED.wait_timeout_while(lock(&ENDED), LONGEST_ROUND, |ended| *ended < round);
     drop(waited.unwrap_or_else(PoisonError::into_inner));
 }
 
 fn start_thread() -> Result<(), Error> {
     if buffers::READER.get().is_none() {
-        let spawned = os::spawn("devspan-kernels", serve);
+        let spawned = background::spawn("devspan-kernels", serve);
         let failed =
             |error| Error::new(ErrorKind::Unsupported, format!("cannot start a thread: {error}"));
         let _ = buffers::READER.set(spawned.map_err(failed)?);
@@ -172,15 +188,19 @@ fn start_thread() -> Result<(), Error> {
 }
 
 fn serve() {
-    os::stay_in_background();
+    background::yield_to_the_program();
     loop {
         // Whoever appends to a log after this round has looked at it finds the flag set.
         let may_sleep = is_idle();
         IS_ASLEEP.store(may_sleep, SeqCst);
         let round = BEGUN.fetch_add(1, SeqCst) + 1;
-        Cupti::loaded().filter(|_| !HAS_STOPPED.load(SeqCst)).into_iter().for_each(work);
-        *lock(&ENDED.0) = round;
-        ENDED.1.notify_all();
+        if let Some(cupti) = Cupti::loaded()
+            && !HAS_STOPPED.load(SeqCst)
+        {
+            do_round(cupti);
+        }
+        *lock(&ENDED) = round;
+        ROUND_HAS_ENDED.notify_all();
         if may_sleep && is_idle() {
             thread::park();
         } else {
@@ -196,8 +216,7 @@ fn is_idle() -> bool {
     HAS_STOPPED.load(SeqCst) || (!awaits_buffers && lock(&TRACKER).is_idle())
 }
 
-/// Does one round.
-fn work(cupti: &Cupti) {
+fn do_round(cupti: &Cupti) {
     // Once another tool has subscribed, the records are its own.
     let dropped = if IS_SUBSCRIBED.load(SeqCst) { cupti.flush() } else { 0 };
     let has_failed = cupti.has_failed.load(Relaxed);
@@ -215,7 +234,9 @@ fn work(cupti: &Cupti) {
     }
     let (is_keeping, lent) = (IS_KEEPING_RECORDS.load(Relaxed), buffers::state().lent_bytes);
     let wants_records = lent < if is_keeping { MOST_LENT_BYTES } else { MOST_LENT_BYTES / 2 };
-    if let Some(subscriber) = kept.as_ref().filter(|_| wants_records != is_keeping) {
+    if let Some(subscriber) = &*kept
+        && wants_records != is_keeping
+    {
         IS_KEEPING_RECORDS.store(false, Relaxed);
         let _ = subscriber.keep_records(wants_records);
         if wants_records {
@@ -223,5 +244,26 @@ fn work(cupti: &Cupti) {
             lock(&TRACKER).advance(0, Reports::CallsOnly, GiveUp::All);
             IS_KEEPING_RECORDS.store(true, Relaxed);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, mpsc};
+
+    use super::*;
+    use crate::engine::output::ProfilerInfo;
+
+    #[test]
+    fn waiting_for_nothing_takes_no_lock_that_a_fork_may_have_left_held() {
+        let inbox = Inbox::new(Arc::new(ProfilerInfo::new(None, Some(|| 0))));
+        let (done, returned) = mpsc::channel();
+        buffers::while_locked(|| {
+            thread::spawn(move || {
+                wait(&inbox, inbox.awaited());
+                done.send(())
+            });
+            assert_eq!(returned.recv_timeout(PATIENCE), Ok(()));
+        });
     }
 }

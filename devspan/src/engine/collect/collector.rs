@@ -1,4 +1,11 @@
 //! The *collector* is the one reader of a profiler's sources. It never waits for a device.
+//!
+//! Each collection begins a new epoch, drains the host times of the epoch before from the lanes,
+//! and takes the device times and kernels that have finished. To *publish* a complete iteration is
+//! to write it to the files, add it to the totals and queue its summary for delivery.
+//!
+//! A profiler is *borrowed* while the program has it switched off and an attached command has it
+//! on. What is recorded then goes to that command alone.
 
 use std::mem;
 use std::ops::Range;
@@ -34,24 +41,26 @@ pub struct Collector {
     pub delivery: Delivery,
     pub(super) saved: Saved,
     budget: Option<Budget>,
-    /// The latest epochs in which only guests wanted spans recorded. The program gets none of those.
+    /// The latest epochs in which only guests wanted spans recorded. The program gets none of
+    /// those.
     borrowed: Range<u64>,
     /// How many calls have given the program a summary.
     reads: u64,
     /// The open iteration's count of calls and records at the latest read.
-    read: u64,
+    count_at_read: u64,
     pub(super) is_closed: bool,
 }
 
-/// What the files were last told of, while it had not ended.
+/// What the files last got of the open iteration or window, so that the same is not written twice.
 #[derive(Default)]
 pub struct Saved {
-    /// The number and the fingerprint of an iteration or a window.
-    pub content: (u64, u64),
+    /// Of an iteration or a window.
+    pub number: u64,
+    pub fingerprint: u64,
     /// The fingerprint of the open calls that the timeline has.
     pub open_calls: u64,
-    /// How many more times the timer is to pass it by.
-    pub rest: usize,
+    /// How many of its next saves the timer leaves out.
+    pub skips: usize,
 }
 
 /// What begins with an epoch.
@@ -60,7 +69,7 @@ pub enum Begins {
     Epoch,
     Iteration,
     Window,
-    /// Of the budget.
+    /// A period of the budget.
     Period,
 }
 
@@ -68,7 +77,8 @@ pub enum Begins {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Polling {
     Any,
-    /// Only those that cannot go away meanwhile, since the program does not know of the reader.
+    /// Only streams that devspan keeps alive. The program does not know that this thread is
+    /// reading, and could destroy any other meanwhile.
     Unattended,
 }
 
@@ -88,7 +98,7 @@ impl Collector {
             budget: None,
             borrowed: 0..0,
             reads: 0,
-            read: 0,
+            count_at_read: 0,
             is_closed: false,
         }
     }
@@ -102,7 +112,7 @@ impl Collector {
         self.drain_logs(Polling::Any);
     }
 
-    /// Like `collect`, for a thread that the program does not know of.
+    /// Like `collect`, for a collection that the program has not asked for.
     pub fn collect_unattended(&mut self) {
         self.advance(Begins::Epoch);
         self.drain_logs(Polling::Unattended);
@@ -133,14 +143,17 @@ impl Collector {
         (open.is_in_windows, open.is_exported) =
             (is_served(Audience::Program), is_served(Audience::Export));
         let is_in_windows = self.series.iter().any(|it| it.is_running_for(&Audience::Program));
-        self.saved.rest = if is_in_windows { self.saved.rest } else { 1 };
+        if !is_in_windows {
+            self.saved.skips = 1;
+        }
         self.iterations.end(recipient, is_in_windows);
     }
 
     /// Collects for a call that gives the program a summary.
     pub fn read(&mut self, recipient: Option<Recipient>) -> &mut Self {
         self.collect(recipient);
-        (self.reads, self.read) = (self.reads + 1, self.iterations.open.count());
+        self.reads += 1;
+        self.count_at_read = self.iterations.open.count();
         hints::about_streams(&self.recording.info, Some(self.reads));
         self
     }
@@ -152,14 +165,17 @@ impl Collector {
         let is_handed_back = self.iterations.hand_back_wait(number, now, &clock);
         self.iterations.next_epoch(now, false, &clock);
         self.drain_lanes(Begins::Epoch);
-        // What other threads ended meanwhile stays in the open iteration, whose start it precedes.
+        // Spans that other threads ended during the wait stay in the open iteration. That now
+        // starts after them, so all their time counts as earlier.
         let Iterations { open, epoch, .. } = &mut self.iterations;
-        for figures in open.rest.tally.figures.iter_mut().filter(|_| is_handed_back) {
-            let Some(host) = &figures.measures.host else { continue };
-            let (time, calls) = (host.0.total, host.count());
-            let earlier = &mut figures.measures.details.earlier;
-            let in_warmup = if epoch.warmup_ended == now { time } else { earlier.in_warmup };
-            *earlier = Earlier { time, calls, in_warmup };
+        if is_handed_back {
+            for figures in &mut open.rest.tally.figures {
+                let Some(host) = &figures.measures.host else { continue };
+                let (time, calls) = (host.0.total, host.count());
+                let earlier = &mut figures.measures.details.earlier;
+                let in_warmup = if epoch.warmup_ended == now { time } else { earlier.in_warmup };
+                *earlier = Earlier { time, calls, in_warmup };
+            }
         }
         self.drain_logs(Polling::Any);
         self.take(number)
@@ -231,9 +247,12 @@ impl Collector {
     pub(super) fn drain_logs(&mut self, polling: Polling) {
         let is_borrowed = self.is_borrowed();
         let Self { iterations, series, borrowed, .. } = self;
-        iterations.ended.iter_mut().for_each(|(ended, _)| ended.is_pending = false);
-        let windows = series.iter_mut().flat_map(|series| &mut series.ended);
-        windows.for_each(|window| window.figures.is_pending = false);
+        for (ended, _) in &mut iterations.ended {
+            ended.is_pending = false;
+        }
+        for window in series.iter_mut().flat_map(|series| &mut series.ended) {
+            window.figures.is_pending = false;
+        }
         for log in self.recording.logs.all() {
             let epoch = iterations.epoch.period.epoch;
             log.collect(epoch, polling == Polling::Any, &mut |batch, is_pending| {
@@ -255,12 +274,14 @@ impl Collector {
             self.reporter.lacks_activity = !self.recording.inbox.awaited().is_over();
             watch::drain_inbox(&self.recording.inbox, iterations, |number, figures| {
                 let launches = figures.activity.as_ref().map_or(0, |it| it.launches());
-                self.budget.iter_mut().for_each(|budget| budget.count_launches(launches));
-                let takes = |it: &&mut Series| !is_borrowed || it.audience.is_a_viewer();
-                series
-                    .iter_mut()
-                    .filter(takes)
-                    .for_each(|series| series.add_activity(number, figures));
+                if let Some(budget) = &mut self.budget {
+                    budget.count_launches(launches);
+                }
+                for series in
+                    series.iter_mut().filter(|it| !is_borrowed || it.audience.is_a_viewer())
+                {
+                    series.add_activity(number, figures);
+                }
                 !is_borrowed
             });
             // A remainder waits for the records of its iteration.
@@ -276,7 +297,8 @@ impl Collector {
         self.borrowed.end == u64::MAX
     }
 
-    /// To be called right after a collection, when the program or the guests have switched on or off.
+    /// To be called right after a collection, when the program or the guests have switched on or
+    /// off.
     pub fn note_who_records(&mut self) {
         let epoch = self.iterations.epoch.period.epoch;
         if self.recording.is_wanted() {
@@ -305,7 +327,7 @@ impl Collector {
 
     /// Every iteration passes through here once, when its figures are final.
     fn publish_one(&mut self, mut iteration: Iteration, recipient: Recipient) -> Option<Summary> {
-        watch::forget_strangers(&mut iteration.rest.tally);
+        watch::drop_gap_only_nodes(&mut iteration.rest.tally);
         iteration.rest.tally.rank_jobs();
         if self.recording.is_wanted() || !iteration.rest.tally.is_empty() {
             self.reporter.write(&iteration, Stage::Finished);
@@ -333,13 +355,14 @@ impl Collector {
         self.reporter.clone().summary(heading, &mut totals)
     }
 
-    /// To be called at the end. Gives the totals if the program has never read a summary, and otherwise
-    /// adds a line for the spans since it last did, and for those that will never end.
-    pub(super) fn last_words(&mut self) -> Option<Summary> {
+    /// To be called when the profiler closes. Gives the totals if the program has never read a
+    /// summary. Otherwise it queues a line for the spans since the last read, and for those that
+    /// are still open.
+    pub(super) fn sum_up(&mut self) -> Option<Summary> {
         hints::about_settings(&self.recording.info, &self.iterations);
         hints::about_streams(&self.recording.info, None);
         let open = &self.iterations.open;
-        if self.reads > 0 && (open.count() > self.read || !open.rest.open.is_empty()) {
+        if self.reads > 0 && (open.count() > self.count_at_read || !open.rest.open.is_empty()) {
             let heading = RawSummary { is_last: true, ..open.heading() };
             let last = self.reporter.summary(heading, &mut open.rest.clone());
             self.delivery.to_log.push((DEFAULT_PREFIX.into(), last));

@@ -28,26 +28,28 @@ pub struct Iterations {
     pub room: Vec<Figures>,
 }
 
-/// A window is one too.
+/// The figures of one iteration, or of one window.
 #[derive(Default)]
 pub struct Iteration {
     pub number: u64,
     pub is_window: bool,
-    /// Listeners and files get its calls from a series, and so does the export.
+    /// Listeners and files get its calls in windows, and so must not get it too.
     pub is_in_windows: bool,
+    /// The same for the metrics export.
     pub is_exported: bool,
     pub first_epoch: u64,
     /// Its start, and its end or the latest collection.
     pub ticks: [u64; 2],
     pub is_warmup: bool,
-    /// Whether a source has yet to pass its end.
+    /// Whether device times or records of kernels are still to come for it.
     pub is_pending: bool,
     /// Its driver calls that are not settled, once it has ended.
     pub awaited: Awaited,
     /// Whether the present run file has an unfinished line of it.
     pub is_in_the_file: bool,
-    /// What earlier run files have of it, if it was cut by a switch of files, and the rest.
+    /// The part that earlier run files have, if the program switched files in the middle of it.
     pub filed: Option<Box<Stretch>>,
+    /// All that is not `filed`, which as a rule is the whole.
     pub rest: Stretch,
 }
 
@@ -60,7 +62,7 @@ pub struct Stretch {
     pub stream_time: u64,
     /// The part of `wall` in which activity was off.
     pub unwatched: u64,
-    /// At its end.
+    /// The calls that were open at its end.
     pub open: Vec<OpenCall>,
 }
 
@@ -79,10 +81,7 @@ impl Iterations {
     /// Moves on to the next epoch at tick `now`, and to the next iteration if this one `ends`.
     pub fn next_epoch(&mut self, now: u64, ends: bool, clock: &Clock) {
         let Self { open, epoch, .. } = self;
-        let wall = clock.wall(epoch.iteration_began, now);
-        open.rest.unwatched +=
-            if service::is_on() { 0 } else { wall.saturating_sub(open.rest.wall) };
-        (open.ticks[1], open.rest.wall) = (now, wall);
+        open.extend_to(now, clock.wall(epoch.iteration_began, now), service::is_on());
         open.is_warmup = open.number < self.warmup;
         (epoch.period.epoch, epoch.began) = (epoch.period.epoch + 1, now);
         if ends {
@@ -91,7 +90,8 @@ impl Iterations {
         }
     }
 
-    /// To be called when the lanes have moved on to the next iteration's epoch. That one `is_in_windows`.
+    /// Ends the open iteration, once the lanes have moved on. `is_in_windows` is about the next
+    /// one.
     pub fn end(&mut self, recipient: Recipient, is_in_windows: bool) {
         let (number, ticks) = (self.open.number + 1, [self.open.ticks[1]; 2]);
         let is_warmup = number < self.warmup;
@@ -109,7 +109,7 @@ impl Iterations {
         self.open.rest.tally = std::mem::replace(&mut ended.rest.tally, tally);
         self.counted += u64::from(!ended.is_warmup);
         self.ended.push_back((ended, recipient));
-        // A quick loop ends many iterations between two rounds of the tracker.
+        // A quick loop could reach `MOST_ENDED` while the tracker rests between two rounds.
         if self.ended.len().is_multiple_of(MOST_ENDED / 16) {
             buffers::wake_reader();
         }
@@ -158,13 +158,16 @@ impl Iterations {
         let others = self.ended.iter().map(|(ended, _)| ended).chain([&self.open]);
         for iteration in others.filter(|iteration| !iteration.is_warmup) {
             for stretch in iteration.filed.as_deref().into_iter().chain([&iteration.rest]) {
-                let mut ranked = stretch.tally.has_jobs.then(|| stretch.clone());
-                ranked.iter_mut().for_each(|it| it.tally.rank_jobs());
-                totals.merge(ranked.as_ref().unwrap_or(stretch));
+                if stretch.tally.has_jobs {
+                    let mut ranked = stretch.clone();
+                    ranked.tally.rank_jobs();
+                    totals.merge(&ranked);
+                } else {
+                    totals.merge(stretch);
+                }
             }
         }
-        let figures = totals.tally.figures.iter_mut();
-        for details in figures.filter_map(|it| it.measures.details.if_any()) {
+        for details in totals.tally.details() {
             details.earlier.time = details.earlier.in_warmup;
         }
         totals.open.clone_from(&self.open.rest.open);
@@ -178,6 +181,15 @@ impl Iteration {
         IterationInfo { number, ticks, is_warmup, is_window, stage }
     }
 
+    /// Moves its end to tick `now`, which makes it `wall` nanoseconds long. The new part
+    /// `is_watched` if activity is on.
+    pub fn extend_to(&mut self, now: u64, wall: u64, is_watched: bool) {
+        if !is_watched {
+            self.rest.unwatched += wall.saturating_sub(self.rest.wall);
+        }
+        (self.ticks[1], self.rest.wall) = (now, wall);
+    }
+
     pub fn heading(&self) -> RawSummary {
         RawSummary { iteration: self.number, is_window: self.is_window, ..RawSummary::default() }
     }
@@ -186,7 +198,7 @@ impl Iteration {
         !self.rest.tally.is_empty() || !self.rest.open.is_empty()
     }
 
-    /// Like `count`, and it grows with each device time too.
+    /// A number that changes with each call, record, launch and device time in it.
     pub fn fingerprint(&self) -> u64 {
         let times =
             self.rest.tally.figures.iter().filter_map(|it| it.measures.details.device.as_ref());
@@ -210,7 +222,7 @@ impl Iteration {
         let mut rest = std::mem::take(&mut self.rest);
         rest.tally.rank_jobs();
         let Some(mut whole) = self.filed.take() else { return rest };
-        for details in rest.tally.figures.iter_mut().filter_map(|it| it.measures.details.if_any()) {
+        for details in rest.tally.details() {
             details.earlier.extend_back(whole.wall.into());
         }
         whole.merge(&rest);

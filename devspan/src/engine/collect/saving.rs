@@ -1,7 +1,9 @@
-//! Keeps the files up to date with what has not ended yet. They get the
-//! program's windows while it has those, and otherwise its iterations.
-
-use std::mem;
+//! Writes what has not ended yet to the files, so that they are of use if the program hangs or is
+//! killed. That happens at a flush, at the timer's saves, at a switch of files and when a profiler
+//! closes.
+//!
+//! While the program has set windows, the files get the open window. Otherwise they get the open
+//! iteration.
 
 use super::collector::{Begins, Collector, Polling};
 use super::plan::Audience;
@@ -10,9 +12,9 @@ use super::windows;
 use crate::engine::output::{RUN_FILE, Stage, TIMELINE};
 use crate::summary::Summary;
 
-/// The timer leaves a profiler alone once more for each this many parts in its line, which bounds the
-/// file's growth.
-const PARTS_PER_LOOK: usize = 2_000;
+/// After a line, the timer skips one save, and one more for each this many parts in that line. So a
+/// large profiler does not make the file grow faster.
+const PARTS_PER_SKIP: usize = 2_000;
 
 /// Collects, and tells the files of all that is complete and of what is open.
 pub fn write_all(collector: &mut Collector) {
@@ -27,15 +29,14 @@ pub fn write_all(collector: &mut Collector) {
     write_open(collector, true);
 }
 
-/// Tells the files of the spans that they lack, unless they have just had a line. A clock of the
-/// program's may work only on the program's threads.
+/// The timer's call: gives the files the spans that they lack, unless they have just had a line.
 pub fn save(collector: &mut Collector) {
-    if collector.is_closed || collector.recording.info.own_clock.is_some() {
+    if collector.is_closed || !collector.recording.info.has_system_clock() {
         return;
     }
-    let is_resting = collector.saved.rest > 0;
-    collector.saved.rest = collector.saved.rest.saturating_sub(1);
-    if is_resting && !TIMELINE.is_open() {
+    let is_skipped = collector.saved.skips > 0;
+    collector.saved.skips = collector.saved.skips.saturating_sub(1);
+    if is_skipped && !TIMELINE.is_open() {
         return;
     }
     collector.collect_unattended();
@@ -43,7 +44,7 @@ pub fn save(collector: &mut Collector) {
     if collector.saved.open_calls != collector.open_calls.fingerprint() {
         windows::draw_open_calls(collector);
     }
-    if is_resting {
+    if is_skipped {
         return;
     }
     let iterations = collector.iterations.ended.iter_mut().map(|(ended, _)| ended);
@@ -62,18 +63,21 @@ fn write_open(collector: &mut Collector, is_forced: bool) {
     let window = own.map(|series| &mut series.open.figures);
     let open = window.unwrap_or(&mut collector.iterations.open);
     let calls = if open.rest.open.is_empty() { 0 } else { collector.open_calls.fingerprint() };
-    let state = (open.number, open.fingerprint().wrapping_add(calls));
-    let is_news = mem::replace(&mut collector.saved.content, state) != state && state.1 != 0;
+    let (saved, fingerprint) = (&mut collector.saved, open.fingerprint().wrapping_add(calls));
+    let is_news =
+        fingerprint != 0 && (saved.number != open.number || saved.fingerprint != fingerprint);
+    (saved.number, saved.fingerprint) = (open.number, fingerprint);
     if is_news || is_forced {
         collector.reporter.write(open, Stage::Open);
         open.is_in_the_file = RUN_FILE.is_open();
-        collector.saved.rest =
-            if is_forced { 0 } else { 1 + open.rest.tally.figures.len() / PARTS_PER_LOOK };
+        collector.saved.skips =
+            if is_forced { 0 } else { 1 + open.rest.tally.figures.len() / PARTS_PER_SKIP };
     }
 }
 
-/// Gives the run file what there is of the open iteration, so that the next file has only the
-/// rest. It gets those that wait for a device too, if it has a part of them or there is no next file.
+/// To be called before the run file is switched. The old file gets the open iteration so far, and
+/// the next file only the rest. An iteration that waits for a device is cut in the same way if the
+/// old file has a line of it, or if no file follows.
 pub fn cut_run_file(collector: &mut Collector, has_next: bool) {
     collector.collect(None);
     windows::cut(
@@ -115,5 +119,5 @@ pub fn close(collector: &mut Collector) -> Option<Summary> {
     windows::draw_open_calls(collector);
     collector.reporter.write(&collector.iterations.open, Stage::Last);
     (collector.is_closed, collector.series) = (true, Vec::new());
-    collector.last_words()
+    collector.sum_up()
 }

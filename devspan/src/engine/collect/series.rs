@@ -1,8 +1,11 @@
-//! A *series* is one audience's windows of one profiler. A *window* is like an iteration, but a timer
-//! cuts it. It gets a copy of what the collector takes from the sources.
+//! A *window* is like an iteration, but the timer ends it. A *series* has the windows that one
+//! audience gets of one profiler. Each collection's figures go to the open iteration, and a copy
+//! goes to the open window of every series.
 //!
-//! An audience gets each call once, from its series or from the iterations. So its series begins with
-//! what the open iteration has, and ends only with an iteration, whose *remainder* is its last window.
+//! An audience must get each call exactly once, also when it changes between iterations and
+//! windows. So a new series starts with all that the open iteration has so far. A series that is
+//! stopped goes on until that iteration ends, and its last window, the *remainder*, has the calls
+//! in between. A viewer never gets iterations, so its series starts empty and stops at once.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -12,9 +15,10 @@ use super::plan::Audience;
 use crate::engine::gpu::Batch;
 use crate::engine::model::{Clock, Epoch, Place, Tally};
 use crate::summary::{Earlier, OpenCall};
+use crate::sys::QuickMap;
 
-/// A window waits no longer for its device times, or a hung device would hide itself. Those that come
-/// later go to the window that is open then.
+/// A window waits no longer for its device times, or a hung device would hide itself. Those that
+/// come later go to the window that is open then.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Series {
@@ -27,11 +31,14 @@ pub struct Series {
     has_been_cut: bool,
 }
 
+/// What ends the open window of a series.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
+    /// The timer.
     Timed,
+    /// The timer, until the end of an iteration closes the series.
     TimedUntilIteration,
-    /// Its open window is the remainder.
+    /// Only the end of the iteration: the open window is the remainder.
     UntilIteration,
     /// It takes nothing new, and goes once its windows have been delivered.
     Closed,
@@ -42,10 +49,16 @@ pub struct Window {
     pub figures: Iteration,
     /// An earlier run file has its calls.
     pub is_filed: bool,
-    /// Once it has ended: when, and the first epoch after it.
-    cut: Option<(Instant, u64)>,
-    /// For each stream's log, the time inside this window's spans.
-    covered: Vec<(usize, u64)>,
+    /// Absent while it is open.
+    cut: Option<Cut>,
+    /// By the address of each stream's log, the time inside this window's spans.
+    covered: QuickMap<usize, u64>,
+}
+
+#[derive(Clone, Copy)]
+struct Cut {
+    when: Instant,
+    next_epoch: u64,
 }
 
 /// What one collection took from the lanes.
@@ -57,7 +70,7 @@ pub struct Fresh<'a> {
 }
 
 impl Series {
-    /// To be called right after a collection, which began `epoch`. A viewer's begins empty.
+    /// To be called right after the collection that began `epoch`.
     pub fn new(audience: Audience, pace: Pace, open: &Iteration, epoch: &Epoch) -> Self {
         let first = |number, first_epoch, began, rest| {
             let (ticks, is_window) = ([began, epoch.began], true);
@@ -93,7 +106,8 @@ impl Series {
         self.pace = if self.audience.is_a_viewer() { Pace::Closed } else { Pace::UntilIteration };
     }
 
-    /// To be called when `iteration` ends. Says whether its audience gets that one's calls from here.
+    /// To be called when `iteration` ends. Says whether the audience has that iteration's calls
+    /// from this series, and so must not get the iteration too.
     pub fn end_iteration(&mut self, iteration: &Iteration, epoch: u64) -> bool {
         if self.pace == Pace::Timed {
             return true;
@@ -103,7 +117,8 @@ impl Series {
             if let Some(Window { figures: remainder, .. }) = self.ended.back_mut() {
                 (remainder.number, remainder.is_window) = (iteration.number, false);
                 remainder.is_warmup = iteration.is_warmup;
-                // The export has a series of the iterations' wall times, where files add them up.
+                // The export takes this for the iteration's whole wall time. A file's reader adds
+                // the windows' up instead.
                 if self.audience == Audience::Export {
                     remainder.rest.wall = iteration.rest.wall;
                 }
@@ -113,13 +128,16 @@ impl Series {
         self.has_been_cut
     }
 
-    /// Work counts in the window in which its records come. A remainder has only its own `iteration`'s.
+    /// Kernels count in the window that is open when their records come. A closed series takes them
+    /// into its last window, unless that is the remainder of another `iteration`.
     pub fn add_activity(&mut self, iteration: u64, figures: &Tally) {
         let is_meant = |it: &&mut Window| it.figures.is_window || it.figures.number == iteration;
         let is_closed = self.pace == Pace::Closed;
         let latest =
             if is_closed { self.ended.back_mut().filter(is_meant) } else { Some(&mut self.open) };
-        latest.into_iter().for_each(|window| window.figures.rest.tally.merge(figures));
+        if let Some(window) = latest {
+            window.figures.rest.tally.merge(figures);
+        }
     }
 
     pub fn add(&mut self, fresh: &Fresh<'_>, clock: &Clock) {
@@ -135,17 +153,16 @@ impl Series {
 
     /// Moves the open window's end to tick `now`, at which `calls` are open.
     pub fn extend(&mut self, now: u64, calls: &[OpenCall], is_watched: bool, clock: &Clock) {
-        let Iteration { ticks, rest, .. } = &mut self.open.figures;
-        let wall = clock.wall(ticks[0], now);
-        rest.unwatched += if is_watched { 0 } else { wall.saturating_sub(rest.wall) };
-        (ticks[1], rest.wall, rest.open) = (now, wall, calls.to_vec());
+        let window = &mut self.open.figures;
+        window.extend_to(now, clock.wall(window.ticks[0], now), is_watched);
+        window.rest.open = calls.to_vec();
     }
 
     /// Takes device times from the `log` with this address.
     pub fn add_batch(&mut self, log: usize, batch: &Batch, is_pending: bool) {
         let epoch = batch.period.epoch;
         let holds = |it: &&mut Window| {
-            it.cut.is_some_and(|(_, until)| (it.figures.first_epoch..until).contains(&epoch))
+            it.cut.is_some_and(|cut| (it.figures.first_epoch..cut.next_epoch).contains(&epoch))
         };
         let open =
             (epoch >= self.first_epoch && self.pace != Pace::Closed).then_some(&mut self.open);
@@ -157,15 +174,16 @@ impl Series {
         figures.is_pending |= is_pending && !is_late;
         tally.merge(&batch.tally);
         // The times are those of other calls than the window's own, and must not pass for exact.
-        for late in batch.tally.figures.iter().filter(|_| is_late) {
-            tally.at(late.place).details.device.iter_mut().for_each(|it| it.0.is_estimate = true);
+        if is_late {
+            for late in &batch.tally.figures {
+                if let Some(times) = &mut tally.at(late.place).details.device {
+                    times.0.is_estimate = true;
+                }
+            }
         }
-        let at = covered.iter().position(|&(known, _)| known == log).unwrap_or_else(|| {
-            covered.push((log, 0));
-            covered.len() - 1
-        });
-        covered[at].1 += batch.newly_covered;
-        figures.rest.stream_time = figures.rest.stream_time.max(covered[at].1);
+        let covered = covered.entry(log).or_default();
+        *covered += batch.newly_covered;
+        figures.rest.stream_time = figures.rest.stream_time.max(*covered);
     }
 
     /// Ends the open window where it was last extended to. The next begins with `epoch`.
@@ -174,7 +192,8 @@ impl Series {
         let (number, ticks, first_epoch) = (number + u64::from(is_window), [now; 2], epoch);
         let figures = Iteration { number, ticks, first_epoch, is_window, ..Iteration::default() };
         let mut ended = std::mem::replace(&mut self.open, Window { figures, ..Window::default() });
-        (ended.cut, ended.figures.is_window) = (Some((Instant::now(), epoch)), true);
+        ended.cut = Some(Cut { when: Instant::now(), next_epoch: epoch });
+        ended.figures.is_window = true;
         self.ended.push_back(ended);
         self.has_been_cut = true;
     }
@@ -182,7 +201,11 @@ impl Series {
     /// Removes the oldest window, if it is complete or must go.
     pub fn take_next(&mut self, even_if_pending: bool) -> Option<Window> {
         let Window { figures, cut, .. } = self.ended.front()?;
-        let is_late = figures.is_window && cut.is_some_and(|(when, _)| when.elapsed() >= PATIENCE);
-        (even_if_pending || is_late || !figures.is_pending).then(|| self.ended.pop_front())?
+        let is_late = figures.is_window && cut.is_some_and(|cut| cut.when.elapsed() >= PATIENCE);
+        if even_if_pending || is_late || !figures.is_pending {
+            self.ended.pop_front()
+        } else {
+            None
+        }
     }
 }

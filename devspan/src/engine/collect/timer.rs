@@ -1,6 +1,7 @@
-//! The *timer* is the thread that reads profilers while the program does not. It cuts windows, keeps
-//! the budget, and *saves*: it gives the files what no reading call has, so that a program that is
-//! killed loses at most its last second. It sleeps while there is none of that to do.
+//! The *timer* is devspan's thread for the collections that no call of the program asks for. It
+//! cuts windows, ends the budget's periods, and *saves*: it writes the open iteration to the files,
+//! so that a program that is killed loses at most its last second. It sleeps while there is none of
+//! that to do.
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
@@ -8,15 +9,19 @@ use std::time::{Duration, Instant};
 use super::collector::{Collector, Polling};
 use super::plan::{Audience, Plan};
 use super::{delivery, saving, windows};
-use crate::engine::output::{RUN_FILE, TIMELINE, os, timeline};
-use crate::sys::{PerProcess, inherit, inside, lock, process, settings, stderr};
+use crate::engine::output::{RUN_FILE, TIMELINE, timeline};
+use crate::sys::{
+    PerProcess, background, inherit, inside, lock, process, push_weak, settings, stderr,
+};
 
-/// A span is saved at the second look after it at the latest.
+/// Every other save may be skipped, so as a rule a span is in the file within twice this time.
 const SAVE_EVERY: Duration = Duration::from_millis(400);
-/// While a window waits for device times.
+/// How often the timer asks the devices while a window waits for their times.
 const POLL_EVERY: Duration = Duration::from_millis(20);
-/// The budget's periods begin this short after each change of strides, and double up to the longest.
-const BUDGET_PERIODS: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(160)];
+/// The budget's periods begin this short after each change of strides, and double up to the
+/// longest.
+const SHORTEST_PERIOD: Duration = Duration::from_millis(10);
+const LONGEST_PERIOD: Duration = Duration::from_millis(160);
 
 static TIMER: PerProcess<Timer> = PerProcess::new(|parents| {
     let of_parent = |it: &mut State| Plan { viewers: Vec::new(), guests: 0, ..it.plan.clone() };
@@ -36,7 +41,7 @@ struct State {
     plan: Plan,
     collectors: Vec<Weak<Mutex<Collector>>>,
     is_running: bool,
-    /// Since the thread last looked.
+    /// Whether the plan has changed since the thread last read it.
     has_changed: bool,
 }
 
@@ -48,25 +53,31 @@ enum Job {
     KeepBudget,
 }
 
-/// Each job with its interval, and when it is next due.
 #[derive(Default)]
-struct Schedule(Vec<(Job, Duration, Instant)>);
+struct Schedule(Vec<Scheduled>);
+
+struct Scheduled {
+    job: Job,
+    every: Duration,
+    due: Instant,
+}
 
 pub fn add(collector: &Arc<Mutex<Collector>>) {
     let mut state = lock(&TIMER.state);
     windows::follow(&mut lock(collector), &state.plan);
-    if state.collectors.len() == state.collectors.capacity() {
-        state.collectors.retain(|collector| collector.strong_count() > 0);
-        let live = state.collectors.len();
-        state.collectors.reserve(live);
-    }
-    state.collectors.push(Arc::downgrade(collector));
+    push_weak(&mut state.collectors, collector);
     if !state.is_running {
         wake(&mut state);
     }
 }
 
-/// Changes the plan, and has every collector follow it. Also to be called when a file has been opened.
+/// To be called when a file has been opened or closed, since the timer saves only while one is
+/// open.
+pub fn note_files() {
+    change(|_| ());
+}
+
+/// Changes the plan, and has every collector follow it.
 pub fn change(change: impl FnOnce(&mut Plan)) {
     let mut state = lock(&TIMER.state);
     change(&mut state.plan);
@@ -81,7 +92,7 @@ pub fn draw_all() {
     let collectors = lock(&TIMER.state).collectors.clone();
     for collector in collectors.iter().filter_map(Weak::upgrade) {
         let mut collector = lock(&collector);
-        if collector.recording.info.own_clock.is_none() {
+        if collector.recording.info.has_system_clock() {
             process::unless_exiting(|| collector.collect_unattended());
             windows::draw_open_calls(&mut collector);
         }
@@ -94,7 +105,7 @@ fn wake(state: &mut State) {
     TIMER.has_changed.notify_one();
     if !state.is_running && !jobs(&state.plan).is_empty() {
         state.is_running = true;
-        if let Err(error) = os::spawn_outside("devspan-timer", serve) {
+        if let Err(error) = background::spawn_outside("devspan-timer", serve) {
             stderr::warn_once(format!("only reading calls read the profilers: {error}."));
         }
     }
@@ -103,11 +114,11 @@ fn wake(state: &mut State) {
 fn jobs(plan: &Plan) -> Vec<(Job, Duration)> {
     let cuts = plan.audiences().into_iter().map(|(audience, every)| (Job::Cut(audience), every));
     let save = (RUN_FILE.is_open() || TIMELINE.is_open()).then_some((Job::Save, SAVE_EVERY));
-    cuts.chain(save).chain(plan.budget.map(|_| (Job::KeepBudget, BUDGET_PERIODS[0]))).collect()
+    cuts.chain(save).chain(plan.budget.map(|_| (Job::KeepBudget, SHORTEST_PERIOD))).collect()
 }
 
 fn serve() {
-    os::stay_in_background();
+    background::yield_to_the_program();
     let mut schedule = Schedule::default();
     while !process::is_exiting() {
         let mut complete = Vec::new();
@@ -140,7 +151,7 @@ fn serve() {
 
 /// Returns when a job is due or the plan has changed.
 fn wait(schedule: &mut Schedule) -> (Vec<Weak<Mutex<Collector>>>, Polling, Vec<Job>) {
-    let next = schedule.0.iter().map(|&(_, _, due)| due).min();
+    let next = schedule.0.iter().map(|it| it.due).min();
     let most = next.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
     let waited =
         TIMER.has_changed.wait_timeout_while(lock(&TIMER.state), most, |it| !it.has_changed);
@@ -154,34 +165,37 @@ fn wait(schedule: &mut Schedule) -> (Vec<Weak<Mutex<Collector>>>, Polling, Vec<J
 }
 
 impl Schedule {
-    /// A job that it has already keeps its time.
+    /// Replaces the jobs. One that stays the same keeps the time at which it is due.
     fn set(&mut self, jobs: Vec<(Job, Duration)>) {
         let timed = |(job, every): (Job, Duration)| {
-            let known = self.0.iter().find(|it| it.0 == job && it.1 == every);
-            (job, every, known.map_or_else(|| Instant::now() + every, |it| it.2))
+            let known = self.0.iter().find(|it| it.job == job && it.every == every);
+            Scheduled { job, every, due: known.map_or_else(|| Instant::now() + every, |it| it.due) }
         };
         self.0 = jobs.into_iter().map(timed).collect();
     }
 
     fn take_due(&mut self) -> Vec<Job> {
-        let now = Instant::now();
-        let take = |(job, every, due): &mut (Job, Duration, Instant)| {
+        let (now, mut taken) = (Instant::now(), Vec::new());
+        for Scheduled { job, every, due } in self.0.iter_mut().filter(|it| it.due <= now) {
             // After a stop or a suspend, one long window is cut, and no burst of empty ones.
-            *due =
-                Some(*due + *every).filter(|&next| next > now + *every / 2).unwrap_or(now + *every);
-            job.clone()
-        };
-        self.0.iter_mut().filter(|it| it.2 <= now).map(take).collect()
+            let next = *due + *every;
+            *due = if next > now + *every / 2 { next } else { now + *every };
+            taken.push(job.clone());
+        }
+        taken
     }
 
     fn after_a_round(&mut self, done: &[Job], is_waiting: bool, has_new_strides: bool) {
         let now = Instant::now();
-        self.0.retain(|(job, ..)| *job != Job::Poll);
-        self.0.extend(is_waiting.then(|| (Job::Poll, POLL_EVERY, now + POLL_EVERY)));
-        let budget = self.0.iter_mut().find(|(job, ..)| *job == Job::KeepBudget);
-        if let Some((_, every, due)) = budget.filter(|_| done.contains(&Job::KeepBudget)) {
-            let [shortest, longest] = BUDGET_PERIODS;
-            *every = if has_new_strides { shortest } else { longest.min(2 * *every) };
+        self.0.retain(|it| it.job != Job::Poll);
+        if is_waiting {
+            self.0.push(Scheduled { job: Job::Poll, every: POLL_EVERY, due: now + POLL_EVERY });
+        }
+        if done.contains(&Job::KeepBudget)
+            && let Some(Scheduled { every, due, .. }) =
+                self.0.iter_mut().find(|it| it.job == Job::KeepBudget)
+        {
+            *every = if has_new_strides { SHORTEST_PERIOD } else { LONGEST_PERIOD.min(2 * *every) };
             *due = now + *every;
         }
     }

@@ -1,4 +1,5 @@
-//! Windows: which series a collector has, when they are cut, and who gets them.
+//! Manages a collector's series of windows: starts and stops them as the plan says, cuts their
+//! windows, and gives each finished window to its audience. `series` has the windows themselves.
 
 use super::collector::{Begins, Collector, Polling};
 use super::delivery::Takers;
@@ -7,23 +8,24 @@ use super::series::{Pace, Series, Window};
 use super::watch;
 use crate::engine::output::{Content, RUN_FILE, Stage, TIMELINE, timeline};
 
-/// Starts, paces and ends series to match `plan`.
+/// Starts and stops series, and sets the budget, to match `plan`.
 pub fn follow(collector: &mut Collector, plan: &Plan) {
-    // A clock of the program's may work only on the program's threads.
-    let is_usual = collector.recording.info.own_clock.is_none();
+    let timer_may_read = collector.recording.info.has_system_clock();
     let is_first_iteration = collector.iterations.open.number == 0;
     let pace_of = |audience: Audience| match audience {
-        Audience::Viewer(_) => is_usual.then_some((audience, Pace::Timed)),
+        Audience::Viewer(_) => timer_may_read.then_some((audience, Pace::Timed)),
         _ if plan.window.is_some() => Some((audience, Pace::Timed)),
-        _ => (is_usual && is_first_iteration).then_some((audience, Pace::TimedUntilIteration)),
+        _ => {
+            (timer_may_read && is_first_iteration).then_some((audience, Pace::TimedUntilIteration))
+        }
     };
     let wanted: Vec<_> = plan.audiences().into_iter().filter_map(|(it, _)| pace_of(it)).collect();
-    let is_watched = is_usual && plan.guests > 0;
-    collector.set_budget(plan.budget.filter(|_| is_usual));
+    let is_watched = timer_may_read && plan.guests > 0;
+    collector.set_budget(plan.budget.filter(|_| timer_may_read));
 
     let is_kept = |it: &Series| wanted.contains(&(it.audience.clone(), it.pace));
     let timed = collector.series.iter().filter(|it| it.is_timed());
-    let is_as_wanted = timed.clone().count() == wanted.len() && { timed }.all(is_kept);
+    let is_as_wanted = timed.clone().count() == wanted.len() && timed.clone().all(is_kept);
     if collector.is_closed || (is_as_wanted && is_watched == collector.recording.is_watched()) {
         return;
     }
@@ -56,7 +58,9 @@ pub fn cut(collector: &mut Collector, is_due: impl Fn(&Series) -> bool, polling:
         // Work counts in the window that is open when its records are taken.
         collector.drain_logs(polling);
         let epoch = collector.iterations.epoch.period.epoch;
-        collector.series.iter_mut().filter(|it| is_due(it)).for_each(|series| series.cut(epoch));
+        for series in collector.series.iter_mut().filter(|it| is_due(it)) {
+            series.cut(epoch);
+        }
         draw_open_calls(collector);
     }
     if any_wait(collector) {
@@ -67,11 +71,12 @@ pub fn cut(collector: &mut Collector, is_due: impl Fn(&Series) -> bool, polling:
 
 /// Tells the timeline of the calls that are open, or that there are no more.
 pub(super) fn draw_open_calls(collector: &mut Collector) {
+    if !TIMELINE.is_open() {
+        return;
+    }
     let calls = &collector.open_calls;
-    if TIMELINE.is_open()
-        && (std::mem::replace(&mut collector.saved.open_calls, calls.fingerprint()) != 0
-            || !calls.all.is_empty())
-    {
+    let had_any = std::mem::replace(&mut collector.saved.open_calls, calls.fingerprint()) != 0;
+    if had_any || !calls.all.is_empty() {
         let open = Content::Open(
             calls.oldest(timeline::MOST_OPEN_SHOWN),
             collector.iterations.epoch.began,
@@ -80,12 +85,15 @@ pub(super) fn draw_open_calls(collector: &mut Collector) {
     }
 }
 
+/// Whether any window has ended and is not delivered yet.
 pub fn any_wait(collector: &Collector) -> bool {
     collector.series.iter().any(|series| !series.ended.is_empty())
 }
 
 pub fn publish(collector: &mut Collector, even_if_pending: bool) {
-    (0..collector.series.len()).for_each(|at| publish_one_series(collector, at, even_if_pending));
+    for at in 0..collector.series.len() {
+        publish_one_series(collector, at, even_if_pending);
+    }
     collector.series.retain(|series| series.pace != Pace::Closed || !series.ended.is_empty());
 }
 
@@ -98,7 +106,7 @@ pub(super) fn publish_one_series(collector: &mut Collector, at: usize, even_if_p
 fn publish_window(collector: &mut Collector, audience: Audience, window: Window) {
     let Window { mut figures, is_filed, .. } = window;
     let tally = &mut figures.rest.tally;
-    watch::forget_strangers(tally);
+    watch::drop_gap_only_nodes(tally);
     watch::spread_doubt(tally);
     tally.rank_jobs();
     let listening = Takers::listening();
@@ -108,7 +116,7 @@ fn publish_window(collector: &mut Collector, audience: Audience, window: Window)
         Audience::Export => Takers { listeners: false, ..listening },
         Audience::Program => {
             if !is_filed {
-                collector.saved.rest = 1;
+                collector.saved.skips = 1;
                 collector.reporter.write(&figures, Stage::Finished);
             }
             let is_taken = listening != Takers::NONE || RUN_FILE.is_open() || TIMELINE.has_a_file();

@@ -1,4 +1,5 @@
-//! The way in for driver calls, and the switch that has CUPTI report them.
+//! Passes each driver call that CUPTI reports to the calling thread's lane. It also switches those
+//! reports on and off: they are on while the program or any attached command wants them.
 
 use std::sync::Mutex;
 
@@ -7,7 +8,7 @@ use crate::backend::cupti::{Function, Observer};
 use crate::engine::activity::{graphs, service};
 use crate::engine::profiler::{self, ProfilerRef};
 use crate::engine::record::Lane;
-use crate::error::{Error, ErrorKind};
+use crate::error::Error;
 use crate::sys::{PerProcess, inherit, inside, lock, process, settings, stderr};
 
 static WISHES: PerProcess<Mutex<Wishes>> = PerProcess::new(|parents| {
@@ -21,6 +22,7 @@ struct Wishes {
     guests: usize,
 }
 
+/// Hands CUPTI's callbacks to the lanes.
 struct Lanes;
 
 impl Observer for Lanes {
@@ -36,8 +38,11 @@ impl Observer for Lanes {
     #[inline]
     fn exit(function: &'static Function, correlation: u32, has_succeeded: bool) {
         service::stop_at_exit();
-        let leave = |lane: &mut Lane| lane.leave_driver(function, correlation, has_succeeded);
-        access::with_locks(|thread| thread.lane.as_deref_mut().map(leave));
+        access::with_locks(|thread| {
+            if let Some(lane) = thread.lane.as_deref_mut() {
+                lane.leave_driver(function, correlation, has_succeeded);
+            }
+        });
     }
 
     fn node_created(graph_node: u64) {
@@ -50,7 +55,11 @@ impl Observer for Lanes {
 
     fn node_cloned(original: u64, graph_node: u64) {
         if !process::has_inherited_drivers() {
-            inside::run(|| graphs::find(original).map(|spans| graphs::add(graph_node, spans)));
+            inside::run(|| {
+                if let Some(spans) = graphs::find(original) {
+                    graphs::add(graph_node, spans);
+                }
+            });
         }
     }
 }
@@ -63,11 +72,7 @@ fn enter_slowly(function: &'static Function, correlation: u32) {
 pub fn set_kernels(is_on: bool) -> Result<(), Error> {
     let profilers = profiler::all();
     let switched = inside::run(|| change(&profilers, |wishes| wishes.of_program = Some(is_on)));
-    let is_refused = is_on && process::is_silent();
-    let message = "this process was forked while devspan was setting up, and records nothing";
-    switched.unwrap_or_else(|| {
-        if is_refused { Err(Error::new(ErrorKind::Unsupported, message)) } else { Ok(()) }
-    })
+    switched.unwrap_or_else(|| if is_on { profiler::expect_recording() } else { Ok(()) })
 }
 
 /// Switches on if `DEVSPAN_KERNELS` says so, and the program has not said otherwise.
@@ -83,13 +88,18 @@ pub fn count_guest(profilers: &[ProfilerRef], has_come: bool) -> Result<(), Erro
     change(profilers, |it| it.guests = if has_come { it.guests + 1 } else { it.guests - 1 })
 }
 
-/// A wish that cannot be met is forgotten.
+/// Changes the wishes, and switches activity to match. If it cannot be switched on, the new wish is
+/// undone.
 fn change(profilers: &[ProfilerRef], change: impl FnOnce(&mut Wishes)) -> Result<(), Error> {
     let mut wishes = lock(&WISHES);
     let guests = wishes.guests;
     change(&mut wishes);
-    // The calls so far must be collected as they were: watched or not.
-    let collect = || profilers.iter().for_each(|profiler| profiler.collect_inside());
+    // A collection before the switch counts the calls so far under the setting that they ran with.
+    let collect = || {
+        for profiler in profilers {
+            profiler.collect_inside();
+        }
+    };
     if wishes.of_program != Some(true) && wishes.guests == 0 {
         service::switch_off(collect);
         return Ok(());

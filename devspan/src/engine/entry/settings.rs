@@ -14,7 +14,7 @@ use crate::sys::{MOST_SLOWEST, WINDOWS, inside, lock, process, stderr};
 
 pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
     let to = destination(path)?;
-    inside::run(|| files::choose(false, (to.clone(), None)));
+    inside::run(|| files::choose_run_file(to.clone()));
     switch(&RUN_FILE, to, Box::<RunFile>::default(), |it| saving::cut_run_file(it, path.is_some()));
     Ok(())
 }
@@ -25,7 +25,7 @@ pub fn set_timeline(path: Option<&str>, slowest: Option<usize>) -> Result<(), Er
         return Err(Error::new(ErrorKind::InvalidInput, message));
     }
     let to = destination(path)?;
-    inside::run(|| files::choose(true, (to.clone(), slowest)));
+    inside::run(|| files::choose_timeline(to.clone(), slowest));
     switch(&TIMELINE, to, timeline::writer(slowest), saving::write_all);
     Ok(())
 }
@@ -59,16 +59,14 @@ fn change_plan(change: impl FnOnce(&mut Plan)) {
 }
 
 fn destination(path: Option<&str>) -> Result<Option<Destination>, Error> {
-    if path.is_some() && process::is_silent() {
-        let message = "this process was forked while devspan was setting up, and records nothing";
-        return Err(Error::new(ErrorKind::Unsupported, message));
-    }
-    let bad = |path| format!("cannot write to {path:?}: it takes {}", Destination::ACCEPTED);
-    let to = path.map(|path| Destination::parse(path).ok_or_else(|| bad(path))).transpose();
-    to.map_err(|message| Error::new(ErrorKind::InvalidInput, message))
+    let Some(path) = path else { return Ok(None) };
+    profiler::expect_recording()?;
+    let message = || format!("cannot write to {path:?}: it takes {}", Destination::ACCEPTED);
+    Destination::parse(path).map(Some).ok_or_else(|| Error::new(ErrorKind::InvalidInput, message()))
 }
 
-/// Has each collector `complete` the outlet's file, without waiting for a device, and opens the next.
+/// Has each collector `complete` the outlet's file, without waiting for a device, and opens the
+/// next.
 fn switch<T: Payload>(
     outlet: &Outlet<T>,
     to: Option<Destination>,
@@ -84,8 +82,12 @@ fn switch<T: Payload>(
         // All stay locked until the switch, so that no iteration falls between the two files.
         let open = profilers.iter().filter(|profiler| !profiler.is_closed.load(Relaxed));
         let mut collectors: Vec<_> = open.map(|profiler| lock(&profiler.collector)).collect();
-        collectors.iter_mut().filter(|_| outlet.has_a_file()).for_each(|it| complete(it));
+        if outlet.has_a_file() {
+            for collector in &mut collectors {
+                complete(collector);
+            }
+        }
         outlet.switch(to.map(Target::File), writer, || drop(collectors));
-        timer::change(|_| ());
+        timer::note_files();
     });
 }

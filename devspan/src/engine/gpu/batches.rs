@@ -1,4 +1,5 @@
-//! A *batch* has the device times of one epoch on one stream, until the collector takes them.
+//! Holds the device times of one stream until the collector takes them. There is a *batch* for each
+//! epoch, so that a span's device time joins the iteration and the window that counted its call.
 
 use super::entry::End;
 use super::walk::Outcome;
@@ -12,19 +13,26 @@ pub struct Batches {
     pub all: Vec<Batch>,
     /// The nanoseconds spent on the device's answers, and not yet counted as overhead.
     pub spent: u64,
-    /// The latest two iterations, whose ends may be mixed, and the stream's time inside their spans.
-    covered: [(u64, u64); 2],
+    /// For the latest two iterations, whose spans may end in mixed order.
+    covered: [Covered; 2],
+}
+
+/// The stream's time inside the spans of one iteration.
+#[derive(Default)]
+struct Covered {
+    iteration: u64,
+    nanos: u64,
 }
 
 #[derive(Default)]
 pub struct Batch {
     pub period: Period,
     pub tally: Tally,
-    /// All its entries have lower IDs. Only those that were unresolved at a collection are noted.
+    /// More times are to come until the log is resolved up to this ID. Each collection updates it.
     pub until: u64,
     /// The stream's time inside the iteration's spans so far.
     pub covered: u64,
-    /// The part of it that goes with `tally`.
+    /// The part of `covered` that the collector has not taken yet.
     pub newly_covered: u64,
 }
 
@@ -46,10 +54,11 @@ impl Batches {
 
     #[inline(always)]
     pub fn add(&mut self, end: &End, outcome: &Outcome, queue: &Queue, clock: &Clock) {
-        let sum = &mut self.covered[end.period.iteration as usize % 2];
+        let iteration = end.period.iteration;
+        let sum = &mut self.covered[iteration as usize % 2];
         let covered =
-            outcome.covered.saturating_add(if sum.0 == end.period.iteration { sum.1 } else { 0 });
-        *sum = (end.period.iteration, covered);
+            outcome.covered.saturating_add(if sum.iteration == iteration { sum.nanos } else { 0 });
+        *sum = Covered { iteration, nanos: covered };
         let batch = self.of(end.period);
         batch.covered = batch.covered.max(covered);
         batch.newly_covered = batch.newly_covered.saturating_add(outcome.covered);

@@ -1,7 +1,8 @@
-//! A *log* has the entries of one profiler on one stream. Any thread appends to it.
+//! A *log* has the entries of one profiler on one stream. Any thread appends to its *tail*, and its
+//! resolver takes them from there.
 //!
-//! A record can block on a full launch queue, so it is made before the log is locked, and a reader
-//! never waits behind one.
+//! Recording an event can block on a full launch queue. So the event is recorded before the log is
+//! locked, and a reader never waits for the device through that lock.
 
 use std::mem;
 use std::sync::atomic::AtomicU64;
@@ -10,7 +11,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::batches::TakeBatch;
 use super::entry::{Entry, Kind};
-use super::resolver::{Resolver, Source};
+use super::resolver::{LogInfo, Resolver};
 use crate::backend::{Handle, Queue, QueueId, events_are_short};
 use crate::engine::model::Exchange;
 use crate::engine::output::ProfilerInfo;
@@ -26,7 +27,7 @@ const ENTRIES_PER_RESOLVE: usize = 128;
 pub struct Logs(Mutex<QuickMap<QueueId, Arc<Log>>>);
 
 pub struct Log {
-    pub source: Source,
+    pub about: LogInfo,
     tail: Exchange<Tail>,
     /// How many entries have been appended, and how many of them resolved.
     len: AtomicU64,
@@ -49,7 +50,7 @@ impl Logs {
         let occupancy =
             if queue.quirks.per_thread { Arc::default() } else { queue.occupancy.clone() };
         let new = || Log {
-            source: Source { thread: id.thread, occupancy, info: Arc::clone(info) },
+            about: LogInfo { thread: id.thread, occupancy, info: Arc::clone(info) },
             tail: Exchange::new(Box::default()),
             len: AtomicU64::new(0),
             resolved: AtomicU64::new(0),
@@ -68,7 +69,10 @@ impl Logs {
     /// Lets go of all streams and events for good, since lanes can outlive their profiler. At exit
     /// they are left as they are.
     pub fn close(&self) {
-        for log in self.all().iter().filter(|_| process::may_call_drivers()) {
+        if !process::may_call_drivers() {
+            return;
+        }
+        for log in self.all() {
             log.tail.lock().is_closed = true;
             *log.resolver() = Resolver::default();
         }
@@ -123,16 +127,17 @@ impl Log {
 
     pub fn resolve(&self, resolver: &mut Resolver, most: usize) {
         if process::may_call_drivers() {
-            resolver.resolve(most, &self.source);
+            resolver.resolve(most, &self.about);
             self.resolved.store(resolver.first, Relaxed);
         }
     }
 
     /// Resolves what has finished, and shows the collector each batch from before `epoch`. A stream
-    /// that may go away is left alone, unless the program `knows` of the reader.
-    pub fn collect(&self, epoch: u64, knows: bool, take: &mut TakeBatch<'_>) {
+    /// that the program may destroy is asked only if the program `expects` this read.
+    pub fn collect(&self, epoch: u64, expects: bool, take: &mut TakeBatch<'_>) {
         let mut resolver = self.resolver();
-        if knows || resolver.stream.as_ref().is_some_and(|it| !it.queue().may_go_away.load(Relaxed))
+        if expects
+            || resolver.stream.as_ref().is_some_and(|it| !it.queue().may_go_away.load(Relaxed))
         {
             self.resolve(&mut resolver, usize::MAX);
         }
@@ -142,7 +147,8 @@ impl Log {
     /// Lets a lane free some events, so that a program that never reads is timed too.
     pub fn resolve_if_unread(&self, is_neglected: bool) {
         let unread = self.len().saturating_sub(self.resolved.load(Relaxed));
-        // Where events are short, another thread's turn may be over too late.
+        // When few events are left, it waits for the resolver's lock, or they could run out
+        // meanwhile.
         let is_urgent = events_are_short();
         if (is_neglected || is_urgent || unread > UNREAD_ENTRIES)
             && let Some(mut resolver) = self.try_resolver(is_urgent)
@@ -157,7 +163,8 @@ impl Log {
         let resolver = self.resolver();
         let (events, stream) = (resolver.awaited(iteration), resolver.stream.clone());
         drop(resolver);
-        for (event, stream) in events.iter().zip(stream.iter().cycle()) {
+        let Some(stream) = stream else { return };
+        for event in &events {
             // A failure shows when the entry is resolved.
             let _ = stream.queue().device.wait(event);
         }

@@ -33,26 +33,30 @@ pub struct Resolver {
     walk: Walk,
 }
 
-/// Whose entries a log has.
-pub struct Source {
+/// The profiler, the queue and the thread that a log's entries belong to.
+pub struct LogInfo {
     pub info: Arc<ProfilerInfo>,
     pub occupancy: Arc<Occupancy>,
-    /// 0, unless the stream is another one on each thread.
+    /// 0, unless it is a per-thread stream.
     pub thread: u64,
 }
 
 impl Resolver {
-    /// Tells the batches of the unresolved entries that they do not know of yet, and hands them over.
+    /// Tells the batches of the unresolved entries that they do not know of yet, and hands them
+    /// over.
     pub fn hand_over(&mut self, epoch: u64, take: &mut TakeBatch<'_>) {
         let known = self.noted.saturating_sub(self.first);
         for (entry, id) in self.backlog.range(known as usize..).zip(self.first + known..) {
-            entry.period().into_iter().for_each(|period| self.batches.of(period).until = id + 1);
+            if let Some(period) = entry.period() {
+                self.batches.of(period).until = id + 1;
+            }
         }
         self.noted = self.first + self.backlog.len() as u64;
         self.batches.hand_over(epoch, self.first, take);
     }
 
-    /// Learns how far the device has got. If that is all the way, one question is enough.
+    /// Learns how far the device has got. It asks about the newest entry first, and bisects if that
+    /// has not finished.
     pub fn catch_up(&mut self, queue: &Queue, occupancy: &Occupancy) {
         let (before, mut low, mut high) = (self.reached, self.reached, self.backlog.len());
         let mut surely_reached = self.first;
@@ -86,16 +90,16 @@ impl Resolver {
     }
 
     /// Resolves up to `most` finished entries.
-    pub fn resolve(&mut self, most: usize, source: &Source) {
+    pub fn resolve(&mut self, most: usize, about: &LogInfo) {
         let Some(stream) = self.stream.take() else { return };
-        let (queue, began) = (&**stream.queue(), source.info.clock.now());
+        let (queue, began) = (&**stream.queue(), about.info.clock.now());
         let count = queue.batch(|| {
-            self.catch_up(queue, &source.occupancy);
+            self.catch_up(queue, &about.occupancy);
             let mut count = self.reached.min(most);
             // A span's two entries take less work together.
             let last = self.backlog.get(count.wrapping_sub(1));
             count -= usize::from(last.is_some_and(|last| matches!(last.kind, Kind::Begin(_))));
-            self.walk_over(count, queue, source);
+            self.walk_over(count, queue, about);
             count
         });
         let resolved = self.backlog.make_contiguous()[..count].iter_mut();
@@ -103,27 +107,27 @@ impl Resolver {
         self.backlog.drain(..count);
         queue.give_back(self.walk.used.drain(..));
         (self.first, self.reached) = (self.first + count as u64, self.reached - count);
-        self.batches.spent += source.info.clock.since(began);
+        self.batches.spent += about.info.clock.since(began);
         self.stream = (!self.backlog.is_empty()).then_some(stream);
     }
 
-    fn walk_over(&mut self, count: usize, queue: &Queue, source: &Source) {
+    fn walk_over(&mut self, count: usize, queue: &Queue, about: &LogInfo) {
         let (after_all, Self { backlog, walk, batches, .. }) = (self.first + count as u64, self);
         let mut entries = &backlog.make_contiguous()[..count];
         while let [Entry { stamp, kind: Kind::Replay(replay) }, rest @ ..] =
             walk.over(entries, after_all - entries.len() as u64, queue, |end, outcome| {
-                batches.add(end, &outcome, queue, &source.info.clock);
+                batches.add(end, &outcome, queue, &about.info.clock);
                 if end.flow != 0 {
-                    draw(end, outcome, false, source);
+                    draw(end, outcome, false, about);
                 }
             })
         {
             entries = rest;
             walk_graph(replay, stamp, queue, |end, outcome| {
-                draw(end, outcome, true, source);
+                draw(end, outcome, true, about);
                 let covered = if walk.is_inside_a_span() { 0 } else { outcome.covered };
                 let outcome = Outcome { after_anchor: None, covered, ..outcome };
-                batches.add(end, &outcome, queue, &source.info.clock);
+                batches.add(end, &outcome, queue, &about.info.clock);
             });
             walk.used.push(replay.before.clone());
         }
@@ -184,8 +188,10 @@ fn walk_graph(
     let stamp = Stamp::uncounted(Some(before.clone()), 0);
     let mut entries = vec![Entry { stamp, kind: Kind::Anchor(*launched) }];
     entries.extend(capture.entries.iter().cloned());
-    for Entry { stamp, .. } in entries.iter_mut().filter(|_| is_read.is_err()) {
-        stamp.event = None;
+    if is_read.is_err() {
+        for entry in &mut entries {
+            entry.stamp.event = None;
+        }
     }
     Walk::default().over(&entries, capture.first, queue, |end, outcome| {
         let ([entered, started, left], time) = ([*launched; 3], is_read.and(outcome.time));
@@ -197,7 +203,12 @@ fn walk_graph(
 }
 
 #[cold]
-fn draw(end: &End, outcome: Outcome, is_in_graph: bool, &Source { ref info, thread, .. }: &Source) {
+fn draw(
+    end: &End,
+    outcome: Outcome,
+    is_in_graph: bool,
+    &LogInfo { ref info, thread, .. }: &LogInfo,
+) {
     let Ok(Sample { length, .. }) = outcome.time else { return };
     let placement = match (outcome.after_anchor, outcome.lags(end, &info.clock)) {
         (Some(began), _) if is_in_graph => Placement::InGraph(began.nanos),

@@ -1,4 +1,6 @@
-//! The recording side of device spans. A *track* is one lane's state for one stream.
+//! The recording side of device spans: an event at each end of a span, and an entry for it in the
+//! stream's log. A *track* is what one lane keeps for one stream: spare events, its anchor's age
+//! and its view of the launch queue.
 
 use std::num::NonZeroU16;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -52,8 +54,9 @@ pub struct Track {
     /// The latest end and the tick at which its record returned, on a device that can share it.
     last_end: Option<(Stamp, u64)>,
     ends: u64,
-    /// The tick and the epoch at which it last saw to the log because time had passed.
-    looked_at: (u64, u64),
+    /// When it last checked for unread entries because time had passed, as a tick and as an epoch.
+    looked_at: u64,
+    looked_in_epoch: u64,
 }
 
 /// The stamp of a span's end, and the tick after the try to record it.
@@ -61,12 +64,12 @@ type Ended = (Result<Stamp, Reason>, Option<u64>);
 
 /// A span that has tried to record its start.
 pub struct DeviceSpan {
-    /// That of its frame, on the lane where it is open.
+    /// The cell of its frame, on the lane where it is open.
     pub cell: u32,
     pub stream: Handle,
     pub queue: QueueId,
     pub id: Result<u64, Reason>,
-    /// The tick before that try.
+    /// The tick before it tried to record its start.
     pub entered: u64,
     /// A hash of its site.
     pub site: NonZeroU16,
@@ -98,8 +101,9 @@ impl Tracks {
             Err(Reason::Captured) => self.record_in_graph(stream.queue(), Kind::Begin(begin)),
             Err(reason) => {
                 let is_parent = |it: &DeviceSpan| it.queue == queue && it.id.ok() == begin.parent;
-                let parent = self.open.0.iter_mut().rfind(|(_, span)| is_parent(span));
-                parent.into_iter().for_each(|(_, span)| span.misses_a_child = true);
+                if let Some((_, parent)) = self.open.0.iter_mut().rfind(|(_, it)| is_parent(it)) {
+                    parent.misses_a_child = true;
+                }
                 Err(reason)
             }
             id => id,
@@ -125,7 +129,8 @@ impl Tracks {
         (Err(failure.unwrap_or(Reason::Captured)), None)
     }
 
-    /// Appends the end that was just recorded, calls `then`, and sees to a log that nobody reads.
+    /// Appends the end that was just recorded, and calls `then`. Now and then it resolves entries
+    /// that no collector has read, which frees their events.
     #[inline(always)]
     pub fn append(&mut self, stream: &Handle, stamp: Stamp, end: End, then: impl FnOnce()) {
         let (track, now, epoch) = (&mut self.all[self.latest], end.left, end.period.epoch);
@@ -133,10 +138,12 @@ impl Tracks {
         then();
         track.ends += 1;
         // Inside another span, the delay would count as that one's device time.
-        let is_due = !track.clock.is_within(LOOK_AFTER_NANOS, track.looked_at.0, now);
+        let is_due = !track.clock.is_within(LOOK_AFTER_NANOS, track.looked_at, now);
         if is_due && self.open.0.is_empty() {
-            let (_, earlier) = std::mem::replace(&mut track.looked_at, (now, epoch));
-            track.log.resolve_if_unread(earlier == epoch);
+            // No collection has come since the last look if the epoch is still the same.
+            let is_neglected = track.looked_in_epoch == epoch;
+            (track.looked_at, track.looked_in_epoch) = (now, epoch);
+            track.log.resolve_if_unread(is_neglected);
         } else if track.ends.is_multiple_of(LOOK_EVERY) {
             track.log.resolve_if_unread(false);
         }
@@ -164,7 +171,8 @@ impl Tracks {
     fn add(&mut self, queue: &Arc<Queue>, id: QueueId) -> usize {
         ANY_TRACK.store(true, Relaxed);
         if self.all.len() == self.all.capacity() {
-            // A per-thread stream's track is left over from an earlier thread, or from an ended span.
+            // A per-thread stream's track is left over from an earlier thread, or from an ended
+            // span.
             self.all.retain(|it| it.queue.upgrade().is_some_and(|queue| queue.id() == it.id));
             self.all.reserve(self.all.len());
             self.index = self.all.iter().map(|track| track.id).zip(0..).collect();
@@ -180,7 +188,8 @@ impl Tracks {
             last_end: None,
             clock: self.info.clock,
             ends: 0,
-            looked_at: (self.info.clock.now(), 0),
+            looked_at: self.info.clock.now(),
+            looked_in_epoch: 0,
         });
         self.all.len() - 1
     }
@@ -196,11 +205,12 @@ impl Track {
         queue.refuse_near_captures()?;
         let follows = self.log.len();
         let event = Some(queue.record(&mut self.spare, MOST_REFILLED.min(self.ends + 1) as usize)?);
-        let count = |_| self.log.source.occupancy.recorded.fetch_add(1, Relaxed) + 1;
+        let count = |_| self.log.about.occupancy.recorded.fetch_add(1, Relaxed) + 1;
         Ok(Stamp { event, follows, number: queue.quirks.launch_slots.map_or(0, count) })
     }
 
-    /// Appends the start of a span: the end of the one before, if no launch fits between them.
+    /// Appends the start of a span. If the span before ended too recently for a launch to lie
+    /// between them, its last event serves as this start.
     #[inline(always)]
     fn begin(&mut self, stream: &Handle, begin: Begin, now: u64) -> Result<u64, Reason> {
         let queue = stream.queue();
@@ -243,7 +253,9 @@ impl Track {
     #[cold]
     fn renew_anchor(&mut self, stream: &Handle) {
         // A try takes time, so the latest end is no longer near.
-        self.last_end.iter_mut().for_each(|(_, left)| *left = u64::MAX);
+        if let Some((_, left)) = &mut self.last_end {
+            *left = u64::MAX;
+        }
         if process::may_call_drivers()
             && let Some((event, tick)) = self.anchoring.renew(stream.queue(), &self.clock)
         {

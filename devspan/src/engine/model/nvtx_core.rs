@@ -1,5 +1,5 @@
-//! What the `nvtx` crate links but does not offer: a tool that is part of the program, and range IDs
-//! of all 64 bits. These are NVTX's weak symbols, which are relied on only on Linux.
+//! What the `nvtx` crate links but does not offer: a tool that is part of the program, and range
+//! IDs of all 64 bits. These are NVTX's weak symbols, which are relied on only on Linux.
 #![allow(unsafe_code)]
 
 pub use system::{RangeId, end_range, has_linked_tool, start_range};
@@ -39,7 +39,11 @@ mod system {
 
     pub fn end_range(id: RangeId) {
         // SAFETY: that is the slot's type.
-        unsafe { function::<unsafe extern "C" fn(RangeId)>(RANGE_END).map(|end| end(id)) };
+        unsafe {
+            if let Some(end) = function::<unsafe extern "C" fn(RangeId)>(RANGE_END) {
+                end(id);
+            }
+        }
     }
 
     /// What NVTX's own inline functions call: at first its initialiser, and then the tool, if any.
@@ -49,7 +53,8 @@ mod system {
     /// `slot` is in the core module, and `F` is the type of its function.
     unsafe fn function<F: Copy>(slot: usize) -> Option<F> {
         let mut slots = std::ptr::null();
-        // SAFETY: the table is static, and each entry points to a function pointer that may be null.
+        // SAFETY: the table is static, and each entry points to a function pointer that may be
+        // null.
         unsafe {
             let is_found = nvtxEtiGetModuleFunctionTable_v3(CORE_MODULE, &mut slots, &mut 0) != 0;
             is_found.then(|| (*slots.add(slot)).cast::<Option<F>>().read_volatile())?

@@ -1,10 +1,11 @@
-//! Figures by place, before any estimate is made from them.
+//! A *tally* has the figures of each place for some stretch of time, as they were measured: sampled
+//! times are not scaled up yet. A place is a node of the call tree with its stream, if it has one.
 //!
-//! A *tally* has them for some stretch of time. The shortest such stretch is an *epoch*, which lasts
-//! from one collection to the next, so an iteration has one or more.
+//! The shortest such stretch is an *epoch*, which lasts from one collection to the next. An
+//! iteration has one or more.
 
 use super::tree::Place;
-use crate::summary::{Activity, Earlier, Events, LazyDetails, Measures, Reason, Slowest};
+use crate::summary::{Activity, Details, Earlier, Events, LazyDetails, Measures, Reason, Slowest};
 use crate::sys::{QuickMap, push_in_place};
 
 /// When a call was counted on the host, which is where its device time belongs.
@@ -34,8 +35,8 @@ pub struct Tally {
     /// Of all work, if activity was on.
     pub activity: Option<Box<Activity>>,
     pub has_jobs: bool,
-    /// By node, the index in `figures` of its place on the host, if the place there agrees. So this
-    /// is never cleared, and idle nodes cost no time.
+    /// By node, the index in `figures` of its place on the host. An index counts only if the
+    /// figures there have that place. So this is never cleared, and idle nodes cost no time.
     on_host: Vec<u32>,
     on_streams: QuickMap<Place, u32>,
 }
@@ -47,24 +48,30 @@ pub struct Figures {
 }
 
 impl Tally {
-    /// Takes out the figures, and goes on with `room` for the next. What it returns can take no more
-    /// than device times, until it is reopened.
+    /// Takes out the figures, and goes on with the empty vector `room`. The index of host places
+    /// stays here, so the tally that it returns can take only device times until it is reopened.
     pub fn close(&mut self, room: Vec<Figures>) -> Self {
         let on_host = std::mem::take(&mut self.on_host);
         std::mem::replace(self, Self { figures: room, on_host, ..Self::default() })
     }
 
+    /// Builds the index of places again, after `close`.
     pub fn reopen(&mut self) {
-        for at in 0..if self.on_host.is_empty() { self.figures.len() } else { 0 } {
+        if !self.on_host.is_empty() {
+            return;
+        }
+        for at in 0..self.figures.len() {
             self.note(self.figures[at].place, at as u32);
         }
     }
 
     /// Marks all activity as partial, since work is missing that may be any node's.
     pub fn doubt_activity(&mut self) {
-        let details = self.figures.iter_mut().filter_map(|it| it.measures.details.if_any());
-        let all = details.map(|details| &mut details.activity).chain([&mut self.activity]);
-        all.flatten().for_each(|activity| activity.0.sums.doubts |= 1);
+        let of_places = self.figures.iter_mut().filter_map(|it| it.measures.details.if_any());
+        let all = of_places.map(|details| &mut details.activity).chain([&mut self.activity]);
+        for activity in all.flatten() {
+            activity.0.sums.doubts |= 1;
+        }
     }
 
     /// Ranks the threads of each place's jobs, at the end of an iteration. It forgets the jobs of a
@@ -81,7 +88,9 @@ impl Tally {
             };
             details.jobs.rank();
             let is_called = called.contains_key(&place.node);
-            details.jobs.0.retain(|_| is_called);
+            if !is_called {
+                details.jobs.0.clear();
+            }
             is_called || details.activity.is_some()
         });
         (self.on_host, self.on_streams) = Default::default();
@@ -89,8 +98,14 @@ impl Tally {
     }
 
     pub fn forget_earlier(&mut self) {
-        let details = self.figures.iter_mut().filter_map(|it| it.measures.details.if_any());
-        details.for_each(|details| details.earlier = Earlier::default());
+        for details in self.details() {
+            details.earlier = Earlier::default();
+        }
+    }
+
+    /// Those of the places that have any.
+    pub fn details(&mut self) -> impl Iterator<Item = &mut Details> {
+        self.figures.iter_mut().filter_map(|it| it.measures.details.if_any())
     }
 
     pub fn is_empty(&self) -> bool {

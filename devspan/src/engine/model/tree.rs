@@ -18,7 +18,7 @@ const MOST_NODES: usize = 250_000;
 const MOST_DEPTH: u32 = 1_000;
 const MOST_KEYS_PER_LABEL: usize = 1_024;
 const MOST_STREAM_NAMES: usize = 256;
-/// With what the collector keeps of each.
+/// The memory that a node and a name take, with what the collector keeps for each.
 const NODE_BYTES: usize = 700;
 const NAME_BYTES: usize = 200;
 
@@ -66,7 +66,8 @@ impl Hash for Place {
 pub struct Node {
     pub parent: NodeId,
     pub name: NameId,
-    /// One call in this many is timed. Each stride has its own node, so samples of one weight add up.
+    /// One call in this many is timed. Each stride has its own node, so samples of one weight add
+    /// up.
     pub stride: u32,
     depth: u32,
 }
@@ -117,7 +118,8 @@ impl Tree {
         self.room.bytes()
     }
 
-    /// Each stride of the budget's takes nodes of its own, which must not crowd out new labels.
+    /// Whether half of all nodes are taken. Each stride that the budget chooses takes nodes of its
+    /// own, and those must not crowd out new labels.
     pub fn is_crowded(&self) -> bool {
         self.children.len() > MOST_NODES / 2
     }
@@ -134,12 +136,12 @@ impl Tree {
         &self.names[id.0 as usize]
     }
 
+    pub fn name_at(&self, node: NodeId) -> &Name {
+        self.name(self.node(node).name)
+    }
+
     pub fn label(&self, node: NodeId) -> &'static str {
-        if let Cow::Borrowed(label) = self.name(self.node(node).name).label {
-            label
-        } else {
-            OVERFLOW
-        }
+        static_label(self.name_at(node))
     }
 
     pub fn stream(&self, id: StreamId) -> &Arc<str> {
@@ -204,8 +206,7 @@ impl Tree {
 
     /// Where a span of `name` leads from `parent`.
     pub fn child(&mut self, parent: NodeId, name: &Name, stride: u32) -> NodeId {
-        let label = if let Cow::Borrowed(label) = name.label { label } else { OVERFLOW };
-        let name = self.name_id(label, name.key.as_deref());
+        let name = self.name_id(static_label(name), name.key.as_deref());
         let step = self.step(parent, name, stride);
         if step.is_recursive { parent } else { step.node }
     }
@@ -235,4 +236,9 @@ impl Tree {
         self.children.insert((caller, name, stride), child);
         to(child)
     }
+}
+
+/// Only a name that was read from a file owns its label, and no tree has such a name.
+fn static_label(name: &Name) -> &'static str {
+    if let Cow::Borrowed(label) = name.label { label } else { OVERFLOW }
 }

@@ -1,13 +1,16 @@
-//! Keeps a file valid at every moment although its ending must come last, as in JSON.
+//! Keeps a JSON file valid at every moment, although its closing brackets, the *ending*, must come
+//! last.
 //!
-//! The system can cut a write short at the end of any page when the process is killed. So the ending
-//! stands at the far end of some *blanks*, and records are written over those, none across two pages.
+//! If the process is killed, the system can cut a write short at the end of any page. So the file
+//! is grown ahead with blanks, and the ending stands after those. Records are written over the
+//! blanks, and none lies across two pages:
 //!
 //! ```text
 //! [record][record]   |[record][record] |[record]          |          ending]
 //! ```
 //!
-//! Only moving the ending takes two writes, and a kill between them leaves it there twice.
+//! One moment is unsafe. Moving the ending takes two writes, and a kill between them leaves it in
+//! the file twice.
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
@@ -26,15 +29,25 @@ pub struct Padded {
     ending: String,
 }
 
+/// The text that makes a file valid.
+#[derive(Clone, Copy)]
+pub struct Endings<'a> {
+    pub usual: &'a str,
+    /// Takes its place when the disk is full.
+    pub if_cut: &'a str,
+}
+
 impl Padded {
-    /// Adds `text`, in which each record but the file's first starts with `separator`. If the disk is
-    /// full it keeps the records that fit, and ends in `if_cut`.
+    /// Adds `text`, in which each record but the file's first starts with `separator`. If the disk
+    /// is full it keeps the records that fit.
     pub fn write(
         &mut self,
         file: &File,
-        (text, separator): (&str, &str),
-        [ending, if_cut]: [&str; 2],
+        text: &str,
+        separator: &str,
+        endings: Endings<'_>,
     ) -> io::Result<()> {
+        let Endings { usual: ending, if_cut } = endings;
         let text = &paginated(text, separator, self.records);
         let longest = ending.len().max(if_cut.len()).max(self.ending.len());
         let needed = self.records + (text.len() + longest) as u64;
@@ -45,7 +58,7 @@ impl Padded {
                 .inspect_err(|_| _ = file.set_len(0))?;
             (self.records, self.size) = (first as u64, (first + ending.len()) as u64);
             self.ending = ending.into();
-            return self.write(file, (&text[first..], separator), [ending, if_cut]);
+            return self.write(file, &text[first..], separator, endings);
         }
         let grown = if needed > self.size { self.grow(file, needed) } else { Ok(()) };
         let (text, ending) = match grown {
@@ -54,8 +67,8 @@ impl Padded {
                 let room = ((self.size - self.records) as usize)
                     .checked_sub(if_cut.len().max(self.ending.len()));
                 let Some(room) = room else { return grown };
-                let mut starts = text.match_indices(separator).map(|(at, _)| at);
-                (&text[..starts.by_ref().take_while(|&at| at <= room).last().unwrap_or(0)], if_cut)
+                let starts = text.match_indices(separator).map(|(at, _)| at);
+                (&text[..starts.take_while(|&at| at <= room).last().unwrap_or(0)], if_cut)
             }
         };
         put(file, self.records, text)?;

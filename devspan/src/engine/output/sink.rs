@@ -10,15 +10,14 @@ use std::{io, mem};
 
 use super::destination::Destination;
 use super::file::OutFile;
-use super::os;
 use crate::sys::patience::{GLANCE, PATIENCE, Wait};
-use crate::sys::{lock, process, stderr};
+use crate::sys::{background, lock, process, stderr};
 
-/// The bytes that may wait for the writer. As many again may be in its hands.
+/// The bytes that may wait for the writer. It may be working on as many again.
 const MOST_BACKLOG: usize = 32 << 20;
 /// The writer rests this long between rounds, so that a quick loop need not wake it each time.
 const REST: Duration = Duration::from_millis(2);
-/// An exit that a slow file has held for this long says so.
+/// The user is told when a slow file has held up the exit for this long.
 const NOTICEABLE: Duration = Duration::from_secs(2);
 
 /// Turns items into the text of one kind of file. It runs on the sink's thread.
@@ -85,7 +84,8 @@ struct Backlog<Items> {
     is_resumed: bool,
     is_closing: bool,
     has_ended: bool,
-    /// The count of writes at which a flush gave up.
+    /// The count of writes at which a flush gave up. Later flushes do not wait while it is still
+    /// that.
     stuck_at: Option<u64>,
 }
 
@@ -112,7 +112,7 @@ impl<T: Payload> Sink<T> {
             }
             own.end(own.serve(to, writer));
         };
-        if let Err(error) = os::spawn("devspan-writer", serve) {
+        if let Err(error) = background::spawn("devspan-writer", serve) {
             sink.end(Err(error));
         }
         sink
@@ -190,7 +190,7 @@ impl<T: Payload> Sink<T> {
     }
 
     fn serve(&self, to: Target, mut writer: Box<dyn Writer<T>>) -> io::Result<()> {
-        os::stay_in_background();
+        background::yield_to_the_program();
         let writes = Arc::clone(&self.writes);
         let mut file = match to {
             Target::File(to) => OutFile::open(&to, writes)?,
@@ -215,7 +215,9 @@ impl<T: Payload> Sink<T> {
                 let lapse = "cannot keep up, so some records are left out. The file counts them.";
                 self.warn(|title| format!("{title} {lapse}"));
             }
-            items.drain(..).try_for_each(|item| writer.write(item, &mut file))?;
+            for item in items.drain(..) {
+                writer.write(item, &mut file)?;
+            }
             writer.pause(why, dropped, &mut file)?;
             match why {
                 Pause::CaughtUp | Pause::Resumed => continue,
@@ -246,7 +248,9 @@ impl<T: Payload> Sink<T> {
     }
 
     fn warn(&self, message: impl FnOnce(&str) -> String) {
-        self.title.as_deref().map(message).into_iter().for_each(stderr::warn_once);
+        if let Some(title) = &self.title {
+            stderr::warn_once(message(title));
+        }
     }
 
     fn end(&self, result: io::Result<()>) {

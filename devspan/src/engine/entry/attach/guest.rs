@@ -1,4 +1,5 @@
-//! Serves each guest from its request until it leaves, and then takes back all that it switched on.
+//! Accepts guests, and serves each on a thread of its own: reads its request, switches on spans and
+//! perhaps kernels, and sends its data. When the guest leaves, all of that is switched back.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
@@ -16,10 +17,10 @@ use crate::attach::{self, LONGEST_LINE, Request};
 use crate::engine::activity::service;
 use crate::engine::collect::{Plan, Viewer, timer};
 use crate::engine::entry::kernels;
-use crate::engine::output::{Payload, RunFile, Sink, TIMELINE, Target, Writer, os, timeline};
+use crate::engine::output::{Payload, RunFile, Sink, TIMELINE, Target, Writer, timeline};
 use crate::engine::profiler;
 use crate::sys::patience::PATIENCE;
-use crate::sys::{OnDrop, PerProcess, inside, process, settings};
+use crate::sys::{OnDrop, PerProcess, background, inside, process, settings};
 
 const MOST_GUESTS: usize = 8;
 /// A guest's thread looks this often whether its writer has given up, or the process is ending.
@@ -34,32 +35,39 @@ pub fn listen() -> Result<(), String> {
     let (listener, path) = socket::bind()?;
     PATH.get().get_or_init(|| path);
     process::at_exit(leave);
-    os::spawn("devspan-listener", move || accept(&listener)).map(drop).map_err(|it| it.to_string())
+    background::spawn("devspan-listener", move || accept(&listener))
+        .map(drop)
+        .map_err(|it| it.to_string())
 }
 
 extern "C" fn leave() {
     let Some(path) = PATH.get().get() else { return };
     process::note_exiting();
-    let (_, began) = (std::fs::remove_file(path), Instant::now());
+    let _ = std::fs::remove_file(path);
+    let began = Instant::now();
     while GUESTS.load(SeqCst) > 0 && began.elapsed() < FAREWELL {
         sleep(Duration::from_millis(1));
     }
 }
 
 fn accept(listener: &Listener) {
-    os::stay_in_background();
+    background::yield_to_the_program();
     while let Some(client) = listener.accept() {
-        // The program has used up its descriptors or its memory for now.
-        let Ok(client) = client.inspect_err(|_| sleep(GLANCE)) else { continue };
-        let place = (GUESTS.fetch_add(1, SeqCst), OnDrop(|| _ = GUESTS.fetch_sub(1, SeqCst)));
-        if place.0 >= MOST_GUESTS {
+        let Ok(client) = client else {
+            // The program has used up its descriptors or its memory for now.
+            sleep(GLANCE);
+            continue;
+        };
+        let others = GUESTS.fetch_add(1, SeqCst);
+        let counted = OnDrop(|| _ = GUESTS.fetch_sub(1, SeqCst));
+        if others >= MOST_GUESTS {
             let _ = refuse(&client, &format!("{MOST_GUESTS} commands are attached already"));
             // A client that connects in a loop must not keep a core busy.
             sleep(Duration::from_millis(1));
             continue;
         }
-        let _ = os::spawn("devspan-guest", move || {
-            let _place = place;
+        let _ = background::spawn("devspan-guest", move || {
+            let _counted = counted;
             let _ = serve(&client);
             // A forked child may hold a copy of the descriptor.
             let _ = client.shutdown(Shutdown::Both);
@@ -72,7 +80,7 @@ fn refuse(mut client: &UnixStream, reason: &str) -> io::Result<()> {
 }
 
 fn serve(client: &UnixStream) -> io::Result<()> {
-    os::stay_in_background();
+    background::yield_to_the_program();
     client.set_read_timeout(Some(GLANCE))?;
     client.set_write_timeout(Some(PATIENCE))?;
     match Request::parse(&first_line(client)?) {
@@ -93,7 +101,10 @@ fn first_line(client: &UnixStream) -> io::Result<String> {
     let mut input = BufReader::with_capacity(1, client.take(LONGEST_LINE as u64));
     while !line.ends_with(b"\n") {
         match input.fill_buf() {
-            Ok(&[byte]) => (line.push(byte), input.consume(1)).0,
+            Ok(&[byte]) => {
+                line.push(byte);
+                input.consume(1);
+            }
             Ok(_) => break,
             Err(error) if is_a_timeout(&error) => {}
             Err(error) => return Err(error),
@@ -106,14 +117,20 @@ fn first_line(client: &UnixStream) -> io::Result<String> {
 }
 
 fn send_windows(client: &UnixStream, interval: Duration, asks_for_kernels: bool) -> io::Result<()> {
-    // A dormant process has not obeyed the variable.
+    // A process that has never been on has not acted on `DEVSPAN_KERNELS` yet.
     let wants_kernels = asks_for_kernels || (!profiler::has_been_on() && settings::kernels());
-    let kernels = wants_kernels.then(|| count_for_kernels(true));
-    if let Some(Err(error)) = kernels.as_ref().filter(|_| asks_for_kernels) {
-        return refuse(client, &format!("kernels cannot be switched on: {error}"));
-    }
-    let has_kernels = kernels.is_some_and(|it| it.is_ok());
-    let kernels = OnDrop(|| _ = has_kernels.then(|| count_for_kernels(false)));
+    let has_kernels = match wants_kernels.then(|| count_for_kernels(true)) {
+        Some(Ok(())) => true,
+        Some(Err(error)) if asks_for_kernels => {
+            return refuse(client, &format!("kernels cannot be switched on: {error}"));
+        }
+        _ => false,
+    };
+    let kernels = OnDrop(|| {
+        if has_kernels {
+            let _ = count_for_kernels(false);
+        }
+    });
 
     let viewer: Viewer = welcome(client, Box::<RunFile>::default())?;
     change_guests(true, |plan| plan.viewers.push((Arc::clone(&viewer), interval)));
@@ -121,7 +138,8 @@ fn send_windows(client: &UnixStream, interval: Duration, asks_for_kernels: bool)
     service::catch_up();
     change_guests(false, |plan| plan.viewers.retain(|(known, _)| !Arc::ptr_eq(known, &viewer)));
     drop(kernels);
-    // Each series holds the sink until its last window has its device times, and so does the writer.
+    // This thread and the writer hold the sink. Any other holder is a series whose last window
+    // still waits for device times.
     let deadline = Instant::now() + PATIENCE;
     while Arc::strong_count(&viewer) > 2 && Instant::now() < deadline && !process::is_exiting() {
         sleep(Duration::from_millis(1));
@@ -140,7 +158,7 @@ fn send_timeline(client: &UnixStream) -> io::Result<()> {
     timer::draw_all();
     change_guests(false, |_| ());
     TIMELINE.remove_guest(&sink);
-    timer::change(|_| ());
+    timer::note_files();
     sink.close_by(Instant::now() + LONGEST_CLOSE);
     Ok(())
 }
@@ -154,7 +172,8 @@ fn welcome<T: Payload>(
     Ok(Sink::start(Target::Guest(socket), writer, None))
 }
 
-/// Returns when the guest has said anything more, has gone or takes nothing.
+/// Returns when the guest sends anything, closes its end or stops reading, or when the process
+/// exits.
 fn wait_for_leaving<T: Payload>(mut client: &UnixStream, sink: &Sink<T>) {
     while client.read(&mut [0]).is_err_and(|it| is_a_timeout(&it))
         && !sink.has_ended()
@@ -172,13 +191,11 @@ fn change_guests(has_come: bool, also: impl FnOnce(&mut Plan)) {
 fn count_for_kernels(has_come: bool) -> Result<(), crate::error::Error> {
     // The last reference to a profiler must not go inside devspan, where it could not close.
     let profilers = inside::leave(profiler::all);
-    // A clock of the program's may work only on the program's threads.
-    let usual = Vec::from_iter(
-        profilers.iter().filter(|it| it.recording.info.own_clock.is_none()).cloned(),
-    );
+    let readable = profilers.iter().filter(|it| it.recording.info.has_system_clock());
+    let readable: Vec<_> = readable.cloned().collect();
     let mut outcome = Ok(());
-    process::unless_exiting(|| outcome = kernels::count_guest(&usual, has_come));
-    inside::leave(|| drop((usual, profilers)));
+    process::unless_exiting(|| outcome = kernels::count_guest(&readable, has_come));
+    inside::leave(|| drop((readable, profilers)));
     outcome
 }
 

@@ -1,20 +1,22 @@
-//! What the flight recorder keeps while there are windows: the slowest calls of each label, each with
-//! all that it caused. A call *competes* if it has a tag or no parent, and is a *winner* while it is among
-//! the slowest.
+//! What the flight recorder keeps while there are windows: the slowest calls of each label, each
+//! with the spans, device times and kernels below it. Any of those is a *member* of the call's
+//! family.
 //!
-//! Records are held as they arrive. To *sift* is to let go of those whose outermost call has lost.
+//! A call *competes* if it has a tag or no parent, and is a *winner* while it is among the slowest
+//! of its label. Children arrive before their parent has ended, so all members are held at first.
+//! To *sift* is to drop those whose outermost call has ended and that lie below no winner.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use super::family::{self, Record};
+use super::family::{self, Member};
 use super::item::{Content, Item, Page, Shape, Slice};
 use crate::engine::model::CallId;
 use crate::engine::output::sink::Payload;
 use crate::sys::{QuickMap, lock};
 
-/// It sifts when it holds this much, and then keeps at most half of that for the winners and a quarter
-/// for calls that have not ended.
+/// The recorder sifts when it holds this much. It then keeps at most half of that for the winners,
+/// and a quarter for calls that have not ended.
 const MOST_BYTES: usize = 64 << 20;
 /// A winner's device times and jobs on other threads may arrive up to this many windows after it.
 const WINDOWS_OF_STRAGGLERS: u8 = 3;
@@ -24,14 +26,14 @@ pub struct CallRecorder {
     slowest: usize,
     held: VecDeque<Item>,
     bytes: usize,
-    /// By ID, those whose trees are counted in `bytes`.
+    /// By ID, the profilers whose trees are counted in `bytes`.
     profilers: QuickMap<u64, ()>,
     /// By profiler's name and label, slowest first.
     winners: BTreeMap<(Option<Arc<str>>, &'static str), Vec<Winner>>,
-    /// Records up to this tick have been let go for lack of room, before their fate was known.
+    /// Members up to this tick have been let go for lack of room, before their fate was known.
     lost_until: u64,
     windows_with_news: u8,
-    /// The winners that may lack some records, or were let go for lack of room.
+    /// The winners that may lack some members, or were let go for lack of room.
     pub dropped: u64,
 }
 
@@ -59,7 +61,9 @@ impl CallRecorder {
             let is_a_call = |it: &&Slice| !matches!(it.shape, Shape::Poll | Shape::Visit);
             let outermost =
                 page.0.iter().filter(is_a_call).filter(|it| family::is_outermost(&item, it.node));
-            outermost.chain(tagged).for_each(|slice| self.compete(&item, slice));
+            for slice in outermost.chain(tagged) {
+                self.compete(&item, slice);
+            }
         }
         self.bytes += bytes_of(&item, &mut self.profilers);
         self.held.push_back(item);
@@ -75,7 +79,7 @@ impl CallRecorder {
         left > 0
     }
 
-    /// The records of the winners.
+    /// The members of the winners.
     pub fn kept(&mut self) -> Vec<Item> {
         let (_, fates) = self.sift();
         select(self.held.iter(), &fates, |fate, _| fate == Fate::Kept).collect()
@@ -97,22 +101,22 @@ impl CallRecorder {
         }
     }
 
-    /// Gives the records that it still holds, and their fates.
-    fn sift(&mut self) -> (Vec<Record>, Vec<Fate>) {
-        let mut records = family::trace(self.held.iter());
-        let mut fates = self.judge(&records);
+    /// Gives the members that it still holds, and their fates.
+    fn sift(&mut self) -> (Vec<Member>, Vec<Fate>) {
+        let mut members = family::trace(self.held.iter());
+        let mut fates = self.judge(&members);
         self.retain(&fates, |fate, _| fate != Fate::Lost);
-        let mut of_records = fates.iter();
-        records.retain(|_| of_records.next() != Some(&Fate::Lost));
+        let mut of_members = fates.iter();
+        members.retain(|_| of_members.next() != Some(&Fate::Lost));
         fates.retain(|&fate| fate != Fate::Lost);
-        (records, fates)
+        (members, fates)
     }
 
-    fn judge(&self, records: &[Record]) -> Vec<Fate> {
+    fn judge(&self, members: &[Member]) -> Vec<Fate> {
         let winners: QuickMap<_, _> =
             self.winners.values().flatten().map(|it| (it.call, ())).collect();
-        let (mut fates, mut chain) = (vec![None; records.len()], Vec::new());
-        for first in 0..records.len() {
+        let (mut fates, mut chain) = (vec![None; members.len()], Vec::new());
+        for first in 0..members.len() {
             let mut at = first;
             let fate = loop {
                 if let Some(fate) = fates[at] {
@@ -121,28 +125,32 @@ impl CallRecorder {
                 // Two calls can have one ID by chance, and this ends the loop that they could make.
                 fates[at] = Some(Fate::Undecided);
                 chain.push(at);
-                match records[at].parent {
-                    _ if winners.contains_key(&records[at].own) => break Fate::Kept,
+                match members[at].parent {
+                    _ if winners.contains_key(&members[at].own) => break Fate::Kept,
                     Some(parent) => at = parent,
-                    None => break if records[at].is_root { Fate::Lost } else { Fate::Undecided },
+                    None => break if members[at].is_root { Fate::Lost } else { Fate::Undecided },
                 }
             };
-            chain.drain(..).for_each(|at| fates[at] = Some(fate));
+            for at in chain.drain(..) {
+                fates[at] = Some(fate);
+            }
         }
         fates.into_iter().flatten().collect()
     }
 
     fn make_room(&mut self) {
-        let (records, fates) = self.sift();
+        let (members, fates) = self.sift();
         let each = self.bytes / fates.len().max(1);
         let count = |wanted| fates.iter().filter(|&&fate| fate == wanted).count();
         let (kept, undecided) = (count(Fate::Kept) * each, count(Fate::Undecided));
         // The oldest go first.
         let excess = undecided.saturating_sub(MOST_BYTES / 4 / each.max(1));
         let oldest = (0..fates.len()).filter(|&at| fates[at] == Fate::Undecided).take(excess);
-        let (mut until, mut lost_until) = (0, self.lost_until);
-        oldest.for_each(|at| (until, lost_until) = (at + 1, lost_until.max(records[at].ticks[1])));
-        self.lost_until = lost_until;
+        let mut until = 0;
+        for at in oldest {
+            until = at + 1;
+            self.lost_until = self.lost_until.max(members[at].ticks[1]);
+        }
         self.retain(&fates, |fate, at| fate == Fate::Kept || at >= until);
 
         if kept > MOST_BYTES / 2 {
@@ -150,7 +158,9 @@ impl CallRecorder {
             lengths.sort_unstable();
             let cut = lengths.get(lengths.len().saturating_sub(1) / 2).copied().unwrap_or(u64::MAX);
             self.dropped += lengths.partition_point(|&length| length <= cut) as u64;
-            self.winners.values_mut().for_each(|all| all.retain(|it| it.length > cut));
+            for all in self.winners.values_mut() {
+                all.retain(|it| it.length > cut);
+            }
             self.winners.retain(|_, all| !all.is_empty());
             self.make_room();
         }
@@ -163,7 +173,7 @@ impl CallRecorder {
     }
 }
 
-/// The part of `items` whose records are wanted, by their fate and their index.
+/// The part of `items` whose members are wanted, by their fate and their index.
 fn select<'a>(
     items: impl Iterator<Item = &'a Item>,
     fates: &[Fate],
@@ -191,7 +201,8 @@ fn select<'a>(
     })
 }
 
-/// With its profiler, unless that is among the `counted`. One large tree must not take all the room.
+/// The memory of `item`, and of its profiler unless that is among the `counted`. A profiler's part
+/// is capped, so that one large tree does not take all the room.
 fn bytes_of(item: &Item, counted: &mut QuickMap<u64, ()>) -> usize {
     let is_new = counted.insert(item.profiler.id, ()).is_none();
     size_of::<Item>()

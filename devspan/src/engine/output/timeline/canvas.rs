@@ -3,15 +3,16 @@
 
 use std::io;
 
-use super::chrome::{self, Quoted, Time};
+use super::chrome::{self, Quoted, Time, stretch};
 use super::item::{Author, Content, Execution, Item, Note, Placement, Shape, Slice, new_id};
 use super::item::{Detail, DriverCall, GpuWork};
-use super::open::OpenCalls;
+use super::open::OpenSlices;
 use super::rows::{Block, Rows};
 use super::work::WorkTracks;
 use crate::engine::model::{CallId, Kin, NodeId, StreamId};
 use crate::engine::output::file::OutFile;
 use crate::engine::output::info::{IterationInfo, ProfilerInfo, Stage};
+use crate::engine::output::padded::Endings;
 use crate::engine::output::sink::{Pause, Payload, Writer};
 use crate::engine::output::time_axis::Mapping;
 use crate::format::json::Object;
@@ -35,7 +36,7 @@ pub struct Canvas {
     iteration_tracks: QuickMap<(u64, &'static str), u64>,
     streams: QuickMap<StreamKey, StreamRows>,
     work_tracks: WorkTracks,
-    open_calls: OpenCalls,
+    open_slices: OpenSlices,
     async_slices: u64,
     /// The end of the latest slice.
     latest: u64,
@@ -83,7 +84,7 @@ impl Canvas {
             Content::DriverCall(call) => self.driver_call(out, call, &item.mapping),
             Content::GpuWork(work) => self.gpu_work(out, work, item),
             Content::Note(note) => self.note(out, note, &item.mapping),
-            Content::Open(calls, now) => self.open_calls.replace(calls, *now, item),
+            Content::Open(calls, now) => self.open_slices.replace(calls, *now, item),
             Content::Iteration(iteration) => self.iteration(out, iteration, item),
         }
         if file.is_worth_a_write() { self.save(file, false) } else { Ok(()) }
@@ -92,9 +93,9 @@ impl Canvas {
     /// Leaves a valid file behind. A pipe can only be ended once, by the last call.
     pub fn save(&self, file: &mut OutFile, is_last: bool) -> io::Result<()> {
         let ending =
-            self.open_calls.ending_in(&chrome::ending(Some(self.dropped), is_last, self.latest));
+            self.open_slices.ending_in(&chrome::ending(Some(self.dropped), is_last, self.latest));
         let if_cut = &chrome::ending(None, false, self.latest);
-        file.write_before([&ending, if_cut], chrome::SEPARATOR, is_last)
+        file.write_before(Endings { usual: &ending, if_cut }, chrome::SEPARATOR, is_last)
     }
 
     fn name_thread(&mut self, out: &mut String, author: &Author) {
@@ -129,7 +130,10 @@ impl Canvas {
             let event = &mut chrome::event(out, "X", author.track, name);
             stretch(event, category, [start, end]);
             arrow(event, "flow_out", slice.flow);
-            return tag.into_iter().for_each(|tag| _ = event.object("args").field("tag", tag));
+            if let Some(tag) = tag {
+                event.object("args").field("tag", tag);
+            }
+            return;
         }
         // Viewers nest the slices that have one ID, and give the others rows of their own.
         let kin = detail.map(|detail| detail.kin).filter(|_| category == "future");
@@ -212,7 +216,7 @@ impl Canvas {
     fn gpu_work(&mut self, out: &mut String, work: &GpuWork, item: &Item) {
         let add_track = |name: String| {
             let track = new_id();
-            chrome::event(out, "M", track, "thread_name").object("args").field("name", name);
+            chrome::name_track(out, track, &name);
             track
         };
         let Some((track, time)) = self.work_tracks.place(work, &item.mapping, add_track) else {
@@ -295,10 +299,9 @@ impl Writer<Item> for Canvas {
 
 fn label<'a>(labels: &'a mut Labels, profiler: &ProfilerInfo, node: NodeId) -> &'a Quoted {
     make_room(labels, 4 * MOST_REMEMBERED);
-    labels.entry((profiler.id, node)).or_insert_with(|| {
-        let tree = lock(&profiler.tree);
-        Quoted::name(tree.name(tree.node(node).name))
-    })
+    labels
+        .entry((profiler.id, node))
+        .or_insert_with(|| Quoted::name(lock(&profiler.tree).name_at(node)))
 }
 
 fn make_room<K, V>(table: &mut QuickMap<K, V>, most: usize) {
@@ -314,16 +317,11 @@ fn new_track(out: &mut String, name: &str, profiler: &ProfilerInfo) -> u64 {
 }
 
 fn name_track(out: &mut String, track: u64, name: &str, profiler: &ProfilerInfo) {
-    let title = title(name, profiler);
-    chrome::event(out, "M", track, "thread_name").object("args").field("name", title);
+    chrome::name_track(out, track, &title(name, profiler));
 }
 
 fn title(name: &str, profiler: &ProfilerInfo) -> String {
     profiler.name.as_ref().map_or_else(|| name.into(), |profiler| format!("{name} ({profiler})"))
-}
-
-fn stretch(event: &mut Object<'_>, category: &str, [start, end]: [u64; 2]) {
-    event.field("cat", category).field("ts", Time(start)).field("dur", Time(end - start));
 }
 
 fn arrow(event: &mut Object<'_>, end: &'static str, flow: u64) {

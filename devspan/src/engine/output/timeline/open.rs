@@ -1,8 +1,9 @@
-//! The calls that are still open are drawn in the file's ending, which each write replaces.
+//! Draws the calls that are still open, on a track of their own. They stand in the file's ending,
+//! which each write replaces, so a call that ends later is not in the file twice.
 
 use std::collections::BTreeMap;
 
-use super::chrome::{self, Quoted, Time};
+use super::chrome::{self, Quoted};
 use super::item::Item;
 use crate::engine::model::Open;
 use crate::engine::output::padded::PAGE;
@@ -11,42 +12,49 @@ use crate::sys::lock;
 /// No other track has this number.
 const TRACK: u64 = u32::MAX as u64 >> 1;
 
-/// By profiler: each one's start, name and tag, oldest first. All end at the latest look, so they nest.
+/// All end at `now`, the time of the latest collection, so they nest on one track.
 #[derive(Default)]
-pub struct OpenCalls {
-    calls: BTreeMap<u64, Vec<(u64, Quoted, Option<String>)>>,
+pub struct OpenSlices {
+    /// By profiler, oldest first.
+    calls: BTreeMap<u64, Vec<OpenSlice>>,
     now: u64,
 }
 
-impl OpenCalls {
+struct OpenSlice {
+    start: u64,
+    name: Quoted,
+    tag: Option<String>,
+}
+
+impl OpenSlices {
     pub fn replace(&mut self, calls: &[Open], tick: u64, item: &Item) {
         let (tree, mapping) = (lock(&item.profiler.tree), &item.mapping);
         let drawn = |call: &Open| {
-            let name = Quoted::name(tree.name(tree.node(call.node).name));
-            (mapping.time_of(call.start), name, call.tag.as_deref().cloned())
+            let name = Quoted::name(tree.name_at(call.node));
+            OpenSlice {
+                start: mapping.time_of(call.start),
+                name,
+                tag: call.tag.as_deref().cloned(),
+            }
         };
         self.calls.insert(item.profiler.id, calls.iter().map(drawn).collect());
         self.calls.retain(|_, calls| !calls.is_empty());
         self.now = self.now.max(mapping.time_of(tick));
     }
 
-    /// As many as fit into a page together with `ending`, and then that.
+    /// The oldest open calls, followed by `ending`. It leaves out those that do not fit into one
+    /// page.
     pub fn ending_in(&self, ending: &str) -> String {
         let mut calls: Vec<_> = self.calls.values().flatten().collect();
-        calls.sort_by_key(|&(start, ..)| start);
+        calls.sort_by_key(|call| call.start);
         let mut out = String::new();
         if !calls.is_empty() {
-            chrome::event(&mut out, "M", TRACK, "thread_name")
-                .object("args")
-                .field("name", "still open");
+            chrome::name_track(&mut out, TRACK, "still open");
         }
-        for (start, name, tag) in calls {
+        for OpenSlice { start, name, tag } in calls {
             let length = out.len();
             let mut event = chrome::event(&mut out, "X", TRACK, name);
-            event
-                .field("cat", "open")
-                .field("ts", Time(*start))
-                .field("dur", Time(self.now.saturating_sub(*start)));
+            chrome::stretch(&mut event, "open", [*start, self.now.max(*start)]);
             event.object("args").optional("tag", tag.as_deref());
             drop(event);
             if out.len() + ending.len() > PAGE {
