@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     readme = "../README.md",
+    contributing = "../CONTRIBUTING.md",
     annotating = "annotating.md",
     architecture = "architecture.md",
     building = "building.md",
