@@ -42,11 +42,13 @@ impl Bench {
         })
     }
 
-    /// Runs `iteration` again and again. Each time it waits for the GPU, and prints devspan's line.
+    /// Runs `iteration` again and again. It waits for the GPU after the warm-up and at the end.
     pub fn repeat(&self, mut iteration: impl FnMut() -> Result) -> Result {
-        for _ in 0..ITERATIONS {
+        for index in 0..ITERATIONS {
             iteration()?;
-            span!("sync", { self.gpu.synchronize() });
+            if index == 0 || index == ITERATIONS - 1 {
+                span!("finish", { self.gpu.synchronize() });
+            }
             devspan::log_summary();
         }
         Ok(())

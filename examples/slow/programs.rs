@@ -69,6 +69,7 @@ fn host(bench: &Bench) -> Result {
     bench.repeat(|| {
         span!("load", { host_sleep(ms(3)) });
         span!("forward", { bench.model(ms(4)) });
+        span!("result", { bench.stream.synchronize()? });
         Ok(())
     })
 }
@@ -78,6 +79,7 @@ fn host_mended(bench: &Bench) -> Result {
     bench.repeat(|| {
         span!("forward", { bench.model(ms(4)) });
         span!("load", { host_sleep(ms(3)) }); // the next batch
+        span!("result", { bench.stream.synchronize()? });
         Ok(())
     })
 }
