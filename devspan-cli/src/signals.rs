@@ -21,21 +21,28 @@ pub struct Signals(Arc<AtomicUsize>);
 
 impl Signals {
     pub fn catch() -> Result<Self> {
-        let number = Arc::default();
-        for &signal in SIGNALS {
-            flag::register_usize(signal, Arc::clone(&number), signal as usize)
-                .context("cannot catch signals")?;
-        }
-        Ok(Self(number))
+        Self::catch_these(SIGNALS)
     }
 
     /// Lets a second Ctrl-C end the command at once.
     pub fn catch_once() -> Result<Self> {
-        let has_come = Arc::new(AtomicBool::new(false));
-        flag::register_conditional_default(signal::SIGINT, Arc::clone(&has_come))
-            .and_then(|_| flag::register(signal::SIGINT, has_come))
-            .context("cannot catch signals")?;
+        obey_second_ctrl_c()?;
         Self::catch()
+    }
+
+    /// The same for Ctrl-C and SIGTERM alone. To catch SIGHUP would undo `nohup`, also for children.
+    pub fn catch_interrupts_once() -> Result<Self> {
+        obey_second_ctrl_c()?;
+        Self::catch_these(&[signal::SIGINT, signal::SIGTERM])
+    }
+
+    fn catch_these(signals: &[i32]) -> Result<Self> {
+        let number = Arc::default();
+        for &signal in signals {
+            flag::register_usize(signal, Arc::clone(&number), signal as usize)
+                .context("cannot catch signals")?;
+        }
+        Ok(Self(number))
     }
 
     pub fn has_come(&self) -> bool {
@@ -48,4 +55,12 @@ impl Signals {
             _ = low_level::emulate_default_handler(self.0.load(SeqCst) as i32);
         }
     }
+}
+
+fn obey_second_ctrl_c() -> Result<()> {
+    let has_come = Arc::new(AtomicBool::new(false));
+    flag::register_conditional_default(signal::SIGINT, Arc::clone(&has_come))
+        .and_then(|_| flag::register(signal::SIGINT, has_come))
+        .context("cannot catch signals")?;
+    Ok(())
 }

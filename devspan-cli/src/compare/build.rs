@@ -3,7 +3,10 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -11,15 +14,19 @@ use crate::console::Progress;
 use crate::diff::Recording;
 use crate::run::inputs;
 use crate::selection::Selection;
+use crate::signals::Signals;
 
 /// Of a failed command's standard error.
 const MOST_LINES: usize = 20;
 const MOST_BYTES: u64 = 4_096;
+/// How often it looks for a signal while a command runs.
+const SIGNAL_CHECK: Duration = Duration::from_millis(50);
 
 pub struct Build<'a> {
     /// `base` or `new`.
     pub side: &'static str,
     pub command: &'a str,
+    pub signals: &'a Signals,
 }
 
 pub struct Failure {
@@ -28,9 +35,10 @@ pub struct Failure {
 }
 
 impl Build<'_> {
-    /// All the files that the command's processes write are one run.
+    /// All the files that the command's processes write are one run. A signal makes it fail
+    /// early, and its temporary folder is gone by then.
     pub fn run(&self, selection: &Selection) -> Result<Recording, Failure> {
-        let Self { side, command } = self;
+        let Self { side, command, .. } = self;
         let failure = |error: anyhow::Error, stderr| Failure {
             error: error.context(format!("the {side} command `{command}`")),
             stderr,
@@ -41,17 +49,19 @@ impl Build<'_> {
     }
 
     fn record(&self, folder: &Path, stderr: &File, selection: &Selection) -> Result<Recording> {
+        ensure!(!self.signals.has_come(), "it was interrupted");
         let name = folder.to_str().context("the name of the temporary folder is not UTF-8")?;
         // Ranks, children and programs that follow each other each get a file of their own.
         let out = PathBuf::from(name.replace('%', "%%")).join("%h.%p.jsonl");
-        let status = shell(self.command)
+        let child = shell(self.command)
             .env("DEVSPAN_OUT", out)
             .env("DEVSPAN_CPU", "1")
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(stderr.try_clone()?)
-            .status()
+            .spawn()
             .context("cannot start the shell")?;
+        let status = wait(child, self.signals)?;
         ensure!(status.success(), "it failed with {status}");
 
         if fs::read_dir(folder)?.next().is_none() {
@@ -69,6 +79,18 @@ impl Build<'_> {
         recording.name = format!("the {} command", self.side);
         Ok(recording)
     }
+}
+
+/// Gives up at a signal. Ctrl-C reaches the child too, which may take its time to end.
+fn wait(mut child: Child, signals: &Signals) -> Result<ExitStatus> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || sender.send(child.wait()));
+    while !signals.has_come() {
+        if let Ok(status) = receiver.recv_timeout(SIGNAL_CHECK) {
+            return status.context("cannot wait for the shell");
+        }
+    }
+    bail!("it was interrupted")
 }
 
 /// Standard error goes to a file, since a child that lives on would hold a pipe open.

@@ -10,6 +10,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::console;
 use crate::diff::{Design, Gate, Recording};
+use crate::signals::Signals;
 use build::{Build, Failure};
 
 #[derive(clap::Args)]
@@ -37,7 +38,9 @@ pub struct Options {
 
 pub fn run(Options { base, new, runs, gate }: &Options) -> Result<ExitCode> {
     gate.check_destination([].into_iter())?;
-    let builds = [Build { side: "base", command: base }, Build { side: "new", command: new }];
+    let signals = &Signals::catch_interrupts_once()?;
+    let builds =
+        [("base", base), ("new", new)].map(|(side, command)| Build { side, command, signals });
     let most = usize::from(*runs);
     let design = if most == 1 { Design::Single } else { Design::Paired };
     let bar = progress_bar(2 * most);
@@ -51,6 +54,7 @@ pub fn run(Options { base, new, runs, gate }: &Options) -> Result<ExitCode> {
                     Ok(recording) => recordings[side].push(recording),
                     Err(Failure { error, stderr }) => {
                         bar.finish_and_clear();
+                        signals.obey();
                         console::quote("The end of the command's standard error:", &stderr);
                         return Err(error);
                     }
@@ -62,7 +66,10 @@ pub fn run(Options { base, new, runs, gate }: &Options) -> Result<ExitCode> {
         let comparison = gate.judge(sides, design, None, look.risk)?;
         if comparison.is_clear() || look.pairs == most {
             bar.finish_and_clear();
-            sides.into_iter().for_each(warn_once);
+            signals.obey();
+            for runs in sides {
+                warn_once(runs);
+            }
             return gate.conclude(&comparison, sides);
         }
     }

@@ -125,3 +125,23 @@ fn a_command_that_fails_or_records_nothing_is_named() {
     folder.assert_error("compare --runs 0 a b", "--runs");
     folder.assert_error("compare a b -o nowhere/x.md", "its folder does not exist");
 }
+
+#[test]
+fn a_signal_ends_it_and_leaves_no_temporary_folder() {
+    use std::os::unix::process::ExitStatusExt;
+
+    // The command dies of the signal too, as under Ctrl-C, or lives on until its folder is gone.
+    let lingering = "kill -TERM $PPID; n=0; \
+        while test -e \"$DEVSPAN_OUT\" -a $n -lt 200; do sleep 0.05; n=$((n + 1)); done";
+    for (signal, ending) in [(2, "kill -INT $PPID $$"), (15, lingering)] {
+        let folder = Folder::with("run", run_of(MS));
+        fs::create_dir(folder.path("tmp")).unwrap();
+        let build = format!("cp run \"$DEVSPAN_OUT\"; echo >>runs; {ending}");
+        let mut command = folder.command("compare");
+        let output = command.args([&build, &build]).env("TMPDIR", folder.path("tmp")).output();
+        let output = output.unwrap();
+        assert!(output.status.signal() == Some(signal) && output.stderr.is_empty(), "{output:?}");
+        assert_eq!(fs::read_dir(folder.path("tmp")).unwrap().count(), 0);
+        assert_eq!(fs::read_to_string(folder.path("runs")).unwrap(), "\n");
+    }
+}
