@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::series::{Reading, Sample, Series};
 use super::tree::Tree;
-use crate::run::clock::{Clock, active_and_launches, all_active_and_launches};
+use crate::run::clock::{Clock, GpuWork};
 
 /// The most slots of one series, and the number that it keeps however many labels there are.
 const MOST_SLOTS: usize = 512;
@@ -69,11 +69,11 @@ impl Track {
         let Self { whole, names, keys, random, .. } = self;
         let at = self.periods >> self.shift;
         let plain = |value| Reading { value, ..Reading::default() };
-        let work = all_active_and_launches(line);
+        let work = GpuWork::of_line(line);
         for (meter, value) in [
             (Meter::Host, Some(line.wall.as_nanos() as f64)),
-            (Meter::Active, work.map(|(nanos, _)| nanos as f64)),
-            (Meter::Launches, work.map(|(_, launches)| launches as f64)),
+            (Meter::Active, work.map(|it| it.active as f64)),
+            (Meter::Launches, work.map(|it| it.launches as f64)),
         ] {
             whole[meter as usize].add(at, value.map(plain), random);
         }
@@ -89,7 +89,7 @@ impl Track {
                 keys.insert(label.to_string(), so_far.cloned().unwrap_or_default());
             }
             let mut add = |series: &mut ByMeter, parts: &[&Part]| {
-                for (meter, reading) in readings(parts, line, work.is_some()) {
+                for (meter, reading) in readings(parts, line, work) {
                     series[meter as usize].add(at, reading, random);
                 }
             };
@@ -147,7 +147,7 @@ fn is_inside_another_key(part: &Part, line: &RawSummary) -> bool {
 fn readings(
     parts: &[&Part],
     line: &RawSummary,
-    is_watched: bool,
+    all_work: Option<GpuWork>,
 ) -> impl Iterator<Item = (Meter, Option<Reading>)> {
     let all = parts.iter().map(|part| &part.measures);
     let mut amounts = [0.0; 4];
@@ -168,10 +168,12 @@ fn readings(
             (Meter::Device, total(|it| Clock::Device.whole_total(it))),
         ]
     });
-    let activity = is_watched.then(|| active_and_launches(all, line)).map(|work| {
+    let activity = all_work.map(|all_work| {
+        let work = GpuWork::of_parts(all, line);
         [
-            (Meter::Active, work.map(|(nanos, _)| nanos as f64)),
-            (Meter::Launches, work.map(|(_, launches)| launches as f64)),
+            // Keys that ran side by side can add up to more than all work took.
+            (Meter::Active, work.map(|it| it.active.min(all_work.active) as f64)),
+            (Meter::Launches, work.map(|it| it.launches as f64)),
         ]
     });
     let values = times.into_iter().flatten().chain(activity.into_iter().flatten());

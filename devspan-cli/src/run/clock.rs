@@ -83,30 +83,39 @@ fn as_one_period(mut sums: ActivitySums, line: &RawSummary) -> ActivitySums {
     sums
 }
 
-/// Of one label's parts in one `line`, unless some of their activity is missing.
-pub fn active_and_launches<'a>(
-    parts: impl Iterator<Item = &'a Measures>,
-    line: &RawSummary,
-) -> Option<(u64, u64)> {
-    let (mut calls, mut sums) = (0u64, None::<ActivitySums>);
-    for measures in parts {
-        calls = calls.saturating_add(measures.calls);
-        if let Some(activity) = &measures.details.activity {
-            sums.get_or_insert_default().merge(&activity.0.sums);
-        }
-    }
-    let sum = devspan::Activity(RawActivity {
-        sums: as_one_period(sums?, line),
-        ..RawActivity::default()
-    });
-    let is_whole = !sum.is_partial() && sum.0.sums.watched >= calls;
-    is_whole.then_some((sum.active().as_nanos().try_into().ok()?, sum.launches()))
+/// What a GPU ran in one line of a run file.
+#[derive(Clone, Copy)]
+pub struct GpuWork {
+    /// In nanoseconds.
+    pub active: u64,
+    pub launches: u64,
 }
 
-/// Of all work in `line`, unless some of it is missing.
-pub fn all_active_and_launches(line: &RawSummary) -> Option<(u64, u64)> {
-    let whole = line.activity.as_deref().filter(|whole| !whole.is_partial())?;
-    Some((as_one_period(whole.0.sums, line).active, whole.launches()))
+impl GpuWork {
+    /// All of it, unless some is missing.
+    pub fn of_line(line: &RawSummary) -> Option<Self> {
+        let whole = line.activity.as_deref().filter(|whole| !whole.is_partial())?;
+        Some(Self { active: as_one_period(whole.0.sums, line).active, launches: whole.launches() })
+    }
+
+    /// That of some `parts` of `line` together, unless some of it is missing.
+    pub fn of_parts<'a>(
+        parts: impl Iterator<Item = &'a Measures>,
+        line: &RawSummary,
+    ) -> Option<Self> {
+        let (mut calls, mut sums) = (0u64, None::<ActivitySums>);
+        for measures in parts {
+            calls = calls.saturating_add(measures.calls);
+            if let Some(activity) = &measures.details.activity {
+                sums.get_or_insert_default().merge(&activity.0.sums);
+            }
+        }
+        let sums = as_one_period(sums?, line);
+        let sum = devspan::Activity(RawActivity { sums, ..RawActivity::default() });
+        let active = sum.active().as_nanos().try_into().ok()?;
+        let is_whole = !sum.is_partial() && sums.watched >= calls;
+        is_whole.then_some(Self { active, launches: sum.launches() })
+    }
 }
 
 impl<T> ByClock<T> {

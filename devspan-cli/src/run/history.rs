@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use devspan::__raw::{Name, RawSummary};
 use serde::Serialize;
 
-use super::clock::{ByClock, Clock, active_and_launches, all_active_and_launches};
+use super::clock::{ByClock, Clock, GpuWork};
 
 /// The most bins of one label, and the number that it keeps however many labels there are.
 const MOST_BINS: usize = 1_024;
@@ -76,8 +76,8 @@ impl History {
             None => Bin { start, unknown: 1, ..Bin::default() },
         };
         self.wall.add(bin(summary.wall.as_nanos().try_into().ok()), &mut self.random);
-        let whole = all_active_and_launches(summary);
-        self.active.add(bin(whole.map(|(nanos, _)| nanos)), &mut self.random);
+        let whole = GpuWork::of_line(summary);
+        self.active.add(bin(whole.map(|it| it.active)), &mut self.random);
 
         let named =
             summary.parts.iter().map(|part| (&summary.paths[part.path].name, &part.measures));
@@ -101,8 +101,8 @@ impl History {
                 }
             }
             if whole.is_some() {
-                let known = active_and_launches(parts, summary);
-                series.active.add(bin(known.map(|(nanos, _)| nanos)), &mut self.random);
+                let known = GpuWork::of_parts(parts, summary);
+                series.active.add(bin(known.map(|it| it.active)), &mut self.random);
             }
         }
 

@@ -109,3 +109,19 @@ fn an_open_span_with_activity_takes_no_host_time_from_its_label() {
     let table = pair(line, line).stdout(GATE);
     assert!(table.contains("log          host    floor   500us"), "{table}");
 }
+
+#[test]
+fn keys_that_ran_side_by_side_are_active_no_longer_than_all_work() {
+    let line = |at| {
+        let layer = || call(MS, kernel("k", 4 * MS));
+        let mut line = Line::new(at).span("layer", layer()).span("layer", layer());
+        for (key, path) in line.summary.paths.iter_mut().enumerate() {
+            path.name.key = Some(key.to_string().into());
+        }
+        with_whole(watched(line), |whole| whole.sums.active = 5 * MS)
+    };
+    let folder = Folder::with("run", file(None, (0..4).map(line)));
+    let sum = &folder.json("diff run run")["profilers"][0]["changes"][0];
+    assert!(sum["is_sum_of_keys"] == true && sum["clock"] == "active", "{sum}");
+    assert_eq!(sum["estimate"]["base_ns"], 5 * MS);
+}
