@@ -4,13 +4,15 @@
 // Imports run one way: each group uses only those before it.
 mod console;
 mod file;
+mod filter;
 mod json;
 mod markdown;
-mod selection;
 mod signals;
 mod whole_lines;
 
 mod attach;
+mod selection;
+
 mod run;
 
 mod diff;

@@ -1,12 +1,12 @@
-//! Which iterations and labels to look at.
+//! The options that choose which iterations, profilers and labels of a run to look at.
 
-use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use anyhow::{Result, bail};
-use devspan::__raw::{ALL_KEYS, Filter, Name, matches, text};
+use anyhow::{Context, Result};
+use devspan::__raw::Name;
 
 use crate::file::Iteration;
+use crate::filter::{self, Picked};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Selection")]
@@ -53,106 +53,13 @@ impl Selection {
 
     /// False only if `--filter` picks no row of `label`, whatever other names there are.
     pub fn may_pick(&self, label: &str) -> bool {
-        let Some(filter) = &self.filter else { return true };
-        let printed = text::label(label);
-        let mut wanted = pieces(filter).filter(|piece| !piece.starts_with('-')).peekable();
-        let fits = |piece: &str| {
-            let term = Term::pattern(piece);
-            piece.contains(['[', '…']) || term.matches(label) || term.matches(&printed)
-        };
-        wanted.peek().is_none() || filter.contains(printed.trim()) || wanted.any(fits)
+        self.filter.as_ref().is_none_or(|filter| filter::may_pick(filter, label))
     }
 
-    /// What `--filter` picks among `names`. Text that is one of them as it is printed means that
-    /// one, even with a comma, a star or a leading `-`. All else is read as DEVSPAN_FILTER is.
+    /// What `--filter` picks among `names`.
     pub fn among<'a>(&self, names: impl IntoIterator<Item = &'a Name>) -> Result<Picked> {
-        let mut picked = Picked::default();
-        let Some(filter) = &self.filter else { return Ok(picked) };
-        let known: HashSet<String> = names.into_iter().flat_map(printed_forms).collect();
-        let exact = |text: &str| {
-            let name = [text, without_interval(text)].into_iter().find(|it| known.contains(*it));
-            Some(Term::Exact(name?.into()))
-        };
-        let all = Vec::from_iter(filter.split(','));
-        let mut rest = &all[..];
-        while let Some(first) = rest.first().map(|piece| piece.trim()) {
-            let longest_name = (1..=rest.len()).rev().find_map(|count| {
-                let text = rest[..count].join(",");
-                let unwanted = || Some((count, false, exact(text.trim().strip_prefix('-')?)?));
-                exact(text.trim()).map(|term| (count, true, term)).or_else(unwanted)
-            });
-            let (count, is_wanted, term) = match (longest_name, first.strip_prefix('-')) {
-                (Some(found), _) => found,
-                (None, Some("")) => bail!("--filter: expected {}", Filter::ACCEPTED),
-                (None, Some(pattern)) => (1, false, Term::pattern(pattern)),
-                (None, None) => (1, true, Term::pattern(first)),
-            };
-            if !matches!(&term, Term::Pattern(pattern) if pattern.is_empty()) {
-                if is_wanted { &mut picked.wanted } else { &mut picked.unwanted }.push(term);
-            }
-            rest = &rest[count..];
-        }
-        Ok(picked)
+        Picked::new(self.filter.as_deref().unwrap_or(""), names).context("--filter")
     }
-}
-
-/// The meaning of `--filter` for one run.
-#[derive(Default)]
-pub struct Picked {
-    wanted: Vec<Term>,
-    unwanted: Vec<Term>,
-}
-
-enum Term {
-    Exact(String),
-    Pattern(String),
-}
-
-impl Picked {
-    pub fn has(&self, name: &Name) -> bool {
-        let any = |terms: &[Term]| terms.iter().any(|term| term.picks(name));
-        (self.wanted.is_empty() || any(&self.wanted)) && !any(&self.unwanted)
-    }
-}
-
-impl Term {
-    fn pattern(text: &str) -> Self {
-        Self::Pattern(without_interval(text).into())
-    }
-
-    fn picks(&self, name: &Name) -> bool {
-        match self {
-            Self::Exact(text) => printed_forms(name).any(|form| form == *text),
-            // Only a pattern that speaks of keys sees them, so `*3*` means what it does when recording.
-            Self::Pattern(pattern) => {
-                self.matches(&name.label)
-                    || self.matches(&text::label(&name.label))
-                    || (pattern.contains(['[', '…']) && self.matches(&text::name(name)))
-            }
-        }
-    }
-
-    /// `…` is where a table has shortened a name.
-    fn matches(&self, text: &str) -> bool {
-        let (Self::Exact(pattern) | Self::Pattern(pattern)) = self;
-        matches(&pattern.replace('…', "*"), text)
-    }
-}
-
-/// Each way to print a row that holds the calls of `name`. Spaces at its ends cannot be seen.
-fn printed_forms(name: &Name) -> impl Iterator<Item = String> {
-    let label = text::label(&name.label);
-    let keyed = name.key.as_ref().map(|_| [text::name(name), format!("{label}[{ALL_KEYS}]")]);
-    let forms = keyed.into_iter().flatten().chain([label]);
-    forms.map(|form| form.trim().to_owned()).filter(|form| !form.is_empty())
-}
-
-fn without_interval(text: &str) -> &str {
-    text.strip_suffix(" (interval)").map_or(text, str::trim_end)
-}
-
-fn pieces(filter: &str) -> impl Iterator<Item = &str> {
-    filter.split(',').map(str::trim).filter(|piece| !piece.is_empty())
 }
 
 fn range(text: &str) -> Result<RangeInclusive<u64>, &'static str> {

@@ -5,10 +5,9 @@
 
 use std::cmp::Reverse;
 
-use devspan::__raw::{self as raw, Name};
 use devspan::{Activity, Finding, Summary};
 
-use crate::selection::Picked;
+use crate::filter::Picked;
 
 const MOST_FINDINGS: usize = 5;
 
@@ -43,12 +42,7 @@ impl Gpus {
         sum.include(&whole.0);
         sum.devices = devices;
 
-        let is_shown = |label: &str| {
-            let mut rows = summary.rows().iter().filter(|row| row.label() == label);
-            let alone = Name { label: label.to_owned().into(), key: None };
-            picked.has(&alone) || rows.any(|row| picked.has(raw::parts_of_row(row).0))
-        };
-        let is_wanted = |it: &&Finding| it.label().is_none_or(is_shown);
+        let is_wanted = |it: &&Finding| it.label().is_none_or(|it| picked.has_label(it, summary));
         for finding in summary.findings().iter().filter(is_wanted) {
             let is_alike = |AlikeFindings { worst, .. }: &&mut _| {
                 (worst.kind(), worst.label()) == (finding.kind(), finding.label())

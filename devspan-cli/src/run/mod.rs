@@ -23,7 +23,8 @@ use devspan::{Row, Summary};
 
 use crate::console::{Progress, counted};
 use crate::file::{self, Iteration, Source};
-use crate::selection::{Picked, Selection};
+use crate::filter::{Picked, unkeyed};
+use crate::selection::Selection;
 use extremes::Extremes;
 use gpus::Gpus;
 use history::History;
@@ -298,10 +299,6 @@ impl Gathered {
         let key_sums = raw::key_sums(&summary);
         Ok(Profile { summary, key_sums, periods, history, extremes, open, ranks, gpus, own_active })
     }
-}
-
-fn unkeyed(label: &str) -> Name {
-    Name { label: label.to_owned().into(), key: None }
 }
 
 /// `first_files` has, for each file, the first one of its rank.

@@ -89,8 +89,17 @@ impl Place {
     pub const ABOVE_INTERVALS: Self = Self(1);
 
     pub fn child(self, row: &Row) -> Self {
+        Self::hashed((self, row.label(), row.key()))
+    }
+
+    /// That of `label[*]`, which stands below the tree.
+    pub fn of_key_sum(label: &str) -> Self {
+        Self::hashed(label)
+    }
+
+    fn hashed(identity: impl Hash) -> Self {
         let mut hasher = DefaultHasher::new();
-        (self, row.label(), row.key()).hash(&mut hasher);
+        identity.hash(&mut hasher);
         Self(hasher.finish())
     }
 }

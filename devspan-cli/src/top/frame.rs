@@ -6,7 +6,7 @@ use devspan::__raw::text;
 
 use super::columns::cut;
 use super::section::{Line, Section, Tone};
-use super::view::{Pane, Patterns, View};
+use super::view::{Pane, View, checked_filter};
 use super::watch::{Omissions, Snapshot, State};
 use super::{lists, tree};
 use crate::console::counted;
@@ -57,13 +57,19 @@ fn cut_between_words(line: &str, width: usize) -> String {
 
 fn sections(snapshot: &Snapshot, view: &View, width: usize) -> Vec<Section> {
     let shows = |pane| view.pane == pane || view.pane == Pane::All;
-    let mut sections = Vec::new();
-    sections.extend(shows(Pane::Tree).then(|| tree::section(snapshot, view, width)));
-    sections.extend(shows(Pane::Open).then(|| lists::open(snapshot, view, width)));
-    sections.extend(shows(Pane::Slowest).then(|| lists::slowest(snapshot, view, width)));
+    let (picked, mut sections) = (&snapshot.picked(&view.filter), Vec::new());
+    if shows(Pane::Tree) {
+        sections.push(tree::section(snapshot, view, picked, width));
+    }
+    if shows(Pane::Open) {
+        sections.push(lists::open(snapshot, picked, width));
+    }
+    if shows(Pane::Slowest) {
+        sections.push(lists::slowest(snapshot, picked, width));
+    }
     if view.pane == Pane::Kernels || (view.pane == Pane::All && lists::has_activity(snapshot)) {
-        sections.extend(lists::findings(snapshot, view, width));
-        sections.push(lists::kernels(snapshot, view, width));
+        sections.extend(lists::findings(snapshot, picked, width));
+        sections.push(lists::kernels(snapshot, picked, width));
     }
     sections
 }
@@ -102,7 +108,7 @@ fn heading(snapshot: &Snapshot, view: &View) -> Vec<Line> {
         let whose = only.summary.profiler().map(|_| format!("{}: ", tree::name(only, snapshot)));
         facts.push(whose.unwrap_or_default() + &tree::period(only, snapshot));
     }
-    let filter = &view.patterns.text;
+    let filter = &view.filter;
     facts.extend((!filter.is_empty()).then(|| format!("filter {}", text::printable(filter))));
     let is_stale = view.is_paused
         || matches!(state, State::Ended | State::Lost)
@@ -126,7 +132,7 @@ fn omissions(Omissions { has_skipped, dropped_lines, profilers }: Omissions) -> 
 
 fn footer(view: &View) -> Line {
     if let Some(draft) = &view.draft {
-        let hint = match Patterns::parse(draft) {
+        let hint = match checked_filter(draft) {
             Ok(_) => "as in attn*,-attn_mask. Enter applies, Esc cancels",
             Err(_) => "a label must follow the -",
         };

@@ -9,12 +9,12 @@ use super::columns::{Columns, Kind, wrapped};
 use super::recent::Profile;
 use super::section::{Section, Tone};
 use super::tree;
-use super::view::View;
 use super::watch::Snapshot;
+use crate::filter::Picked;
 
-pub fn open(snapshot: &Snapshot, view: &View, width: usize) -> Section {
+pub fn open(snapshot: &Snapshot, picked: &Picked, width: usize) -> Section {
     let mut calls = of_all(snapshot, |profile| &profile.open);
-    calls.retain(|(_, call)| view.patterns.allow(call.label()));
+    calls.retain(|(_, call)| picked.has(&call.0.name));
     calls.sort_by_key(|(_, call)| Reverse(call.age()));
     let mut columns = Columns::default();
     let mut add = |title, kind, rank, cell: fn(&OpenCall) -> Option<String>| {
@@ -42,9 +42,8 @@ fn is_overdue(call: &OpenCall, Profile { summary, .. }: &Profile) -> bool {
     row.and_then(|row| row.host()).is_some_and(|host| call.age() / 10 > host.quantile(0.5))
 }
 
-pub fn slowest(snapshot: &Snapshot, view: &View, width: usize) -> Section {
-    let calls =
-        Vec::from_iter(snapshot.slowest.iter().filter(|it| view.patterns.allow(&it.name.label)));
+pub fn slowest(snapshot: &Snapshot, picked: &Picked, width: usize) -> Section {
+    let calls = Vec::from_iter(snapshot.slowest.iter().filter(|it| picked.has(&it.name)));
     let mut columns = Columns::default();
     let each = || calls.iter();
     columns.add("slowest", Kind::Text, 0, each().map(|it| Some(text::name(&it.name))));
@@ -61,9 +60,11 @@ pub fn slowest(snapshot: &Snapshot, view: &View, width: usize) -> Section {
     Section::new(columns, width, each().map(|_| Tone::Plain), "no single call is known")
 }
 
-pub fn kernels(snapshot: &Snapshot, view: &View, width: usize) -> Section {
+pub fn kernels(snapshot: &Snapshot, picked: &Picked, width: usize) -> Section {
     let mut kernels = of_all(snapshot, |profile| profile.summary.kernels());
-    kernels.retain(|(_, kernel)| view.patterns.allow(kernel.label().unwrap_or(NO_SPAN)));
+    kernels.retain(|(profile, kernel)| {
+        picked.has_label(kernel.label().unwrap_or(NO_SPAN), &profile.summary)
+    });
     kernels.sort_by_key(|(_, kernel)| Reverse(kernel.time().total()));
     let mut columns = Columns::default();
     let mut add = |title, kind, rank, cell: fn(&Kernel) -> String| {
@@ -83,9 +84,11 @@ pub fn kernels(snapshot: &Snapshot, view: &View, width: usize) -> Section {
     Section::new(columns, width, kernels.iter().map(|_| Tone::Plain), otherwise)
 }
 
-pub fn findings(snapshot: &Snapshot, view: &View, width: usize) -> Option<Section> {
+pub fn findings(snapshot: &Snapshot, picked: &Picked, width: usize) -> Option<Section> {
     let mut findings = of_all(snapshot, |profile| profile.summary.findings());
-    findings.retain(|(_, finding)| finding.label().is_none_or(|label| view.patterns.allow(label)));
+    findings.retain(|(profile, finding)| {
+        finding.label().is_none_or(|label| picked.has_label(label, &profile.summary))
+    });
     let mut rows = Vec::new();
     for (number, (profile, finding)) in (1..).zip(findings) {
         let whose =

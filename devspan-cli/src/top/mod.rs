@@ -34,7 +34,7 @@ use crate::{attach, console};
 use feed::Feed;
 use figure::{Clock, Figure};
 use recent::Pace;
-use view::{Patterns, View};
+use view::View;
 
 #[derive(clap::Args)]
 #[command(after_help = KEYS)]
@@ -63,9 +63,10 @@ pub struct Options {
     #[arg(long, default_value = "host")]
     clock: Clock,
 
-    /// Only these labels, written as for DEVSPAN_FILTER: 'attn*,-attn_mask'
-    #[arg(long, value_name = "PATTERNS", value_parser = Patterns::parse, allow_hyphen_values = true)]
-    filter: Option<Patterns>,
+    /// Only these labels, as they are printed or as for DEVSPAN_FILTER: 'attn*,-layer[0]'
+    #[arg(long, value_name = "PATTERNS", allow_hyphen_values = true)]
+    #[arg(value_parser = view::checked_filter)]
+    filter: Option<String>,
 
     /// Also show what the GPU does. This loads CUPTI into the process for good
     #[arg(long, requires = "target")]
@@ -91,8 +92,8 @@ pub fn run(options: &Options) -> Result<()> {
             Feed::of_file(target, pace, is_once)?
         }
     };
-    let patterns = options.filter.clone().unwrap_or_default();
-    let view = View { sort, clock, patterns, ..View::default() };
+    let filter = options.filter.clone().unwrap_or_default();
+    let view = View { sort, clock, filter, ..View::default() };
     if is_once {
         feed.wait()?;
         return console::print(&frame::printed(&feed.snapshot()?, &view));

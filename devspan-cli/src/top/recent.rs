@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use devspan::__raw::{self as raw, RawSummary};
-use devspan::{Node, OpenCall, Summary};
+use devspan::__raw::{self as raw, Name, RawSummary};
+use devspan::{Node, OpenCall, Row, Summary};
 
 use super::figure::{Place, Values};
+use crate::filter::Picked;
 use crate::run::excerpt;
 use crate::run::totals::{self, Totals};
 
@@ -49,6 +50,8 @@ pub struct Recent {
 pub struct Profile {
     pub id: u64,
     pub summary: Summary,
+    /// What `summary` was made from, so that keys can be left out of their sum.
+    pub raw: RawSummary,
     pub spans: Vec<Node>,
     pub intervals: Vec<Node>,
     pub bars: Vec<Bars>,
@@ -104,6 +107,11 @@ impl Recent {
         let mut bars = HashMap::new();
         add_bars(&summary.tree(), Place::ABOVE_SPANS, step.wall, &mut bars);
         add_bars(&raw::intervals(&summary), Place::ABOVE_INTERVALS, step.wall, &mut bars);
+        // A step in which only one key ran has no sum, so that key stands for it.
+        let keys = summary.rows().iter().filter(|row| row.key().is_some());
+        for row in keys.chain(&raw::key_sums(&summary)) {
+            bars.insert(Place::of_key_sum(row.label()), Values::of(row, step.wall));
+        }
         self.bars.push_back(Arc::new(bars));
         self.bars.drain(..self.bars.len().saturating_sub(MOST_BARS));
 
@@ -140,17 +148,32 @@ impl Recent {
         } else if !self.is_from_the_start {
             excerpt::doubt_shared_ends(&mut sum, lines);
         }
-        let summary = Summary::from_raw(raw::estimated(sum));
+        let sum = raw::estimated(sum);
+        let summary = Summary::from_raw(sum.clone());
         let due = self.heard.1.max(self.pace.interval).saturating_add(Duration::from_secs(2));
         Ok(Profile {
             id,
             spans: summary.tree(),
             intervals: raw::intervals(&summary),
             summary,
+            raw: sum,
             bars: self.bars.iter().cloned().collect(),
             open: self.open.1.clone(),
             silence: Some(self.heard.0.elapsed()).filter(|&silence| silence > due),
         })
+    }
+}
+
+impl Profile {
+    /// `layer[*]` for each label, over those of its keys that are `picked`.
+    pub fn key_sums(&self, picked: &Picked) -> Vec<Row> {
+        let is_hidden = |name: &Name| name.key.is_some() && !picked.has(name);
+        if !self.raw.paths.iter().any(|path| is_hidden(&path.name)) {
+            return raw::key_sums(&self.summary);
+        }
+        let mut left = self.raw.clone();
+        left.parts.retain(|part| !is_hidden(&left.paths[part.path].name));
+        raw::key_sums(&Summary::from_raw(left))
     }
 }
 

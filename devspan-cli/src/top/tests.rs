@@ -203,6 +203,55 @@ fn a_filter_is_typed_applied_and_cleared() {
     assert_eq!(shown_after("/tick\n\x1b"), shown_after(""));
 }
 
+/// One second in which each key of `layer` has one call of so many milliseconds.
+fn layers(number: u64, millis: &[u64]) -> Value {
+    let path = |key: usize| json!({"label": "layer", "key": key.to_string()});
+    let part = |at: usize| {
+        let slowest = json!([{"length": millis[at] * MS, "ended_unix_ms": 0}]);
+        json!({"path": at, "calls": 1, "host": stats(1, millis[at] * MS), "slowest": slowest})
+    };
+    let line = with(window(number, 1, 1), "paths", (0..millis.len()).map(path).collect());
+    with(line, "parts", (0..millis.len()).map(part).collect())
+}
+
+fn filtered(snapshot: &Snapshot, filter: &str) -> String {
+    frame::printed(snapshot, &after(&format!("/{filter}\n"), snapshot))
+}
+
+#[test]
+fn the_keys_that_the_filter_leaves_are_added_up() {
+    let snapshot = snapshot([layers(0, &[10]), layers(1, &[10, 20, 40])]);
+    for filter in ["", "layer", "layer[*]"] {
+        let sums = rows(&filtered(&snapshot, filter), "layer[*]");
+        let [sum] = &sums[..] else { panic!("{filter}: {sums:?}") };
+        assert!(sum.starts_with("layer[*] 2.00 80.0ms") && sum.ends_with("40.0ms ▂█"), "{sum}");
+    }
+    let frame = filtered(&snapshot, "-layer[2]");
+    let sum = &rows(&frame, "layer[*]")[0];
+    assert!(sum.starts_with("layer[*] 1.50 40.0ms") && sum.ends_with("20.0ms"), "{frame}");
+    assert!(!frame.contains("40.0ms  1970"), "{frame}");
+    assert!(!filtered(&snapshot, "layer[1]").contains("layer[*]"));
+}
+
+#[test]
+fn each_printed_name_works_in_the_filter() {
+    let names = ["a,b", "-x", "a*", r"two\nlines", "layer[a, b]", "upload (interval)"];
+    let paths = json!([
+        {"label": "a,b"}, {"label": "-x"}, {"label": "a*"}, {"label": "two\nlines"},
+        {"label": "layer", "key": "a, b"}, {"label": "upload", "interval": true},
+    ]);
+    let open = json!([{"label": "hung", "key": "7", "age": MS}]);
+    let snapshot = snapshot([with(with(layers(0, &[1; 6]), "paths", paths), "open", open)]);
+    let all = || names.into_iter().chain(["hung[7]"]);
+    for name in all() {
+        let (only, without) = (filtered(&snapshot, name), filtered(&snapshot, &format!("-{name}")));
+        for other in all() {
+            assert_eq!(rows(&only, other).is_empty(), other != name, "{other} in\n{only}");
+            assert_eq!(rows(&without, other).is_empty(), other == name, "{other} in\n{without}");
+        }
+    }
+}
+
 #[test]
 fn keys_pause_scroll_and_quit() {
     let snapshot = server();

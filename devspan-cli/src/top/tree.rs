@@ -1,8 +1,8 @@
-//! The section with each profiler's call tree.
+//! The section with each profiler's call tree, and below it the intervals and the sums of keys.
 
 use std::time::Duration;
 
-use devspan::__raw::{self as raw, text, units};
+use devspan::__raw::{self as raw, Name, text, units};
 use devspan::{Node, Row};
 
 use super::columns::{Columns, Kind, cut};
@@ -11,25 +11,38 @@ use super::recent::Profile;
 use super::section::{Section, Tone};
 use super::view::View;
 use super::watch::{Snapshot, State};
+use crate::filter::Picked;
 
-/// A line of the tree. It has no row if it is there only for its children's sake.
+/// A line of the tree.
 struct Branch<'a> {
     profile: &'a Profile,
     label: String,
-    place: Place,
+    /// Where the bars of its sparkline are kept, if it has any.
+    place: Option<Place>,
+    /// Absent if the filter hides it, and it is there only for its children's sake.
     row: Option<&'a Row>,
 }
 
-pub fn section(snapshot: &Snapshot, view: &View, width: usize) -> Section {
+/// Gathers the lines of one profiler that the filter leaves, in the chosen order.
+struct Walk<'a> {
+    profile: &'a Profile,
+    view: &'a View,
+    picked: &'a Picked,
+    branches: Vec<Branch<'a>>,
+}
+
+pub fn section(snapshot: &Snapshot, view: &View, picked: &Picked, width: usize) -> Section {
+    let key_sums = Vec::from_iter(snapshot.profiles.iter().map(|it| it.key_sums(picked)));
     let (mut branches, mut starts) = (Vec::new(), Vec::new());
-    for profile in &snapshot.profiles {
+    for (profile, key_sums) in snapshot.profiles.iter().zip(&key_sums) {
         starts.push((branches.len(), profile));
-        flatten(profile, &profile.spans, Place::ABOVE_SPANS, None, view, &mut branches);
-        let spans = branches.len();
-        flatten(profile, &profile.intervals, Place::ABOVE_INTERVALS, None, view, &mut branches);
-        branches[spans..].iter_mut().for_each(|branch| branch.label += " (interval)");
+        let mut walk = Walk { profile, view, picked, branches: Vec::new() };
+        walk.add_nodes(&profile.spans, Place::ABOVE_SPANS, None);
+        walk.add_intervals();
+        walk.add_key_sums(key_sums);
+        branches.append(&mut walk.branches);
     }
-    let otherwise = match (&snapshot.profiles[..], view.patterns.text.is_empty()) {
+    let otherwise = match (&snapshot.profiles[..], view.filter.is_empty()) {
         ([], _) => "nothing has come yet",
         (_, true) => "no span has ended",
         (_, false) => "no label matches the filter",
@@ -73,37 +86,64 @@ pub fn period(profile: &Profile, snapshot: &Snapshot) -> String {
     text + &raw::headline(&profile.summary)
 }
 
-/// `indent` is absent for the roots, which hang from no branch.
-fn flatten<'a>(
-    profile: &'a Profile,
-    nodes: &'a [Node],
-    parent: Place,
-    indent: Option<&str>,
-    view: &View,
-    branches: &mut Vec<Branch<'a>>,
-) {
-    let wall = profile.summary.wall();
-    let value = |node: &Node| view.sort.value(node.row(), view.clock, wall).unwrap_or(-1.0);
-    let shown = nodes.iter().filter(|node| is_shown(node, view));
-    let mut shown = Vec::from_iter(shown.map(|node| (value(node), node)));
-    shown.sort_by(|one, other| other.0.total_cmp(&one.0));
-    for (at, (_, node)) in shown.iter().enumerate() {
-        let (branch, below) = match indent {
-            None => ("", ""),
-            Some(_) if at + 1 == shown.len() => ("└─ ", "   "),
-            Some(_) => ("├─ ", "│  "),
-        };
-        let (indent, row) = (indent.unwrap_or(""), node.row());
-        let label = format!("{indent}{branch}{}", text::name(raw::parts_of_row(row).0));
-        let place = parent.child(row);
-        let row = view.patterns.allow(row.label()).then_some(row);
-        branches.push(Branch { profile, label, place, row });
-        flatten(profile, node.children(), place, Some(&format!("{indent}{below}")), view, branches);
+impl<'a> Walk<'a> {
+    /// `indent` is absent for the roots, which hang from no branch.
+    fn add_nodes(&mut self, nodes: &'a [Node], parent: Place, indent: Option<&str>) {
+        let shown = self.sorted(nodes.iter().filter(|node| self.shows(node)), Node::row);
+        for (at, node) in shown.iter().enumerate() {
+            let (branch, below) = match indent {
+                None => ("", ""),
+                Some(_) if at + 1 == shown.len() => ("└─ ", "   "),
+                Some(_) => ("├─ ", "│  "),
+            };
+            let (indent, row) = (indent.unwrap_or(""), node.row());
+            let (name, place) = (name_of(row), parent.child(row));
+            self.branches.push(Branch {
+                profile: self.profile,
+                label: format!("{indent}{branch}{}", text::name(name)),
+                place: Some(place),
+                row: self.picked.has(name).then_some(row),
+            });
+            self.add_nodes(node.children(), place, Some(&format!("{indent}{below}")));
+        }
+    }
+
+    fn add_intervals(&mut self) {
+        let first = self.branches.len();
+        self.add_nodes(&self.profile.intervals, Place::ABOVE_INTERVALS, None);
+        for branch in &mut self.branches[first..] {
+            branch.label += " (interval)";
+        }
+    }
+
+    fn add_key_sums(&mut self, sums: &'a [Row]) {
+        let profile = self.profile;
+        for sum in self.sorted(sums.iter(), |row| row) {
+            // The bars were added up before the filter was known, so they are of all keys.
+            let names = profile.summary.rows().iter().map(name_of);
+            let mut keys = names.filter(|name| name.label == sum.label() && name.key.is_some());
+            let place = keys.all(|it| self.picked.has(it)).then(|| Place::of_key_sum(sum.label()));
+            let label = text::name(name_of(sum));
+            self.branches.push(Branch { profile, label, place, row: Some(sum) });
+        }
+    }
+
+    fn shows(&self, node: &Node) -> bool {
+        self.picked.has(name_of(node.row())) || node.children().iter().any(|it| self.shows(it))
+    }
+
+    /// Largest first. Those without the figure come last.
+    fn sorted<T>(&self, items: impl Iterator<Item = &'a T>, row: fn(&T) -> &Row) -> Vec<&'a T> {
+        let (View { sort, clock, .. }, wall) = (self.view, self.profile.summary.wall());
+        let value = |item| sort.value(row(item), *clock, wall).unwrap_or(-1.0);
+        let mut valued = Vec::from_iter(items.map(|item| (value(item), item)));
+        valued.sort_by(|(one, _), (other, _)| other.total_cmp(one));
+        valued.into_iter().map(|(_, item)| item).collect()
     }
 }
 
-fn is_shown(node: &Node, view: &View) -> bool {
-    view.patterns.allow(node.row().label()) || node.children().iter().any(|it| is_shown(it, view))
+fn name_of(row: &Row) -> &Name {
+    raw::parts_of_row(row).0
 }
 
 fn columns(branches: &[Branch<'_>], view: &View) -> Columns {
@@ -139,8 +179,9 @@ fn columns(branches: &[Branch<'_>], view: &View) -> Columns {
 /// From 0 to the row's highest. A step without a value is blank, and one step alone makes no line.
 fn sparkline(branch: &Branch<'_>, view: &View) -> Option<String> {
     const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    let steps = branch.row.map(|_| &branch.profile.bars).filter(|steps| steps.len() > 1)?;
-    let values = steps.iter().map(|step| step.get(&branch.place));
+    let steps = branch.row.and(Some(&branch.profile.bars)).filter(|steps| steps.len() > 1)?;
+    let place = branch.place?;
+    let values = steps.iter().map(|step| step.get(&place));
     let values =
         Vec::from_iter(values.map(|it| it.map_or(0.0, |it| it.get(view.sort, view.clock))));
     let highest = values.iter().copied().fold(0.0, f32::max);

@@ -1,9 +1,10 @@
 //! What the user has chosen to see, and the keys that change it.
 
-use devspan::__raw::Filter;
+use anyhow::Result;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::figure::{Clock, Figure};
+use crate::filter::Picked;
 
 const PAGE: usize = 10;
 
@@ -17,19 +18,13 @@ pub enum Pane {
     Kernels,
 }
 
-/// A filter, and the text that it was made from.
-#[derive(Clone, Default)]
-pub struct Patterns {
-    pub text: String,
-    filter: Filter,
-}
-
 #[derive(Default)]
 pub struct View {
     pub pane: Pane,
     pub sort: Figure,
     pub clock: Clock,
-    pub patterns: Patterns,
+    /// Kept as text, since its meaning changes as new names come.
+    pub filter: String,
     /// The filter that is being typed.
     pub draft: Option<String>,
     pub is_paused: bool,
@@ -46,15 +41,9 @@ impl Pane {
     }
 }
 
-impl Patterns {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let filter = Filter::parse(text).ok_or_else(|| format!("expected {}", Filter::ACCEPTED))?;
-        Ok(Self { text: text.trim().into(), filter })
-    }
-
-    pub fn allow(&self, label: &str) -> bool {
-        self.filter.allows(label)
-    }
+/// Checks what can be checked of a filter before any name is known.
+pub fn checked_filter(text: &str) -> Result<String> {
+    Picked::new(text, []).map(|_| text.trim().into())
 }
 
 impl View {
@@ -76,8 +65,8 @@ impl View {
             KeyCode::Backspace => _ = draft.pop(),
             KeyCode::Esc => self.draft = None,
             KeyCode::Enter => {
-                if let Ok(patterns) = Patterns::parse(draft) {
-                    (self.patterns, self.draft, self.scroll) = (patterns, None, 0);
+                if let Ok(filter) = checked_filter(draft) {
+                    (self.filter, self.draft, self.scroll) = (filter, None, 0);
                 }
             }
             _ => {}
@@ -90,7 +79,7 @@ impl View {
             KeyCode::Char('q') => self.is_closed = true,
             KeyCode::Char('p' | ' ') => self.is_paused ^= true,
             KeyCode::Char('/') => self.draft = Some(String::new()),
-            KeyCode::Esc => self.patterns = Patterns::default(),
+            KeyCode::Esc => self.filter.clear(),
             KeyCode::Char('s') => {
                 let later = figures.iter().find(|&&it| it as usize > self.sort as usize);
                 self.sort = *later.or(figures.first()).unwrap_or(&self.sort);

@@ -9,6 +9,7 @@ use devspan::__raw::run_file::Header;
 use super::recent::{Pace, Profile, Recent};
 use super::slowest::{SlowCall, Slowest};
 use crate::file::{self, Iteration, Record};
+use crate::filter::Picked;
 
 /// A server may make one for each request. The one that has been silent for longest goes.
 const MOST_PROFILERS: usize = 32;
@@ -49,6 +50,16 @@ pub struct Snapshot {
     pub omissions: Omissions,
     pub profiles: Vec<Profile>,
     pub slowest: Vec<SlowCall>,
+}
+
+impl Snapshot {
+    /// What `filter` picks among all the names that a frame can show.
+    pub fn picked(&self, filter: &str) -> Picked {
+        let in_trees = self.profiles.iter().flat_map(|it| &it.raw.paths).map(|path| &path.name);
+        let open = self.profiles.iter().flat_map(|it| &it.open).map(|call| &call.0.name);
+        let names = in_trees.chain(open).chain(self.slowest.iter().map(|call| &call.name));
+        Picked::new(filter, names).expect("the view has checked its filter")
+    }
 }
 
 impl Watch {

@@ -7,6 +7,8 @@ mod diff;
 #[allow(unused_imports, reason = "some are for the live view")]
 #[path = "../../../../devspan-cli/src/file/mod.rs"]
 mod file;
+#[path = "../../../../devspan-cli/src/filter.rs"]
+mod filter;
 #[path = "../../../../devspan-cli/src/json.rs"]
 mod json;
 #[path = "../../../../devspan-cli/src/markdown.rs"]
