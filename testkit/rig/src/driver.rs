@@ -1,4 +1,4 @@
-//! Which CUDA driver another process gets to see.
+//! The environment that gives another process a simulated, broken, missing or real CUDA driver.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

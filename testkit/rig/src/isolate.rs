@@ -171,8 +171,9 @@ impl Child {
         output.check(began.is_some(), "never reached its closure");
         output.stdout.drain(..began.unwrap() + BEGIN.len());
 
-        let lines = output.stderr.lines();
-        lines.filter(|l| l.starts_with("SKIPPED: ")).for_each(report);
+        for line in output.stderr.lines().filter(|line| line.starts_with("SKIPPED: ")) {
+            report(line);
+        }
         output.check(self.allow_failure || output.status.success(), "failed");
         let legal = self.allow_violations || output.violations().is_empty();
         output.check(legal, "made illegal driver calls");

@@ -1,4 +1,4 @@
-//! The powers that only the simulated driver has.
+//! Controls the simulated driver from a test: reads its counters, and injects errors.
 
 use crate::raw::{self, Status};
 use cudarc::driver::CudaContext;

@@ -1,4 +1,4 @@
-//! The powers that only the simulated CUPTI has.
+//! Controls the simulated CUPTI from a test: reads its state, and injects faults.
 
 use crate::script::Script;
 use libloading::Library;

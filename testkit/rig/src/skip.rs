@@ -1,4 +1,4 @@
-//! Skips that can be seen.
+//! Reports skipped tests on standard error, since the test harness would count them as passed.
 
 use std::fmt::Display;
 use std::io::Write;

@@ -4,25 +4,11 @@ use crate::status::{INVALID_VALUE, Outcome};
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char};
 use std::hash::{BuildHasherDefault, Hasher};
-use std::mem::MaybeUninit;
 
 /// Any opaque driver object: a context, stream, event, module, function or graph.
 pub type Handle = usize;
 
-/// A pointer through which a call returns a value.
-#[repr(transparent)]
-pub struct Out<'a, T>(Option<&'a mut MaybeUninit<T>>);
-
-impl<T> Out<'_, T> {
-    pub fn set(self, value: T) -> Outcome {
-        self.0.ok_or(INVALID_VALUE)?.write(value);
-        Ok(())
-    }
-
-    pub fn set_if_wanted(self, value: T) {
-        let _ = self.set(value);
-    }
-}
+pub type Out<'a, T> = simlink::Out<'a, T, INVALID_VALUE>;
 
 /// A C string argument. Only foreign callers can make one.
 #[repr(transparent)]

@@ -1,4 +1,5 @@
-//! What every entry point does before its own work.
+//! What every entry point does before its own work: it charges host time, locks the state, and
+//! fails if the call is illegal now or a test has injected an error.
 
 use crate::state::Driver;
 use crate::status::*;

@@ -1,4 +1,4 @@
-//! Stream capture, and the calls that destroy one.
+//! Stream capture, and the rules by which other calls invalidate a capture.
 
 use crate::abi::{Handle, Out};
 use crate::call::{call, cost};
@@ -120,7 +120,9 @@ impl State {
         }
         let forbidding = self.captures.iter().filter(|(_, capture)| forbids(capture));
         let ids = Vec::from_iter(forbidding.map(|(&id, _)| id));
-        ids.iter().for_each(|&id| self.invalidate(id, why));
+        for &id in &ids {
+            self.invalidate(id, why);
+        }
         if ids.is_empty() { Ok(()) } else { Err(status) }
     }
 

@@ -23,8 +23,15 @@ impl Counters {
 
 pub struct Injections {
     failures: Vec<Failure>,
-    forged_elapsed: (u64, f32),
+    forged_elapsed: Forgery,
     pub queue_depth: usize,
+}
+
+/// What the next readings of elapsed time give.
+#[derive(Default)]
+struct Forgery {
+    left: u64,
+    ms: f32,
 }
 
 struct Failure {
@@ -35,7 +42,7 @@ struct Failure {
 
 impl Default for Injections {
     fn default() -> Self {
-        Self { failures: Vec::new(), forged_elapsed: (0, 0.0), queue_depth: 1024 }
+        Self { failures: Vec::new(), forged_elapsed: Forgery::default(), queue_depth: 1024 }
     }
 }
 
@@ -53,7 +60,7 @@ impl Injections {
     }
 
     pub fn take_elapsed(&mut self) -> Option<f32> {
-        let (left, ms) = &mut self.forged_elapsed;
+        let Forgery { left, ms } = &mut self.forged_elapsed;
         *left = left.checked_sub(1)?;
         Some(*ms)
     }
@@ -95,10 +102,12 @@ fn change(state: &mut State, words: &[&str]) -> Option<()> {
             left: parse(count)?,
             status: parse(status)?,
         }),
-        ["forge-elapsed", count, ms] => injections.forged_elapsed = (parse(count)?, parse(ms)?),
+        ["forge-elapsed", count, ms] => {
+            injections.forged_elapsed = Forgery { left: parse(count)?, ms: parse(ms)? };
+        }
         ["clear-injections"] => {
             injections.failures.clear();
-            injections.forged_elapsed.0 = 0;
+            injections.forged_elapsed.left = 0;
         }
         ["queue-depth", depth] => injections.queue_depth = parse(depth).filter(|&n| n > 0)?,
         ["fault", handle, status] => {

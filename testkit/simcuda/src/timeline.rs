@@ -1,7 +1,7 @@
 //! Works out when queued work ends.
 //!
-//! Most work has a known length, so its end is computed when it is queued, usually as a time in
-//! the future. Work of unknown length becomes a job for a driver thread, and whatever depends on
+//! Most work has a known length, so its end is computed when it is queued, usually as a time in the
+//! future. Work of unknown length becomes a *job* for a thread of `worker`, and whatever depends on
 //! it stays blocked until that job is done.
 
 use crate::abi::{Handle, Map};

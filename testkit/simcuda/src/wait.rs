@@ -14,8 +14,10 @@ impl Driver {
     /// A waiting call. It is counted even if the work has already finished.
     pub fn wait(&mut self, context: ContextId, marks: &[Mark]) -> Outcome {
         self.counters.waits += 1;
-        let mut marks = marks.iter();
-        marks.try_for_each(|mark| self.block_until(context, mark))
+        for mark in marks {
+            self.block_until(context, mark)?;
+        }
+        Ok(())
     }
 
     pub fn wait_for_context(&mut self, context: ContextId) -> Outcome {

@@ -31,7 +31,7 @@ thread_local! {
     static FLUSH_IS_FORBIDDEN: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs a buffer or resource callback.
+/// Runs a buffer or resource callback, inside which CUPTI forbids a flush.
 pub fn forbidding_flush<T>(callback: impl FnOnce() -> T) -> T {
     let before = FLUSH_IS_FORBIDDEN.replace(true);
     let result = callback();

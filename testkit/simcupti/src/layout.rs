@@ -1,4 +1,4 @@
-//! Records as bytes.
+//! Writes activity records with the sizes and field offsets that each version of CUPTI has.
 
 use crate::version::*;
 use simlink::{Activity, Memory, Record};

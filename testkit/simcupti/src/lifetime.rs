@@ -1,4 +1,5 @@
-//! The events after which CUPTI must be left alone, and those that must never happen to it.
+//! When CUPTI may be called. A call after a refused subscription, a fork or a fatal error is
+//! reported as a violation, and so is unloading or finalising the library.
 
 use crate::call::call;
 use crate::driver::violation;

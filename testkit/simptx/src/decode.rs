@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use crate::Error;
 use crate::instruction::Width::{Double, Predicate, Word};
 use crate::instruction::{
-    Address, Function, Instruction, Operand, Operation, Register, SPECIAL_REGISTERS, Vote, Width,
+    Address, Function, Guard, Instruction, Operand, Operation, Register, SPECIAL_REGISTERS, Vote,
+    Width,
 };
 use crate::tokens::Tokens;
 
 /// Decodes what follows `opcode`, up to and including the semicolon.
 pub fn instruction<'a>(
-    guard: Option<(Register, bool)>,
+    guard: Option<Guard>,
     opcode: &str,
     tokens: &mut Tokens<'a>,
     names: &mut Names<'a>,
@@ -139,12 +140,12 @@ impl Names<'_> {
     }
 
     /// `@%p`, `@!%p` or nothing.
-    pub fn guard(&self, tokens: &mut Tokens) -> Result<Option<(Register, bool)>, Error> {
+    pub fn guard(&self, tokens: &mut Tokens) -> Result<Option<Guard>, Error> {
         if !tokens.accept("@") {
             return Ok(None);
         }
         let wanted = !tokens.accept("!");
-        Ok(Some((self.register(Predicate, tokens)?, wanted)))
+        Ok(Some(Guard { predicate: self.register(Predicate, tokens)?, wanted }))
     }
 
     fn register(&self, width: Width, tokens: &mut Tokens) -> Result<Register, Error> {

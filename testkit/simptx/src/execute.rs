@@ -1,6 +1,6 @@
 //! Runs a launch: block by block, and within a block each thread in turn up to the next barrier.
 
-use crate::instruction::{Address, Operand, Operation, Vote, Width};
+use crate::instruction::{Address, Guard, Operand, Operation, Vote, Width};
 use crate::{Error, Kernel, Memory};
 
 /// Turns a kernel that never ends into a failed test. Reaching it takes some seconds.
@@ -95,7 +95,7 @@ impl Launch<'_> {
             let fault = |message: &str| Error::at(instruction.line, message);
             *next += 1;
             self.executed += 1;
-            if let Some((predicate, wanted)) = instruction.guard
+            if let Some(Guard { predicate, wanted }) = instruction.guard
                 && (registers[predicate] != 0) != wanted
             {
                 continue;

@@ -8,10 +8,16 @@ pub const SPECIAL_REGISTERS: [&str; 4] = ["%tid", "%ntid", "%ctaid", "%nctaid"];
 
 #[derive(Clone, Copy, Debug)]
 pub struct Instruction {
-    /// The instruction runs only if this predicate has this value.
-    pub guard: Option<(Register, bool)>,
+    pub guard: Option<Guard>,
     pub operation: Operation,
     pub line: usize,
+}
+
+/// An instruction runs only in the threads whose `predicate` has the `wanted` value.
+#[derive(Clone, Copy, Debug)]
+pub struct Guard {
+    pub predicate: Register,
+    pub wanted: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -64,7 +64,9 @@ fn the_limits_of_a_buffer() {
             let mut log = log();
             (log.buffer_bytes, log.max_records) = limits;
             drop(log);
-            (0..200).for_each(|_| gpu.launch(&gpu.legacy_stream(), us(1)));
+            for _ in 0..200 {
+                gpu.launch(&gpu.legacy_stream(), us(1));
+            }
             gpu.synchronize();
             let counts = Vec::from_iter(flush().iter().map(|delivery| delivery.records.len()));
             let most = counts.iter().max().unwrap_or(&0);
@@ -108,7 +110,9 @@ fn the_node_ids_of_a_replay() {
         let stream = gpu.non_blocking_stream();
         forget(gpu);
         rig::begin_capture(&stream, CaptureMode::Global);
-        (0..2).for_each(|_| gpu.launch(&stream, us(10)));
+        for _ in 0..2 {
+            gpu.launch(&stream, us(10));
+        }
         let captured = take_events();
         let graph = rig::end_capture(&stream).unwrap();
         graph.launch();
@@ -136,7 +140,9 @@ fn cost_of_a_launch(gpu: &Gpu) -> Duration {
     let stream = gpu.non_blocking_stream();
     let round = |_| {
         let began = rig::now_ns();
-        (0..LAUNCHES).for_each(|_| gpu.launch(&stream, Duration::ZERO));
+        for _ in 0..LAUNCHES {
+            gpu.launch(&stream, Duration::ZERO);
+        }
         gpu.synchronize();
         rig::since(began) / LAUNCHES
     };

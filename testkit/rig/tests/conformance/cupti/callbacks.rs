@@ -78,7 +78,9 @@ fn ids_restart_after_unsubscribing() {
     rig::with_cupti(|| {
         let Some((gpu, handle)) = traced_gpu() else { return };
         let stream = gpu.legacy_stream();
-        (0..100).for_each(|_| gpu.launch(&stream, us(1)));
+        for _ in 0..100 {
+            gpu.launch(&stream, us(1));
+        }
         let before = *correlations(&take_events()).last().unwrap();
         switch(handle, false);
         assert_eq!(cuptiUnsubscribe(handle), 0);

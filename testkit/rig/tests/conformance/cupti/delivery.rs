@@ -65,7 +65,9 @@ fn records_and_buffers_come_out_of_order() {
     traced_in(simulated(), |gpu| {
         log().max_records = 4;
         sim().set_withholding(true);
-        (0..8).for_each(|_| gpu.launch(&gpu.legacy_stream(), us(1)));
+        for _ in 0..8 {
+            gpu.launch(&gpu.legacy_stream(), us(1));
+        }
         gpu.synchronize();
         sim().set_withholding(false);
         let [first, second] = &flush()[..] else { panic!("not two buffers") };
@@ -78,7 +80,9 @@ fn records_and_buffers_come_out_of_order() {
 fn the_worker_delivers_only_full_buffers() {
     traced_in(simulated(), |gpu| {
         log().max_records = 2;
-        (0..3).for_each(|_| gpu.launch(&gpu.legacy_stream(), us(1)));
+        for _ in 0..3 {
+            gpu.launch(&gpu.legacy_stream(), us(1));
+        }
         gpu.synchronize();
         while log().deliveries.is_empty() {
             thread::sleep(ms(1));

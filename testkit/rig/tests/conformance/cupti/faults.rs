@@ -5,7 +5,9 @@ use super::client::*;
 use rig::{Driver, Gpu, us};
 
 fn run_three(gpu: &Gpu) -> Vec<Seen> {
-    (0..3).for_each(|_| gpu.launch(&gpu.legacy_stream(), us(5)));
+    for _ in 0..3 {
+        gpu.launch(&gpu.legacy_stream(), us(5));
+    }
     gpu.synchronize();
     take_records()
 }
