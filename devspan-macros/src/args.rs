@@ -41,7 +41,7 @@ pub struct Args {
     pub label: Option<TokenStream>,
     /// Those that devspan's own macros take, each followed by a comma.
     pub options: TokenStream,
-    /// The same with the key and the tag borrowed here, where an error about them can be given its place.
+    /// The same with the key and the tag already borrowed, so that a type error points at the user's value.
     pub lowered: TokenStream,
     pub devspan: Option<Path>,
     pub skip: bool,

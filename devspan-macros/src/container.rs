@@ -1,8 +1,9 @@
-//! `#[profiled]` on an `impl`, a `trait` or a `mod`.
+//! `#[profiled]` on a *container*: an `impl`, a `trait` or a `mod`.
 //!
-//! It only puts an attribute on each member, after the member's others. So a macro such as
-//! `#[async_trait]` sees the same bodies in either order, and a member's own `#[profiled]` runs
-//! first and can remove it, even under another name or in a `cfg_attr`.
+//! It changes no body. It only puts the hidden attribute of `deferred` on each member, after the
+//! member's other attributes. So a macro such as `#[async_trait]` sees the same bodies in either
+//! order. A member's own `#[profiled]` runs first and removes the hidden one, even if it is written
+//! under another name or in a `cfg_attr`.
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -48,7 +49,8 @@ pub fn expand(item: &Item, kind: Kind, args: &Args) -> Result<TokenStream> {
     Ok(quote!(#(#attributes)* #head #group))
 }
 
-/// It also cuts at braces inside a member, as in `Array<{ N }>`. What follows those is of no kind.
+/// It also cuts at braces inside a member, as in `Array<{ N }>`. That does no harm: the piece after
+/// them is no item, and so is passed on unchanged.
 fn ends_member(token: &TokenTree) -> bool {
     let last_inside = invisible(token).and_then(|inner| inner.into_iter().last());
     is(token, ";") || braces(token).is_some() || last_inside.is_some_and(|last| ends_member(&last))

@@ -1,7 +1,8 @@
-//! The hidden attribute that stands for `#[profiled]` at the end of an item's attributes.
+//! `#[profiled_last]`: the hidden attribute with which `#[profiled]` moves itself to the end of an
+//! item's attributes.
 //!
-//! Attribute macros expand from the top. From the last place, this one lets all others see the
-//! function as the user wrote it.
+//! Attribute macros expand from the top. By going last, it lets all others see the function as the
+//! user wrote it.
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -14,7 +15,7 @@ use crate::item::Item;
 
 const NAME: &str = "profiled_last";
 
-/// A macro can add attributes behind this one, or want the last place itself.
+/// Another macro can add attributes behind this one or move itself last too, which must not loop.
 const MOST_MOVES: u8 = 4;
 
 /// Common attributes that are no macros. Any other costs only a needless move.

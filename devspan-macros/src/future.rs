@@ -1,4 +1,4 @@
-//! Finding the future that a function stands for, and wrapping it.
+//! Times the future of an `async fn`, or the one that a plain function returns, by wrapping it.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};

@@ -1,4 +1,5 @@
-//! The check of a call of `span!`, `future!` or `interval!`.
+//! Checks the arguments of `span!`, `future!` or `interval!`, and passes them on to devspan's
+//! `__expand!`. A `macro_rules!` could not point at the offending token.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::quote;

@@ -1,4 +1,5 @@
-//! The item under the attribute: what it is, and whose arguments apply to it.
+//! Where `#[profiled]` begins: finds out what kind of item it is on, and whether the item's own
+//! arguments or those of its `impl`, `trait` or `mod` apply.
 
 use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};

@@ -1,8 +1,12 @@
-//! Moving the parameters of a function into the async block or closure that holds its body.
+//! Moves the parameters of a function into the async block or closure that holds its body.
 //!
-//! They must be dropped last to first, used or not. A block drops its own variables last to first,
-//! and then what it captured, in order of first mention. A mention costs no space in the future and
-//! a variable does, so variables begin only at a pattern that leaves part of its argument unnamed.
+//! A function drops its parameters last to first, used or not, and the block must do the same. A
+//! block drops its own variables last to first, and then what it captured, in order of first
+//! mention.
+//!
+//! So each parameter is either *mentioned*, in reverse order, or *declared* again as a variable.
+//! Only a variable makes the future larger. It is needed for a pattern that leaves part of its
+//! argument unnamed, and then for all later parameters too, to keep the order.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
@@ -62,7 +66,7 @@ pub fn capture(
             }
             // Clippy sees no use of a `_name` on the left of an assignment.
             let mut statements = quote!(#conditions { *(&#name, &mut ()).1 = (); };);
-            // The mention is a use. This variable draws the warning in the parameter's place.
+            // The mention hides that the parameter is unused, so this variable draws the warning.
             if !(is_hushed(&name) || is_in(body, &name) || is_in(options, &name)) {
                 statements.extend(quote!(#conditions #lints const { let #name = 0_u8; };));
             }
@@ -89,7 +93,9 @@ fn name_wildcards(pattern: &mut Pat, parameter: usize, names: &mut Vec<Ident>) {
         }
         Pat::Paren(paren) => name_wildcards(&mut paren.pat, parameter, names),
         Pat::Tuple(tuple) => {
-            tuple.elems.iter_mut().for_each(|it| name_wildcards(it, parameter, names))
+            for it in &mut tuple.elems {
+                name_wildcards(it, parameter, names);
+            }
         }
         _ => {}
     }
@@ -208,6 +214,7 @@ impl VisitMut for Bindings {
     }
 }
 
+/// Whether rustc leaves out its warning that the variable is unused.
 fn is_hushed(name: &Ident) -> bool {
     name.to_string().starts_with('_')
 }

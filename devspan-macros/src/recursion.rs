@@ -1,4 +1,6 @@
-//! Whether a function returns a call of itself, as far as its text shows.
+//! Whether a function that returns `impl Future` returns a call of itself, as far as its text
+//! shows. Its future cannot then be wrapped: that call would have the wrapper's type, and other
+//! branches not.
 
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use syn::{Expr, Signature};
@@ -6,7 +8,8 @@ use syn::{Expr, Signature};
 use crate::results::Results;
 use crate::tokens::{group, is};
 
-/// Whether one branch returns such a call and another does not. If all do, they call a namesake.
+/// Whether one branch returns such a call and another does not. If all do, they must call
+/// another function of that name, since this one would never end.
 pub fn is_in_a_branch(signature: &Signature, results: Results) -> bool {
     let name = &signature.ident;
     if results.macro_arguments.iter().any(|tokens| has_own_call(tokens.clone(), signature)) {

@@ -1,9 +1,10 @@
-//! The expressions whose value a function can return.
+//! Finds the expressions whose value a function can return, to look for closures and recursion
+//! there.
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::parse::Parser;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ExprMacro, Ident, Item, Local, Macro, Pat, Stmt};
+use syn::{Block, Expr, ExprMacro, ExprReturn, Ident, Item, Local, Macro, Pat, Stmt};
 
 use crate::body::Body;
 use crate::fragments::rejoin_deeply;
@@ -27,7 +28,9 @@ impl Results {
         let parsed = Block::parse_within.parse2(rejoin_deeply(body.code()));
         let (mut statements, mut results) = (parsed.unwrap_or_default(), Self::default());
         results.add_last(&statements);
-        statements.iter_mut().for_each(|statement| results.visit_stmt_mut(statement));
+        for statement in &mut statements {
+            results.visit_stmt_mut(statement);
+        }
         results
     }
 
@@ -58,7 +61,9 @@ impl Results {
                     assigned.map(|(_, source)| source).collect()
                 }
             };
-            sources.iter().for_each(|source| self.add(source));
+            for source in &sources {
+                self.add(source);
+            }
             // A parameter has a value of its own.
             if !name.is_some_and(|name| self.declared.contains(name)) {
                 found.push(value);
@@ -88,9 +93,15 @@ impl Results {
             Expr::Paren(paren) => self.add(&paren.expr),
             Expr::If(choice) => {
                 self.add_last(&choice.then_branch.stmts);
-                choice.else_branch.iter().for_each(|(_, other)| self.add(other));
+                if let Some((_, other)) = &choice.else_branch {
+                    self.add(other);
+                }
             }
-            Expr::Match(choice) => choice.arms.iter().for_each(|arm| self.add(&arm.body)),
+            Expr::Match(choice) => {
+                for arm in &choice.arms {
+                    self.add(&arm.body);
+                }
+            }
             Expr::Return(_) => {}
             _ => self.values.push(expr.clone()),
         }
@@ -101,7 +112,7 @@ impl VisitMut for Results {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
             Expr::Async(_) | Expr::Closure(_) => return,
-            Expr::Return(exit) => exit.expr.iter().for_each(|value| self.add(value)),
+            Expr::Return(ExprReturn { expr: Some(value), .. }) => self.add(value),
             Expr::Break(exit) => self.breaks.extend(exit.expr.as_deref().cloned()),
             Expr::Assign(it) => {
                 self.assigned

@@ -1,4 +1,4 @@
-//! The async block that a plain function ends in.
+//! Finds and changes the async block that a plain function ends in, as after `#[async_trait]`.
 
 use std::cell::Cell;
 
