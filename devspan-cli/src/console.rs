@@ -55,7 +55,9 @@ pub fn error(error: &anyhow::Error) {
 pub fn quote(title: &str, lines: &[String]) {
     if !lines.is_empty() {
         _ = writeln!(anstream::stderr(), "{title}");
-        lines.iter().for_each(|line| say("  |", line));
+        for line in lines {
+            say("  |", line);
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 
 // Imports run one way: each group uses only those before it.
 mod console;
+mod destination;
 mod file;
 mod filter;
 mod json;

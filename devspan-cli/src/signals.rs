@@ -1,4 +1,5 @@
-//! The signals that ask the command to stop, for work that must tidy up first.
+//! Catches the signals that ask the command to stop, so that it can first restore the terminal,
+//! complete a file or remove a folder.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};

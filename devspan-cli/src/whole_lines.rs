@@ -1,4 +1,4 @@
-//! The lines of a run file that is still being written, whose last one may be yet to end.
+//! Reads a run file that is still being written, and holds a line back until its end has come.
 
 use std::io::{self, BufRead, BufReader, Read};
 

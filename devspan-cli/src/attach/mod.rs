@@ -1,5 +1,7 @@
-//! The command's side of `devspan::__raw::attach`. An *attachment* is one connection to a process,
-//! which keeps its spans on for as long as that lasts.
+//! Connects to a process that runs with DEVSPAN_LISTEN=1. `devspan::__raw::attach` has the
+//! protocol.
+//!
+//! An *attachment* is one connection. The process records what was asked for while it lasts.
 
 #[cfg_attr(not(unix), path = "unsupported.rs")]
 mod socket;
@@ -17,8 +19,8 @@ use socket::Socket;
 pub use socket::pids;
 
 /// A read that gets nothing returns after this, so that its caller can decide to leave.
-const GLANCE: Duration = Duration::from_millis(20);
-/// How long a process may be silent when it is its turn.
+const READ_TIMEOUT: Duration = Duration::from_millis(20);
+/// How long the command waits for an answer, or for the rest of the data after it has left.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// The process loads CUPTI before it answers.
 const PATIENCE_FOR_KERNELS: Duration = Duration::from_secs(60);
@@ -71,7 +73,7 @@ pub fn timeline<F: Fn() -> bool>(pid: u32, should_leave: F) -> Result<Attachment
     Attachment::new(pid, Request::Timeline, PATIENCE, should_leave)
 }
 
-/// It switches nothing on.
+/// Gets the header of its run file, and switches nothing on.
 pub fn header(pid: u32) -> Result<Header> {
     let attachment = Attachment::new(pid, Request::Header, PATIENCE_FOR_A_HEADER, || true)?;
     file::header(WholeLines::new(attachment).next()?.context("the process sent no header")?)
@@ -79,14 +81,14 @@ pub fn header(pid: u32) -> Result<Header> {
 
 impl<F: Fn() -> bool> Attachment<F> {
     fn new(pid: u32, request: Request, patience: Duration, should_leave: F) -> Result<Self> {
-        let mut socket = Socket::connect(pid, GLANCE)?;
+        let mut socket = Socket::connect(pid, READ_TIMEOUT)?;
         // A process that refuses may have closed already, and its reason can still be read.
         _ = socket.send(request.line().as_bytes());
         answer(&mut socket, patience).with_context(|| format!("cannot attach to process {pid}"))?;
         Ok(Self { socket, should_leave, has_left: false, patience })
     }
 
-    /// If not at the end, then the process has closed the connection by itself.
+    /// Whether the command asked to finish. If the data ends without that, the process closed first.
     pub fn has_left(&self) -> bool {
         self.has_left
     }

@@ -1,4 +1,4 @@
-//! Finds a process's socket, or the reason why there is none.
+//! Finds and connects to a process's Unix socket, or explains why it has none.
 
 use std::fs;
 use std::io::{self, ErrorKind, Read, Write};
@@ -22,8 +22,8 @@ enum Owner {
 }
 
 impl Socket {
-    /// A read then waits for `glance` at most.
-    pub fn connect(pid: u32, glance: Duration) -> Result<Self> {
+    /// A read then waits for `timeout` at most.
+    pub fn connect(pid: u32, timeout: Duration) -> Result<Self> {
         let path = folder().join(attach::socket_name(pid));
         if !has_private_folder()? {
             return Err(absence(pid, &path, false));
@@ -33,7 +33,7 @@ impl Socket {
             ErrorKind::ConnectionRefused => absence(pid, &path, true),
             _ => anyhow!("cannot connect to {}: {error}", path.display()),
         })?;
-        stream.set_read_timeout(Some(glance))?;
+        stream.set_read_timeout(Some(timeout))?;
         Ok(Self(stream))
     }
 
@@ -51,7 +51,7 @@ impl Socket {
     }
 }
 
-/// Of this user's processes that listen, in order.
+/// The IDs of this user's processes that listen, in rising order.
 pub fn pids() -> Result<Vec<u32>> {
     if !has_private_folder()? {
         return Ok(Vec::new());
@@ -90,6 +90,7 @@ fn has_private_folder() -> Result<bool> {
     Ok(true)
 }
 
+/// The error for a process that cannot be connected to.
 fn absence(pid: u32, socket: &Path, is_stale: bool) -> anyhow::Error {
     let socket = socket.display();
     match owner(pid) {

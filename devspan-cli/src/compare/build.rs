@@ -16,7 +16,7 @@ use crate::run::inputs;
 use crate::selection::Selection;
 use crate::signals::Signals;
 
-/// Of a failed command's standard error.
+/// How much of a failed command's standard error is shown.
 const MOST_LINES: usize = 20;
 const MOST_BYTES: u64 = 4_096;
 /// How often it looks for a signal while a command runs.

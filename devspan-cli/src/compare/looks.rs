@@ -1,4 +1,7 @@
-//! When to look at the runs so far. Each look is a chance of a false alarm, so they share the risk.
+//! A *look* judges the pairs of runs so far, so that a clear answer can end the comparison early.
+//!
+//! Each look is another chance of a false alarm, so the allowed chance, the *risk*, is split among
+//! them.
 
 use crate::diff::RISK;
 
@@ -12,8 +15,8 @@ pub struct Look {
     pub risk: f64,
 }
 
-/// Each look has twice the pairs of the one before, and the share of the risk that its new pairs
-/// have of the `most`.
+/// The looks for at most `most` pairs. Each has twice the pairs of the one before, and gets risk in
+/// proportion to the pairs that it adds.
 pub fn up_to(most: usize) -> Vec<Look> {
     let early = std::iter::successors(Some(FIRST_LOOK), |pairs| Some(2 * pairs));
     // A look shortly before the last would leave that one little risk.

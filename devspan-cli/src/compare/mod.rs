@@ -1,4 +1,5 @@
-//! `devspan compare`
+//! `devspan compare`: runs the commands of two builds in turn, and judges their run files as `diff`
+//! does. A *pair* is one run of each. It stops once the answer is clear, or at `--runs` pairs.
 
 mod build;
 mod looks;
@@ -37,7 +38,7 @@ pub struct Options {
 }
 
 pub fn run(Options { base, new, runs, gate }: &Options) -> Result<ExitCode> {
-    gate.check_destination([].into_iter())?;
+    gate.check_destination([])?;
     let signals = &Signals::catch_interrupts_once()?;
     let builds =
         [("base", base), ("new", new)].map(|(side, command)| Build { side, command, signals });
@@ -87,6 +88,8 @@ fn progress_bar(runs: usize) -> ProgressBar {
 fn warn_once(runs: &[Recording]) {
     if let Some(Recording { name, warnings, .. }) = runs.iter().find(|run| !run.warnings.is_empty())
     {
-        warnings.iter().for_each(|warning| console::warn(&format!("{name}: {warning}")));
+        for warning in warnings {
+            console::warn(&format!("{name}: {warning}"));
+        }
     }
 }

@@ -1,4 +1,7 @@
-//! What a time is divided by, and how much of its change the declared work explains.
+//! Keeps a build that does more work from being called slower.
+//!
+//! A label *declares work* with `items`, `bytes` or `flops`, and its time is then compared for each
+//! unit. A label without any may grow with the work that is declared around it or inside it.
 
 use std::collections::BTreeMap;
 
@@ -9,15 +12,16 @@ use super::sides::Sides;
 use super::track::{Meter, Subject};
 use crate::run::periods::Unit;
 
-/// With this share of a span's time, the labels that declare work speak for all of it.
+/// If labels that declare work cover this share of a span's time, all of it may grow with that work.
 const MOST_OF_THE_TIME: f64 = 0.5;
 
+/// How the times of one row are compared.
 #[derive(Clone, Copy)]
 pub struct Basis {
     pub per: Per,
     /// The factor by which the time may grow, because there is that much more work.
     pub expected: f64,
-    /// Whether nothing says how much work it does, so that fewer calls may be less of it.
+    /// Whether no declared work covers the label, so that fewer calls may mean less work done.
     pub has_only_calls: bool,
 }
 
@@ -29,6 +33,7 @@ pub struct Declared<'a> {
     names: BTreeMap<Name, Nearby>,
 }
 
+/// A subject's time in the base, and how much of it declared work covers.
 #[derive(Clone, Copy, Default)]
 struct Nearby {
     time: f64,
@@ -101,7 +106,8 @@ impl<'a> Declared<'a> {
         Basis { per: Per::Iteration, expected, has_only_calls }
     }
 
-    /// By how much the time for each unit changes only because the costly keys have another share.
+    /// The factor by which the time for each unit changes if no key gets slower, but the new build
+    /// has more of its units in the costly keys, or fewer.
     fn mix(&self, keys: &[&Name], per: Per) -> f64 {
         let (mut time, mut amount) = (Growth::default(), Growth::default());
         for &name in keys {
@@ -131,7 +137,8 @@ impl Nearby {
         [self.around, self.inside].iter().any(|it| it.before > MOST_OF_THE_TIME * self.time)
     }
 
-    /// For a time that is divided by something which grew by `divisor`.
+    /// The factor by which the time may grow. If it is compared for each call, `divisor` is the factor
+    /// by which the calls grew.
     fn expected(&self, divisor: f64) -> f64 {
         let factor = |part: Growth| {
             let (ratio, share) = (part.ratio().map_or(1.0, |it| it / divisor), self.share(part));

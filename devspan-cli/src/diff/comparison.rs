@@ -1,4 +1,6 @@
-//! What became of each label between two builds. This is also the JSON, where 0.05 is 5%.
+//! The result of a comparison: a verdict for each label and clock.
+//!
+//! These types are also what `--format json` prints. Shares and changes are fractions: 0.05 is 5%.
 
 use devspan::__raw::text;
 use serde::Serialize;
@@ -25,7 +27,7 @@ pub struct Comparison<'a> {
     pub new_runs: usize,
     pub design: Design,
     pub limits: Limits,
-    /// The worst of the rows that have one.
+    /// The worst of the rows' blind spots.
     pub blind_spot: Option<BlindSpot>,
     pub profilers: Vec<Profiler<'a>>,
 }
@@ -38,13 +40,21 @@ pub struct Profiler<'a> {
     /// The mean per iteration.
     pub base_wall_ns: Option<u64>,
     pub new_wall_ns: Option<u64>,
-    /// The side that has no iteration with complete activity, if either has any activity.
-    pub without_activity: Option<&'static str>,
+    /// The build that has no iteration with complete activity, if either has any activity.
+    pub without_activity: Option<Lacking>,
     /// The iteration's wall time and active time. Empty for windows, and where labels are hidden.
     pub whole: Vec<Change<'a>>,
     pub changes: Vec<Change<'a>>,
     pub new_labels: Vec<Unmatched<'a>>,
     pub vanished_labels: Vec<Unmatched<'a>>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lacking {
+    Base,
+    New,
+    Both,
 }
 
 /// A label that only one build has, with its mean per iteration on the clock that has the most.
@@ -86,7 +96,7 @@ pub struct Estimate {
     pub new_ns_each: f64,
     /// The factor that a change in the declared work explains.
     pub expected: f64,
-    /// Of the time for each, beyond what is expected. 0.2 is 20% slower.
+    /// From `base_ns_each` to `new_ns_each`, beyond what is `expected`. 0.2 is 20% slower.
     pub change: f64,
     /// Of `change`. Absent if there are too few iterations.
     pub interval: Option<[f64; 2]>,
@@ -129,6 +139,7 @@ pub struct BlindSpot {
 }
 
 impl Limits {
+    /// The smallest slowdown that matters.
     pub fn matters(&self) -> f64 {
         self.fail_over.unwrap_or(USUAL_LIMIT)
     }
@@ -155,7 +166,7 @@ impl<'a> Comparison<'a> {
             || !major().any(may_be_over)
     }
 
-    /// For a sentence about all profilers.
+    /// What to call the periods of all profilers in a sentence.
     pub fn periods(&self) -> &'static str {
         match Unit::ALL.map(|unit| self.profilers.iter().any(|it| it.unit == unit)) {
             [true, true] => "iterations or windows",

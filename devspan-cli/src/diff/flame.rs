@@ -1,4 +1,5 @@
-//! The frames of one build's flame graph, each with the verdict of its label.
+//! Lays out the flame graphs of both builds. A *frame* is one box, and has the verdict of its
+//! label.
 
 use std::collections::BTreeMap;
 

@@ -1,11 +1,9 @@
-//! What `diff` and `compare` have in common: their options, and how they end.
+//! The *gate* is what `diff` and `compare` have in common: their options, output and exit status.
 
-use std::fs;
-use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use super::comparison::{Comparison, Limits, Verdict};
@@ -14,7 +12,7 @@ use super::shift::Design;
 use super::sides::Sides;
 use super::{judge, markdown, page, table};
 use crate::selection::Selection;
-use crate::{console, json};
+use crate::{console, destination, json};
 
 /// By how much two single runs of one build are taken to differ, unless `--drift` says.
 const USUAL_DRIFT: f64 = 0.07;
@@ -52,29 +50,20 @@ enum Format {
 
 impl Gate {
     fn format(&self) -> Format {
-        let of_name = |path: &Path| Format::from_str(path.extension()?.to_str()?, true).ok();
-        self.format.or_else(|| of_name(self.output.as_ref()?)).unwrap_or(Format::Table)
+        let of_name = || destination::format_of(self.output.as_ref()?);
+        self.format.or_else(of_name).unwrap_or(Format::Table)
     }
 
     /// Finds what is wrong with `--output` before the work is done.
     pub fn check_destination<'a>(
         &self,
-        mut inputs: impl Iterator<Item = &'a PathBuf>,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
     ) -> Result<()> {
-        let Some(output) = &self.output else {
-            let is_useless = self.format() == Format::Html && io::stdout().is_terminal();
-            ensure!(!is_useless, "a page is of no use on a terminal. Add --output diff.html");
-            return Ok(());
-        };
-        let (name, existing) = (output.display(), output.canonicalize().ok());
-        ensure!(
-            existing.is_none() || inputs.all(|file| file.canonicalize().ok() != existing),
-            "--output would overwrite the run file {name}",
-        );
-        let folder = output.parent().filter(|folder| *folder != Path::new(""));
-        ensure!(folder.is_none_or(Path::is_dir), "cannot write {name}: its folder does not exist");
-        ensure!(!output.is_dir(), "cannot write {name}: it is a folder");
-        Ok(())
+        match &self.output {
+            Some(output) => destination::check(output, inputs),
+            None if self.format() == Format::Html => destination::refuse_terminal("diff.html"),
+            None => Ok(()),
+        }
     }
 
     /// `risk` is the chance that any interval misses the truth.
@@ -99,6 +88,7 @@ impl Gate {
         Ok(comparison)
     }
 
+    /// Prints or writes the comparison, and gives the exit status.
     pub fn conclude(
         &self,
         comparison: &Comparison<'_>,
@@ -113,8 +103,7 @@ impl Gate {
         };
         match &self.output {
             Some(path) => {
-                fs::write(path, anstream::adapter::strip_str(&text).to_string())
-                    .with_context(|| format!("cannot write {}", path.display()))?;
+                destination::write(path, &text)?;
                 console::print(&table::render(comparison, room))?;
             }
             None => console::print(&text)?,

@@ -1,7 +1,11 @@
-//! From the runs of two builds to a verdict for each row.
+//! Gives each row of a comparison its verdict.
+//!
+//! A row is slower if the whole interval of its change is above 0. It is a regression if the change
+//! is also over `--fail-over`, and the row is not *minor*: under `--min-share` of the largest
+//! label.
 
 use super::comparison::{
-    BlindSpot, Change, Comparison, Counts, Estimate, Limits, Profiler, Reason, Verdict,
+    BlindSpot, Change, Comparison, Counts, Estimate, Lacking, Limits, Profiler, Reason, Verdict,
 };
 use super::listing::{self, Row};
 use super::recording::Recording;
@@ -14,7 +18,7 @@ use super::track::{Meter, Subject};
 pub const RISK: f64 = 0.05;
 /// A smaller difference between logarithms comes from rounding.
 const ROUNDING: f64 = 1e-9;
-/// A smaller drop in the calls leaves the time per call much like the total.
+/// The calls count as fewer below this share of the base's. Above it, a call changes as the total does.
 const FEWER_CALLS: f64 = 0.99;
 
 struct Judge<'a, 'b> {
@@ -72,9 +76,9 @@ impl<'a> Judge<'a, '_> {
             new_wall_ns,
             without_activity: match sides.means(Subject::Whole, Meter::Active) {
                 [Some(_), Some(_)] => None,
-                [None, Some(_)] => Some("base"),
-                [Some(_), None] => Some("new"),
-                [None, None] => sides.has_activity().then_some("both"),
+                [None, Some(_)] => Some(Lacking::Base),
+                [Some(_), None] => Some(Lacking::New),
+                [None, None] => sides.has_activity().then_some(Lacking::Both),
             },
             whole,
             changes,
@@ -87,7 +91,7 @@ impl<'a> Judge<'a, '_> {
         let Row { subject, clock, basis, is_minor, .. } = *row;
         let counts = |[base, new]: [f64; 2]| Counts { base, new };
         let calls = self.sides.amounts(subject, Per::Call).map(counts);
-        let (mut test, mut reason) = (self.telling(row, clock, basis.per), None);
+        let (mut test, mut reason) = (self.deciding_test(row, clock, basis.per), None);
         if test.is_some_and(|it| it.verdict < Verdict::Regression) {
             if let Some(per_call) = self.fewer_longer_calls(row, calls) {
                 let is_slower = per_call.verdict >= Verdict::Slower;
@@ -115,8 +119,8 @@ impl<'a> Judge<'a, '_> {
         }
     }
 
-    /// The floor or the mean: the one that finds a slowdown, or else the surer one.
-    fn telling(&self, row: &Row<'_>, meter: Meter, per: Per) -> Option<Test> {
+    /// Tests the floor and the mean, and gives the one that finds a slowdown, or else the surer one.
+    fn deciding_test(&self, row: &Row<'_>, meter: Meter, per: Per) -> Option<Test> {
         let [floor, mean] =
             [Statistic::Floor, Statistic::Mean].map(|it| self.test(row, meter, per, it));
         let (Some(floor), Some(mean)) = (floor, mean) else { return floor.or(mean) };
@@ -182,7 +186,7 @@ impl<'a> Judge<'a, '_> {
         let limit = self.limits.matters();
         let total = self.test(row, row.clock, Per::Iteration, Statistic::Mean)?;
         let has_gained = total.verdict == Verdict::Faster && total.estimate.change < -limit;
-        self.telling(row, row.clock, Per::Call)
+        self.deciding_test(row, row.clock, Per::Call)
             .filter(|it| !has_gained && it.estimate.change > limit)
     }
 

@@ -1,4 +1,4 @@
-//! Which rows a comparison has, and in which order.
+//! Which rows a comparison has, and in which order. A *row* is one label, or a sum, on one clock.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -63,7 +63,9 @@ pub fn rows<'a>(sides: &Sides<'a>, min_share: f64) -> Vec<Row<'a>> {
     let mut rows: Vec<_> = groups.into_iter().flatten().collect();
     let largest = rows.iter().find(|row| matches!(row.subject, Subject::One(_)));
     let least = largest.map_or(0.0, |row| row.size * min_share);
-    rows.iter_mut().for_each(|row| row.is_minor = row.size < least);
+    for row in &mut rows {
+        row.is_minor = row.size < least;
+    }
     rows
 }
 
@@ -87,6 +89,8 @@ pub fn unmatched<'a>(sides: &Sides<'a>) -> [Vec<Unmatched<'a>>; 2] {
 
 fn by_label<'a>(names: impl Iterator<Item = &'a Name>) -> BTreeMap<&'a str, Vec<&'a Name>> {
     let mut labels = BTreeMap::<_, Vec<_>>::new();
-    names.for_each(|name| labels.entry(&*name.label).or_default().push(name));
+    for name in names {
+        labels.entry(&*name.label).or_default().push(name);
+    }
     labels
 }

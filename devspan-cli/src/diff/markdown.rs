@@ -1,4 +1,4 @@
-//! For a pull request: the answer, then the rows that changed, with the others folded away.
+//! A comparison for a pull request: the answer, then the rows that changed, with the others folded.
 
 use super::comparison::{Change, Comparison, Verdict};
 use super::wording;

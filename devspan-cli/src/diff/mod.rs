@@ -1,4 +1,9 @@
-//! `devspan diff`
+//! `devspan diff`: says for each label whether the *new* build is slower than the *base*.
+//!
+//! Each run is read into a `Recording`, which keeps each label's times over its *periods*, the
+//! iterations or windows. `listing` chooses the rows, and `basis` what their times are divided by.
+//! `shift` estimates each change with an interval, and `judge` gives it a verdict. The resulting
+//! `Comparison` is shown as a table, JSON, Markdown or a page.
 
 // Imports run one way: each group uses only those before it.
 mod series;
@@ -68,7 +73,9 @@ pub fn run(Options { base, new, drift, gate }: &Options) -> Result<ExitCode> {
     let base = load(&base, &gate.selection, &mut progress)?;
     let new = load(&new, &gate.selection, &mut progress)?;
     drop(progress);
-    base.iter().chain(&new).flat_map(|run| &run.warnings).for_each(|it| console::warn(it));
+    for warning in base.iter().chain(&new).flat_map(|run| &run.warnings) {
+        console::warn(warning);
+    }
 
     let runs = base.len() + new.len();
     ensure!(

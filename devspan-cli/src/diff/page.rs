@@ -1,4 +1,5 @@
-//! One file without scripts: the answer, both builds' flame graphs coloured by change, and the table.
+//! A comparison as one HTML file without scripts: the answer, the flame graphs of both builds
+//! coloured by change, and the table.
 
 use devspan::__raw::Align;
 
@@ -12,16 +13,23 @@ const STYLE: &str = include_str!("../../assets/diff.css");
 /// In `em`.
 const FRAME_HEIGHT: f64 = 1.75;
 
-/// A class of the style sheet, a mark for those who cannot tell the colours apart, and the meaning.
-type Look = (&'static str, &'static str, &'static str);
-const REGRESSION: Look = ("regression", "▲▲ ", "regression");
-const SLOWER: Look = ("slower", "▲ ", "slower");
-const UNSURE: Look = ("unsure", "? ", "too noisy to tell");
-const LEVEL: Look = ("level", "", "within noise, or not compared");
-const FASTER: Look = ("faster", "▼ ", "faster");
-const UNMATCHED: Look = ("unmatched", "◆ ", "only in this build");
+/// How a frame shows its verdict.
+struct Look {
+    /// In the style sheet.
+    class: &'static str,
+    /// For those who cannot tell the colours apart.
+    mark: &'static str,
+    meaning: &'static str,
+}
 
-/// `all` are the sides of the comparison's profilers.
+const REGRESSION: Look = Look { class: "regression", mark: "▲▲ ", meaning: "regression" };
+const SLOWER: Look = Look { class: "slower", mark: "▲ ", meaning: "slower" };
+const UNSURE: Look = Look { class: "unsure", mark: "? ", meaning: "too noisy to tell" };
+const LEVEL: Look = Look { class: "level", mark: "", meaning: "within noise, or not compared" };
+const FASTER: Look = Look { class: "faster", mark: "▼ ", meaning: "faster" };
+const UNMATCHED: Look = Look { class: "unmatched", mark: "◆ ", meaning: "only in this build" };
+
+/// `all` has the runs of each of the comparison's profilers, in the same order.
 pub fn render(comparison: &Comparison<'_>, all: &[Sides<'_>]) -> String {
     let paragraph = |text: &String| format!("<p>{}</p>\n", escaped(text));
     let mut body = String::from("<h1>What changed</h1>\n");
@@ -30,7 +38,7 @@ pub fn render(comparison: &Comparison<'_>, all: &[Sides<'_>]) -> String {
             .map(|(text, _)| format!("<p><strong>{}</strong></p>\n", escaped(&text))),
     );
     let key = [REGRESSION, SLOWER, UNSURE, LEVEL, FASTER, UNMATCHED]
-        .map(|(class, mark, meaning)| format!("<li class=\"{class}\">{mark}{meaning}</li>"));
+        .map(|Look { class, mark, meaning }| format!("<li class=\"{class}\">{mark}{meaning}</li>"));
     body += &format!("<ul class=\"key\" aria-label=\"Legend\">{}</ul>\n", key.concat());
     body += "<p>A frame is as wide as its mean time on the clock that has the most. \
              Its colour is that of its label's most pressing row.</p>\n";
@@ -57,7 +65,7 @@ fn graph(build: &str, frames: &[Frame<'_>]) -> String {
 }
 
 fn frame(frame: &Frame<'_>) -> String {
-    let (class, mark, meaning) = match frame.row.map(|row| (row.verdict, row.blind_spot)) {
+    let Look { class, mark, meaning } = match frame.row.map(|row| (row.verdict, row.blind_spot)) {
         None if frame.is_unmatched => UNMATCHED,
         Some((Verdict::Regression, _)) => REGRESSION,
         Some((Verdict::Slower, _)) => SLOWER,

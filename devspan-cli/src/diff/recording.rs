@@ -1,4 +1,4 @@
-//! One run, cut down to what a comparison needs.
+//! A *recording* is one run of one build, cut down to what a comparison needs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

@@ -1,4 +1,7 @@
-//! One figure over the periods of a run, in bounded memory, and the statistics that are taken of it.
+//! A *series* is one figure of one label over the periods of a run, in bounded memory.
+//!
+//! Its periods are kept in *slots*, which merge in pairs as the run grows. To compare runs, their
+//! slots are cut into equally many *batches*, of which a [`Statistic`] is taken.
 
 use serde::Serialize;
 
@@ -15,6 +18,7 @@ pub enum Per {
     Iteration,
 }
 
+/// A figure in one period, with the calls and the work that it can be divided by.
 #[derive(Clone, Copy, Default)]
 pub struct Reading {
     pub value: f64,
@@ -44,7 +48,8 @@ pub struct Sample<'a> {
     pub whole: &'a Series,
 }
 
-/// Consecutive periods. They are alike, so a single run's unit of evidence is a batch.
+/// Consecutive periods. Neighbours are not independent, so the noise of a single run is measured
+/// between its batches.
 #[derive(Default)]
 pub struct Batch {
     sum: f64,
@@ -74,7 +79,7 @@ pub enum Statistic {
 }
 
 impl Per {
-    /// A label that declares several goes by the first.
+    /// The kinds of declared work. A label that has several is compared by the first.
     pub const WORK: [Self; 3] = [Self::Item, Self::Byte, Self::Flop];
 
     pub fn noun(self) -> &'static str {
@@ -85,7 +90,9 @@ impl Per {
 impl Reading {
     pub fn add(&mut self, more: Self) {
         self.value += more.value;
-        self.amounts.iter_mut().zip(more.amounts).for_each(|(sum, more)| *sum += more);
+        for (sum, more) in self.amounts.iter_mut().zip(more.amounts) {
+            *sum += more;
+        }
     }
 
     fn amount(&self, per: Per) -> Option<f64> {
@@ -117,7 +124,9 @@ impl Series {
     pub fn halve(&mut self, random: &mut fastrand::Rng) {
         let merged = |pair: &[Slot]| {
             let mut first = pair[0];
-            pair[1..].iter().for_each(|second| first.merge(second, random));
+            for second in &pair[1..] {
+                first.merge(second, random);
+            }
             first
         };
         self.0 = self.0.chunks(2).map(merged).collect();
@@ -197,7 +206,7 @@ impl Statistic {
         let divisor = sum(|batch| batch.divisor);
         let log = match self {
             Self::Mean => (sum(|batch| batch.sum) / divisor).ln(),
-            // The periods without the label are the fastest.
+            // Periods in which the label did not run would be its floor, which would then be 0.
             Self::Floor if sum(|batch| batch.covered) < 0.95 * divisor => return None,
             Self::Floor => {
                 let floors = batches.filter_map(|batch| batch.values.get(batch.values.len() / 10));

@@ -1,6 +1,7 @@
-//! By how much one figure changed, and how sure that is.
+//! A *shift* is the change of one statistic from the base to the new build, with its standard
+//! error.
 //!
-//! All figures here are natural logarithms, or differences of them.
+//! Times change by factors, so all figures here are natural logarithms, or differences of them.
 
 use distrs::StudentsT;
 use serde::Serialize;
@@ -15,17 +16,19 @@ const SLOTS_FOR_A_FLOOR: usize = 8;
 const FEWEST_KEPT: usize = 8;
 const MOST_ADVISED_RUNS: usize = 100_000;
 
-/// How the runs were made, which decides the unit of evidence.
+/// How the runs were made, which decides whether noise is measured between batches, runs or pairs.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Design {
     /// One run a side. Their batches are paired by place, which cancels a trend that both share.
     Single,
+    /// Several runs a side, in no known order.
     Repeated,
     /// Each run was made right beside one of the other build, so the machine did the same to both.
     Paired,
 }
 
+/// One statistic in both builds.
 #[derive(Clone, Copy)]
 pub struct Shift {
     pub base: f64,
@@ -38,11 +41,19 @@ pub struct Shift {
 struct Error {
     /// The standard error of the difference.
     size: f64,
+    /// The degrees of freedom.
     freedom: usize,
     /// On each side.
     runs: usize,
 }
 
+/// Two runs that were made one right after the other.
+struct Pair {
+    base: f64,
+    new: f64,
+}
+
+/// What decides the width of an interval, besides the noise.
 #[derive(Clone, Copy)]
 pub struct Caution {
     /// The chance that an interval misses the truth.
@@ -70,7 +81,11 @@ impl Shift {
         let log = |run: &Option<Sample<'_>>| statistic.log_of((*run)?.batches(per, cut).iter());
         let [base, new] = sides.each_ref().map(|runs| runs.iter().map(log));
         if design == Design::Paired {
-            between_pairs(base.zip(new).filter_map(|(base, new)| base.zip(new)).collect())
+            between_pairs(
+                base.zip(new)
+                    .filter_map(|(base, new)| Some(Pair { base: base?, new: new? }))
+                    .collect(),
+            )
         } else {
             between_runs(&base.flatten().collect::<Vec<_>>(), &new.flatten().collect::<Vec<_>>())
         }
@@ -131,8 +146,8 @@ fn between_runs(base: &[f64], new: &[f64]) -> Option<Shift> {
 
 /// Tukey and McLaughlin's test of a trimmed mean. The highest and the lowest 30% of the differences
 /// are left out: a busy virtual machine can change its pace in the middle of every second pair.
-fn between_pairs(mut pairs: Vec<(f64, f64)>) -> Option<Shift> {
-    let difference = |&(base, new): &(f64, f64)| new - base;
+fn between_pairs(mut pairs: Vec<Pair>) -> Option<Shift> {
+    let difference = |pair: &Pair| pair.new - pair.base;
     pairs.sort_by(|a, b| difference(a).total_cmp(&difference(b)));
     let runs = pairs.len();
     let trimmed = (runs * 3 / 10).min(runs.saturating_sub(FEWEST_KEPT) / 2);
@@ -142,8 +157,8 @@ fn between_pairs(mut pairs: Vec<(f64, f64)>) -> Option<Shift> {
     let freedom = kept.len() - 1;
     let size = (squares(&clamped) / (kept.len() * freedom) as f64).sqrt();
     Some(Shift {
-        base: mean(kept.iter().map(|pair| pair.0)),
-        new: mean(kept.iter().map(|pair| pair.1)),
+        base: mean(kept.iter().map(|pair| pair.base)),
+        new: mean(kept.iter().map(|pair| pair.new)),
         error: Some(Error { size, freedom, runs }),
     })
 }

@@ -1,4 +1,5 @@
-//! One profiler in all the runs of both builds.
+//! One profiler's figures in all the runs of both builds. A *side* is a build, and in each array of
+//! two the base comes first.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,3 +1,5 @@
+//! A comparison on the terminal.
+//!
 //! ```text
 //! Time per iteration. Mean wall: 10.3ms → 12.3ms
 //! label   clock  of       base     new  change      95% interval  calls  verdict

@@ -1,4 +1,5 @@
-//! What is kept of one profiler's periods in one run.
+//! A *track* has the series of one profiler in one run: one for each *subject*, such as a label,
+//! and each *meter*, such as host time.
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ const SLOT_BUDGET: usize = 16_384;
 /// What a row is about.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject<'a> {
+    /// The period itself.
     Whole,
     /// All keys of a label together.
     Keys(&'a str),
@@ -109,7 +111,9 @@ impl Track {
             self.shift += 1;
             let all =
                 self.names.values_mut().chain(self.keys.values_mut()).chain([&mut self.whole]);
-            all.flatten().for_each(|series| series.halve(&mut self.random));
+            for series in all.flatten() {
+                series.halve(&mut self.random);
+            }
         }
     }
 
@@ -136,7 +140,7 @@ impl Track {
     }
 }
 
-/// Its time is then in that of the outer key already.
+/// Whether `part` ran below another key of its label, whose time includes it already.
 fn is_inside_another_key(part: &Part, line: &RawSummary) -> bool {
     let path = &line.paths[part.path];
     let mut above = std::iter::successors(path.parent, |&at| line.paths[at].parent);
@@ -154,7 +158,9 @@ fn readings(
     for measures in all.clone() {
         let [bytes, flops, items] = measures.details.work;
         let more = [measures.calls.into(), items, bytes, flops];
-        amounts.iter_mut().zip(more).for_each(|(sum, more)| *sum += more as f64);
+        for (sum, more) in amounts.iter_mut().zip(more) {
+            *sum += more as f64;
+        }
     }
     // A part without calls is there only for its activity.
     let called = all.clone().filter(|measures| measures.calls > 0);

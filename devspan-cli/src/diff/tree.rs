@@ -1,4 +1,5 @@
-//! The call tree with one time for each place. Intervals are roots.
+//! A run's call tree with one total time for each *place*, which is a label under one chain of
+//! parents. Intervals count as roots.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! The cells and sentences that the table, Markdown and the page share. All are plain text.
+//! The cells and sentences of a comparison, as plain text for the terminal, Markdown and the page.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use anstyle::Style;
 use devspan::__raw::{Align, Grid, text, units};
 
 use super::comparison::{
-    Change, Comparison, Counts, Estimate, Profiler, Reason, Unmatched, Verdict,
+    Change, Comparison, Counts, Estimate, Lacking, Profiler, Reason, Unmatched, Verdict,
 };
 use super::series::{Per, Statistic};
 use super::shift::Design;
@@ -131,8 +131,9 @@ pub fn remarks(profiler: &Profiler<'_>) -> Vec<String> {
         }),
         profiler.without_activity.map(|side| {
             let lacking = match side {
-                "both" => format!("neither side has {}", profiler.unit.with_article()),
-                side => format!("the {side} side has no {}", profiler.unit),
+                Lacking::Both => format!("neither side has {}", profiler.unit.with_article()),
+                Lacking::Base => format!("the base side has no {}", profiler.unit),
+                Lacking::New => format!("the new side has no {}", profiler.unit),
             };
             format!("Active time is not compared: {lacking} with complete activity.")
         }),

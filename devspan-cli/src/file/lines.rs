@@ -1,4 +1,5 @@
-//! Lines of bounded length, however an editor or another system has saved them.
+//! Splits a saved run file into lines of bounded length. It accepts CRLF, blank lines and byte
+//! order marks, which an editor may have added.
 
 use std::io::{BufRead, Read};
 

@@ -68,7 +68,7 @@ pub fn read(
     let mut unfinished = BTreeMap::new();
     let mut dropped = BTreeMap::<&str, u64>::new();
     let (mut met_unknown, mut has_end) = (false, false);
-    let mut noun = "iteration";
+    let (mut has_iterations, mut has_windows) = (false, false);
     while let Some(line) = lines.next()? {
         let record = match schema::record(line.bytes) {
             Err(_) if is_cut(&line) => {
@@ -80,11 +80,8 @@ pub fn read(
         has_end = matches!(record, Record::End);
         match record {
             Record::Iteration(iteration) => {
-                noun = match (iteration.summary.is_window, noun) {
-                    (false, "iteration") => "iteration",
-                    (true, _) if first.is_none() || noun == "window" => "window",
-                    _ => "line",
-                };
+                has_windows |= iteration.summary.is_window;
+                has_iterations |= !iteration.summary.is_window;
                 first.get_or_insert(Mark::of(&iteration));
                 let id = (iteration.standing.profiler_id, iteration.summary.iteration);
                 if iteration.standing.is_unfinished {
@@ -117,6 +114,11 @@ pub fn read(
              The program is still running, was killed, or could not write"
         ));
     }
+    let noun = match (has_iterations, has_windows) {
+        (true, true) => "line",
+        (false, true) => "window",
+        (_, false) => "iteration",
+    };
     warnings.extend(dropped.into_iter().map(|(cause, iterations)| {
         format!("{name}: the figures lack {} that {cause}", counted(iterations, noun))
     }));

@@ -209,7 +209,9 @@ impl Any {
 
     fn activity(&mut self) -> Box<devspan::Activity> {
         let mut sums = raw::ActivitySums::default();
-        sums.fields().for_each(|(_, sum)| *sum = self.number());
+        for (_, sum) in sums.fields() {
+            *sum = self.number();
+        }
         for part in [&mut sums.in_other_paths, &mut sums.in_other_iterations, &mut sums.in_either] {
             *part = sums.active.min(*part);
         }
@@ -230,7 +232,9 @@ impl Any {
         lengths.push(self.number());
         lengths.sort_unstable();
         let mut histogram = Histogram::default();
-        lengths.iter().for_each(|&length| histogram.add(length));
+        for &length in &lengths {
+            histogram.add(length);
+        }
         devspan::Stats(RawStats {
             count: lengths.len() as u64,
             sum: self.amount(),

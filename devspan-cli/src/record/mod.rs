@@ -46,6 +46,12 @@ pub struct Options {
     interval: Duration,
 }
 
+/// What is known once every attachment has been made.
+struct Start {
+    time: Instant,
+    signals: Signals,
+}
+
 pub fn run(options: &Options) -> Result<()> {
     let &Options { pid, length, kernels, interval, .. } = options;
     let run_file = Output::check(&options.output)?;
@@ -57,10 +63,11 @@ pub fn run(options: &Options) -> Result<()> {
     );
 
     // Signals are caught only once there are files to complete.
-    let start = OnceLock::<(Instant, Signals)>::new();
+    let start = OnceLock::<Start>::new();
+    // When one of the two copies ends, the other attachment leaves too.
     let one_has_ended = AtomicBool::new(false);
-    let is_over = |(began, signals): &(Instant, Signals)| {
-        signals.has_come() || length.is_some_and(|length| began.elapsed() >= length)
+    let is_over = |start: &Start| {
+        start.signals.has_come() || length.is_some_and(|length| start.time.elapsed() >= length)
     };
     let mut windows = attach::windows(pid, interval, kernels, || {
         start.get().is_some_and(is_over) || one_has_ended.load(SeqCst)
@@ -70,40 +77,39 @@ pub fn run(options: &Options) -> Result<()> {
         |file| attach::timeline(pid, || one_has_ended.load(SeqCst)).map(|it| (it, file));
     let timeline = trace_file.map(attach_timeline).transpose()?;
     let signals = Signals::catch_once()?;
-    let start = start.get_or_init(|| (Instant::now(), signals));
+    let start = start.get_or_init(|| Start { time: Instant::now(), signals });
     if std::io::stderr().is_terminal() {
         let how_long = length.map(|it| format!(" for {}", humantime::format_duration(it)));
         say(&format!("Recording process {pid}{}. Ctrl-C ends it.", how_long.unwrap_or_default()));
     }
 
     let (has_end, dropped, took) = thread::scope(|scope| {
-        let tracer = timeline.map(|(input, file)| {
-            let one_has_ended = &one_has_ended;
-            scope
-                .spawn(move || (trace::copy(input, file, pid), one_has_ended.store(true, SeqCst)).0)
-        });
+        let copy_trace = |(input, file)| {
+            let dropped = trace::copy(input, file, pid);
+            one_has_ended.store(true, SeqCst);
+            dropped
+        };
+        let tracer = timeline.map(|timeline| scope.spawn(move || copy_trace(timeline)));
         let has_end = copy_windows(&mut windows, run_file);
-        let took = start.0.elapsed();
+        let took = start.time.elapsed();
         one_has_ended.store(true, SeqCst);
         (has_end, tracer.map(|it| it.join().expect("the copy does not panic")), took)
     });
-    let (has_end, dropped, took) = (has_end?, dropped.transpose()?, units::time(took));
+    let (has_end, dropped, took) = (has_end?, dropped.transpose()?.flatten(), units::time(took));
 
-    let trace = options.trace.iter().map(|path| (path, dropped.flatten().is_some()));
-    let files = [(&options.output, has_end)].into_iter().chain(trace);
-    let files =
-        Vec::from_iter(files.map(|(path, is_whole)| (path.display().to_string(), is_whole)));
-    let names = |are_whole| {
-        let alike = files.iter().filter(|file| file.1 == are_whole);
-        Vec::from_iter(alike.map(|(name, _)| name.as_str())).join(" and ")
-    };
+    let (mut whole, mut cut) = (Vec::new(), Vec::new());
+    let trace = options.trace.iter().map(|path| (path, dropped.is_some()));
+    for (path, is_whole) in [(&options.output, has_end)].into_iter().chain(trace) {
+        let names = if is_whole { &mut whole } else { &mut cut };
+        names.push(path.display().to_string());
+    }
     ensure!(
-        names(false).is_empty(),
+        cut.is_empty(),
         "the recording in {} is incomplete, and has what came in {took}. Process {pid} was \
          killed, or has dropped this command for taking nothing for 5s",
-        names(false),
+        cut.join(" and "),
     );
-    if let Some(dropped @ 1..) = dropped.flatten() {
+    if let Some(dropped @ 1..) = dropped {
         console::warn(&format!(
             "the timeline lacks {}, which the process made faster than it could send them",
             counted(dropped, "record")
@@ -112,7 +118,7 @@ pub fn run(options: &Options) -> Result<()> {
     if !windows.has_left() || !is_over(start) {
         console::warn(&format!("process {pid} ended after {took}"));
     }
-    say(&format!("Wrote {took} of process {pid} to {}.", names(true)));
+    say(&format!("Wrote {took} of process {pid} to {}.", whole.join(" and ")));
     Ok(())
 }
 

@@ -1,5 +1,7 @@
-//! A file that grows by whole records. Its *ending* makes it valid as it stands, and the next write
-//! overwrites that.
+//! A file that `record` writes, and that stays valid whenever the command is killed.
+//!
+//! Each write adds whole lines or events, and then an *ending*, such as the brackets that close a
+//! JSON trace. The next write replaces that ending.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
@@ -13,9 +15,9 @@ pub struct Output {
     pub real_path: Option<PathBuf>,
     /// Absent while there is no such file.
     file: Option<File>,
-    /// A pipe is not, and gets only the last ending.
+    /// False for a pipe, which cannot be overwritten and so gets only the last ending.
     is_regular: bool,
-    /// The bytes of its records.
+    /// The bytes written so far, without the ending.
     length: u64,
     ending: Vec<u8>,
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::output::Output;
 
-/// It comes before each event but the first, and is in none.
+/// It stands between two events, and never inside one.
 const SEPARATOR: &[u8] = b",\n";
 /// It begins the last line of a whole trace.
 const CLOSING: &[u8] = b"],\"otherData\":";

@@ -1,4 +1,4 @@
-//! Activity, kernels and findings as plain figures.
+//! What the GPUs did, their kernels and the findings, as plain data for JSON, CSV and the page.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -7,6 +7,7 @@ use devspan::{FindingKind, Summary};
 use serde::Serialize;
 
 use super::figures::Stats;
+use crate::run::gpus::RankActivity;
 use crate::run::{Profile, Run};
 
 #[derive(Serialize)]
@@ -105,9 +106,9 @@ impl<'a> Whole<'a> {
 
 /// Those that have activity. Empty for a single rank.
 pub fn ranks<'a>(run: &'a Run, profile: &'a Profile) -> Vec<Rank<'a>> {
-    let rank = |(file, whole): &'a (usize, devspan::Activity)| Rank {
+    let rank = |RankActivity { file, activity }: &'a RankActivity| Rank {
         name: &run.rank_names[*file],
-        whole: Whole::new(whole, whole.0.period()),
+        whole: Whole::new(activity, activity.0.period()),
     };
     profile.gpus.ranks.iter().filter(|_| run.rank_count > 1).map(rank).collect()
 }
@@ -139,7 +140,7 @@ pub fn findings<'a>(run: &'a Run, profile: &'a Profile) -> Vec<Finding<'a>> {
     findings.collect()
 }
 
-/// A `match` would need an arm without a name, for kinds to come.
+/// Taken from `Debug`, since a `match` on this non-exhaustive enum could not name a later kind.
 fn snake_case(kind: FindingKind) -> String {
     let mut name = String::new();
     for letter in format!("{kind:?}").chars() {

@@ -1,5 +1,5 @@
-//! What the table says of single calls beyond the library's text: the untagged slowest ones, and
-//! the rank of the open ones.
+//! Two sections that the library's table lacks: the slowest calls of every label (`--slowest`), and
+//! the open calls of each rank.
 
 use std::collections::HashMap;
 
@@ -10,6 +10,12 @@ use crate::run::open::Open;
 use crate::run::{Profile, Run};
 
 const MOST_OPEN_LINES: usize = 32;
+
+/// The open calls of one label on one rank.
+struct OpenLine<'a> {
+    oldest: &'a Open,
+    calls: u64,
+}
 
 pub fn all_slowest(rows: &[&Row]) -> Section {
     let mut all = raw::slowest_table(rows);
@@ -25,24 +31,26 @@ pub fn all_slowest(rows: &[&Row]) -> Section {
 /// allreduce      1   41.0s  rank 0 on node0  4012
 /// ```
 pub fn open_per_rank(run: &Run, profile: &Profile) -> Option<Section> {
-    let mut lines = Vec::<(&Open, u64)>::new();
+    let mut lines = Vec::<OpenLine<'_>>::new();
     let mut places = HashMap::new();
     for open in &profile.open {
         let at = *places.entry((open.file, open.call.label())).or_insert_with(|| {
-            lines.push((open, 0));
+            lines.push(OpenLine { oldest: open, calls: 0 });
             lines.len() - 1
         });
-        lines[at].1 = lines[at].1.saturating_add(open.call.unlisted()).saturating_add(1);
+        lines[at].calls = lines[at].calls.saturating_add(open.call.unlisted()).saturating_add(1);
     }
     // Where a job hangs, the rank that is somewhere else than the others is the one to look at.
     let mut ranks = HashMap::<&str, usize>::new();
-    places.keys().for_each(|&(_, label)| *ranks.entry(label).or_default() += 1);
-    lines.sort_by_key(|(open, _)| ranks[open.call.label()]);
+    for &(_, label) in places.keys() {
+        *ranks.entry(label).or_default() += 1;
+    }
+    lines.sort_by_key(|line| ranks[line.oldest.call.label()]);
 
     let shown = &lines[..lines.len().min(MOST_OPEN_LINES)];
     let mut grid = Grid::with_spare(&["calls"]);
     let mut column = |title, align, cell: &dyn Fn(&Open, u64) -> Option<String>| {
-        grid.column(title, align, shown.iter().map(|&(oldest, calls)| cell(oldest, calls)));
+        grid.column(title, align, shown.iter().map(|line| cell(line.oldest, line.calls)));
     };
     column("label", Align::Left, &|it, _| Some(text::label(it.call.label())));
     column("calls", Align::Right, &|_, calls| Some(calls.to_string()));

@@ -1,4 +1,4 @@
-//! A line for each row. What is unknown is an empty cell.
+//! The CSV report: a line for each label and key. An unknown figure is an empty cell.
 
 use anyhow::Result;
 use devspan::__raw::{SLOWEST_KEPT, text};

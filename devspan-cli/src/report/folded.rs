@@ -1,4 +1,5 @@
-//! `step;kernel 41200`: each path of the call tree with its self time in nanoseconds.
+//! Folded stacks, for flame graph tools. Each line, such as `step;kernel 41200`, is a path of the
+//! call tree with its self time in nanoseconds.
 //!
 //! On the clock of active time, the kernels are frames below the span that launched them.
 

@@ -1,4 +1,5 @@
-//! The call tree of the page. Kernels are its leaves, and have only an active time.
+//! The call tree for the page's flame graph. A *frame* is one box. Kernels are leaves below the
+//! span that launched them, and have only an active time.
 
 use std::cmp::Reverse;
 

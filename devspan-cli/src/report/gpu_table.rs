@@ -1,5 +1,7 @@
-//! What the table says of activity where the library's text would not be true: of several ranks,
-//! and under a filter.
+//! The table's GPU headline, findings and activity for each rank.
+//!
+//! The library's table would derive the first two from the summary that it is given. That is wrong
+//! for a sum of ranks, and for one that a filter has taken labels out of.
 
 use std::time::Duration;
 

@@ -3,18 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use devspan::__raw::{self as raw, Align, NO_SPAN, Name, Section, Table, text};
+use devspan::__raw::{self as raw, Align, NO_SPAN, Section, Table, text};
 use serde::Serialize;
 
 use super::activity::{self, Finding, Rank, Whole};
 use super::figures::{self, Event, Stats};
 use super::frames::{self, Frame, Sums};
-use super::order::{of_row, sort_by_self_time, sort_by_total};
+use super::order::of_row;
+use super::plots::{Timeline, plotted};
 use super::{straggler, waiting};
 use crate::json;
 use crate::run::clock::{ByClock, Clock};
-use crate::run::extremes::Peaks;
-use crate::run::history::{History, Point, Series};
 use crate::run::open::Open;
 use crate::run::periods::Unit;
 use crate::run::{Profile, Run};
@@ -33,9 +32,6 @@ const SCRIPT: &str = concat!(
     include_str!("../../assets/totals.js"),
     include_str!("../../assets/page.js"),
 );
-
-/// Plots take up to 60 kB for each label.
-const MOST_PLOTTED_LABELS: usize = 150;
 
 pub fn render(run: &Run, clock: Clock) -> Result<String> {
     let rows = run.profiles.iter().flat_map(|it| it.summary.rows().iter().chain(&it.key_sums));
@@ -138,13 +134,6 @@ struct OpenCall<'a> {
     rank: Option<&'a str>,
 }
 
-#[derive(Serialize)]
-struct Timeline {
-    stride: u64,
-    points: Vec<(u64, Option<u64>)>,
-    outliers: Vec<Point>,
-}
-
 /// Figures, with their label as the page shows it.
 #[derive(Serialize)]
 struct Labelled<T> {
@@ -205,11 +194,9 @@ impl<'a> Profiler<'a> {
                 let active = row.activity().map(|it| it.active().as_nanos() as f64);
                 let period = profile.gpus.period;
                 let mut figures = figures::Row::new(run, profile, row);
-                figures
-                    .slowest
-                    .iter_mut()
-                    .flat_map(|it| &mut it.tag)
-                    .for_each(|it| *it = text::label(it));
+                for tag in figures.slowest.iter_mut().flat_map(|it| &mut it.tag) {
+                    *tag = text::label(tag);
+                }
                 Row {
                     is_sum,
                     waiting_ns: of_row(&waiting, row),
@@ -280,39 +267,4 @@ impl From<Section> for Printed {
             .map(|it| PrintedColumn { is_words: it.align == Align::Left, cells: it.cells.clone() });
         Self { columns: columns.collect(), notes }
     }
-}
-
-/// The labels with the largest totals, and those with the largest self times.
-fn plotted(profile: &Profile, clock: Clock) -> BTreeSet<&Name> {
-    let [mut by_total, mut by_self] = [(); 2].map(|()| Vec::from_iter(profile.summary.rows()));
-    sort_by_total(&mut by_total, clock);
-    sort_by_self_time(&mut by_self, clock, profile);
-    let largest = [by_total, by_self].map(|rows| rows.into_iter().take(MOST_PLOTTED_LABELS));
-    largest.into_iter().flatten().map(|row| raw::parts_of_row(row).0).collect()
-}
-
-impl Timeline {
-    fn new(history: &History, series: &Series, peaks: &Peaks, clock: Clock) -> Option<Self> {
-        let points = history.aligned(series, clock).map(|(iterations, bin)| {
-            (bin.start, (iterations > 0).then(|| (bin.sum / iterations as f64).round() as u64))
-        });
-        let stride = history.stride();
-        series.has_times().then(|| Self {
-            stride,
-            points: points.collect(),
-            outliers: outliers(series, peaks),
-        })
-    }
-}
-
-/// The slowest iterations that are past Tukey's outer fence, and a quarter over the upper quartile.
-fn outliers(series: &Series, peaks: &Peaks) -> Vec<Point> {
-    let bins = series.0.iter().filter(|bin| bin.known > 0);
-    let mut samples: Vec<u64> = bins.map(|bin| bin.sample).collect();
-    samples.sort_unstable();
-    let [low, high] = [1, 3].map(|quarter| samples[(samples.len() - 1) * quarter / 4] as f64);
-    let fence = (high + 3.0 * (high - low)).max(1.25 * high);
-
-    let is_outlier = |peak: &Point| samples.len() >= 5 && peak.nanos as f64 > fence;
-    peaks.0.iter().copied().filter(is_outlier).collect()
 }

@@ -1,4 +1,5 @@
-//! `devspan report`
+//! `devspan report`: adds up the files of one run, and shows them as a table, Markdown, CSV, JSON,
+//! folded stacks or an HTML page.
 
 mod activity;
 mod call_tables;
@@ -10,21 +11,20 @@ mod frames;
 mod gpu_table;
 mod html;
 mod order;
+mod plots;
 mod straggler;
 mod table;
 mod waiting;
 
-use std::fs;
-use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::ValueEnum;
 
 use crate::run::clock::Clock;
 use crate::run::{Loader, inputs};
 use crate::selection::Selection;
-use crate::{console, json, markdown};
+use crate::{console, destination, json, markdown};
 use order::Order;
 
 #[derive(clap::Args)]
@@ -73,7 +73,8 @@ enum Format {
 
 pub fn run(options: &Options) -> Result<()> {
     let Options { output, clock, order, selection, .. } = options;
-    let format = options.format.or_else(|| format_of(output.as_ref()?)).unwrap_or(Format::Table);
+    let of_name = || destination::format_of(output.as_ref()?);
+    let format = options.format.or_else(of_name).unwrap_or(Format::Table);
     ensure!(
         !order.is_chosen() || !matches!(format, Format::Folded | Format::Html),
         "--sort and --top are for a table, CSV or JSON. --filter picks labels in any format",
@@ -89,17 +90,25 @@ pub fn run(options: &Options) -> Result<()> {
     );
     ensure!(options.width.is_none() || format == Format::Table, "--width is for a table");
     let files = inputs::expand(&options.files)?;
-    check_destination(output.as_deref(), format, &files)?;
+    match output {
+        Some(output) => destination::check(output, &files)?,
+        None if format == Format::Html => destination::refuse_terminal("report.html")?,
+        None => {}
+    }
 
     let mut loader = match format {
         Format::Html => Loader::for_plots(selection),
         _ => Loader::new(selection),
     };
     let mut progress = inputs::progress_through(&files);
-    files.iter().try_for_each(|file| loader.read(file, &mut progress))?;
+    for file in &files {
+        loader.read(file, &mut progress)?;
+    }
     drop(progress);
     let run = loader.finish()?;
-    run.warnings.iter().for_each(|warning| console::warn(warning));
+    for warning in &run.warnings {
+        console::warn(warning);
+    }
 
     let sections = || table::sections(&run, order, *clock, options.slowest);
     let text = match format {
@@ -111,8 +120,7 @@ pub fn run(options: &Options) -> Result<()> {
         Format::Html => html::render(&run, *clock)?,
     };
     match output {
-        Some(path) => fs::write(path, anstream::adapter::strip_str(&text).to_string())
-            .with_context(|| format!("cannot write {}", path.display())),
+        Some(path) => destination::write(path, &text),
         None => console::print(&text),
     }
 }
@@ -122,23 +130,4 @@ fn room(Options { width, output, .. }: &Options) -> Option<usize> {
     width
         .or_else(|| console::terminal_width().filter(|_| output.is_none()))
         .filter(|&room| room > 0)
-}
-
-fn check_destination(output: Option<&Path>, format: Format, files: &[PathBuf]) -> Result<()> {
-    let Some(output) = output else {
-        let is_useless = format == Format::Html && io::stdout().is_terminal();
-        ensure!(!is_useless, "a page is of no use on a terminal. Add --output report.html");
-        return Ok(());
-    };
-    let existing = output.canonicalize().ok();
-    ensure!(
-        existing.is_none() || files.iter().all(|file| file.canonicalize().ok() != existing),
-        "--output would overwrite the run file {}",
-        output.display(),
-    );
-    Ok(())
-}
-
-fn format_of(output: &Path) -> Option<Format> {
-    Format::from_str(output.extension()?.to_str()?, true).ok()
 }

@@ -1,4 +1,4 @@
-//! Which rows come first.
+//! `--sort` and `--top`: the order of the rows in a list, and how many there are.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -55,7 +55,7 @@ impl Order {
         self.sorted(profile.summary.rows().iter().collect(), profile, clock)
     }
 
-    /// With `layer[*]` among them. Programs do not get those, since they would add them up again.
+    /// With `layer[*]` among them. CSV and JSON lack those, so that their rows can be added up.
     pub fn rows_and_sums<'a>(&self, profile: &'a Profile, clock: Clock) -> Vec<&'a Row> {
         let mut rows = Vec::from_iter(profile.key_sums.iter().chain(profile.summary.rows()));
         rows.sort_by_key(|row| Reverse(raw::parts_of_row(row).1.larger_total()));

@@ -1,8 +1,9 @@
-//! Which rank holds the others back.
+//! Finds the *straggler*: the rank that holds the others back.
 //!
 //! Ranks that wait for each other all take the same wall time, so that says nothing. The straggler
-//! stands above the median in some label. In the label that waits, it is the one below.
-//! A label that few ranks run is held against what the others run in its place.
+//! is the rank whose total in some label is furthest above the median of all ranks. A label that
+//! few ranks run, like a stage of a pipeline, is compared with the stages of the other ranks
+//! instead.
 
 use devspan::__raw::{self as raw, text};
 use serde::Serialize;

@@ -1,4 +1,4 @@
-//! The library's own table, and below it, for several files:
+//! The report as the library's own table. For several ranks, more sections follow, such as:
 //!
 //! ```text
 //! Totals per rank

@@ -11,7 +11,7 @@ pub fn of(node: &Node) -> Option<u128> {
     let own = host.self_time();
     let in_children = host.total().saturating_sub(own);
     let waiting = if let Some(cpu) = whole_cpu(row) {
-        // Which children ran on this thread is not known, so those that did are taken to be like all.
+        // Which children ran on this thread is not known, so the CPU share of all of them is used.
         let known = node.children().iter().map(Node::row);
         let known = known.filter_map(|child| Some((whole_cpu(child)?, child.host()?.total())));
         let (ran, took) = known.fold((0.0, 0.0), |(ran, took), (cpu, total)| {
@@ -20,7 +20,7 @@ pub fn of(node: &Node) -> Option<u128> {
         let of_children = if took > 0.0 { in_children.as_nanos() as f64 * ran / took } else { 0.0 };
         own.as_nanos().saturating_sub(cpu.as_nanos().saturating_sub(of_children as u128))
     } else {
-        // It cannot end before its busiest thread does.
+        // The span had to wait for the busiest of the threads that ran its children.
         row.balance()?.busiest().saturating_sub(in_children).min(own).as_nanos()
     };
     Some(waiting)

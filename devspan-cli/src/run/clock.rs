@@ -1,4 +1,5 @@
-//! The clocks that a span is timed on. That of active time has only totals, and nothing of single calls.
+//! The three clocks: host time, device time between a span's events, and the *active* time in which
+//! its kernels and copies ran. Active time is known only in total, and not for single calls.
 
 use std::ops::{Index, IndexMut};
 

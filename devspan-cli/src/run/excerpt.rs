@@ -1,7 +1,8 @@
-//! Active time in an *excerpt*: the iterations of a file that `--iterations` has chosen.
+//! Corrects active time for an *excerpt*: only some of a file's iterations, as under
+//! `--iterations`.
 //!
-//! A line says how much of its work ran beside that of other iterations, but not of which. A sum
-//! takes all of that off, also where the other iteration is not in it.
+//! Each line says for how long its GPU work overlapped that of other iterations, but not which. A
+//! sum subtracts all of that, which is too much where the other iteration is outside the excerpt.
 
 use devspan::__raw::{ActivitySums, RawSummary};
 
@@ -12,8 +13,8 @@ pub fn forget_other_iterations(totals: &mut RawSummary) {
     }
 }
 
-/// Makes partial what may lack over 1%, and says whether there is any. What the ends of the excerpt
-/// share with the iterations beyond them is taken to be as much as its mean iteration shares.
+/// Marks each active time as a lower bound that may be over 1% too short, and says whether any is.
+/// The overlap with iterations outside the excerpt is taken to be that of one mean iteration.
 pub fn doubt_shared_ends(totals: &mut RawSummary, iterations: u64) -> bool {
     let mut has_doubts = false;
     for sums in all_sums(totals) {

@@ -1,5 +1,5 @@
-//! What the page must show although the history lacks it: each of the slowest iterations, however
-//! close they are, and the unfinished one.
+//! What the page shows beside a [`History`], whose bins would hide it: each of the slowest
+//! iterations, even two in one bin, and the unfinished iteration.
 
 use std::collections::HashMap;
 
@@ -29,7 +29,9 @@ impl Extremes {
         self.active.add(&line.active);
         for (name, series) in line.labels {
             let peaks = self.labels.entry(name).or_default();
-            Clock::ALL.into_iter().for_each(|clock| peaks[clock].add(&series[clock]));
+            for clock in Clock::ALL {
+                peaks[clock].add(&series[clock]);
+            }
         }
     }
 

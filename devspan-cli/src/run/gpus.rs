@@ -14,13 +14,19 @@ const MOST_FINDINGS: usize = 5;
 /// Empty if no rank has activity.
 #[derive(Default)]
 pub struct Gpus {
-    /// Those that have activity, each with the index of its first file.
-    pub ranks: Vec<(usize, Activity)>,
-    /// Of those ranks, with the devices of each. As in `period`, one that launched nothing has one.
+    /// Those that have activity.
+    pub ranks: Vec<RankActivity>,
+    /// The sum of `ranks`. Their devices are added up, and a rank that launched nothing counts as one.
     pub sum: Option<Box<Activity>>,
-    /// The nanoseconds that all their devices had.
+    /// The nanoseconds in which they were watched, summed over all their devices.
     pub period: u64,
     alike_findings: Vec<AlikeFindings>,
+}
+
+pub struct RankActivity {
+    /// The index of its first file.
+    pub file: usize,
+    pub activity: Activity,
 }
 
 /// The findings of one kind and label.
@@ -35,7 +41,7 @@ impl Gpus {
     /// `summary` is all of one rank, before the filter.
     pub fn add(&mut self, file: usize, summary: &Summary, picked: &Picked) {
         let Some(whole) = summary.activity() else { return };
-        self.ranks.push((file, whole.clone()));
+        self.ranks.push(RankActivity { file, activity: whole.clone() });
         self.period = self.period.saturating_add(whole.0.period());
         let sum = &mut self.sum.get_or_insert_default().0;
         let devices = sum.devices.saturating_add(whole.0.devices.max(1));

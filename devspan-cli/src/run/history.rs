@@ -1,6 +1,7 @@
-//! Each label's time over the iterations, in bounded memory.
+//! Each label's time over the iterations, in bounded memory, for the page's plots.
 //!
-//! Iterations are kept in bins. When there are too many, neighbours merge and the stride doubles.
+//! A *bin* holds a range of iteration numbers, whose length is the *stride*. When there are too
+//! many bins, neighbours merge and the stride doubles.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! The calls that were open where the chosen lines of each process end.
+//! The calls that were still open at the end of each process's last selected line.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

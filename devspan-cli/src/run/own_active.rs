@@ -1,4 +1,5 @@
-//! A place's *own* active time is its active time less that of its children.
+//! The *own* active time of each node in the call tree: its active time less that of its children.
+//! It is to active time what self time is to host time.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;

@@ -1,6 +1,7 @@
 //! How each label's total differs between the ranks of a job.
 //!
-//! A rank is known here by the index of a file: its own, or after [`Ranks::join`] its first.
+//! A rank is identified by the index of a file. Until [`Ranks::join`], each file counts as a rank.
+//! After it, a process that wrote several files is identified by its first.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::mem;
@@ -99,8 +100,9 @@ impl Ranks {
         }
     }
 
-    /// Over the ranks whose total is known. It is 0 where the label never ran, or else work that
-    /// one rank does for all would be its own median. `names` has one for each file.
+    /// The least, median and largest total over the ranks where it is known. A rank that never ran
+    /// the label counts with 0, so that work which one rank does for all stands out. `names` has one
+    /// for each file.
     pub fn spread<'a>(&self, name: &Name, of: Figure, names: &'a [String]) -> Option<Spread<'a>> {
         let by_rank = self.labels.get(name)?.get(&of)?;
         let (max_ns, slowest) = whole_totals(by_rank).max()?;
@@ -122,7 +124,7 @@ impl Ranks {
         self.unwatched.is_empty()
     }
 
-    /// The totals of a label that at most half of the ranks ran, like a stage of a pipeline.
+    /// The totals of a *special* label: one that at most half of the ranks ran, like a pipeline's stage.
     fn special(&self, name: &Name, clock: Clock) -> Option<&ByRank> {
         let by_rank = self.labels.get(name)?.get(&Figure::Total(clock))?;
         (2 * by_rank.len() <= self.iterations.len()).then_some(by_rank)

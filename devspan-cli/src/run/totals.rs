@@ -1,8 +1,9 @@
 //! The sum of many summaries of one profiler.
 //!
-//! Samples that carry their *weight* are added up as they were measured, and the library's own estimate
-//! is made from the sum. Files without weights have an estimate in each line that timed a call, and
-//! those are scaled up to the lines that timed none.
+//! Under sampling only some calls are timed, and their *weight* says how many calls they stand for.
+//! Measured times and weights are added up, so that the library makes one estimate from the sum.
+//! Older files have no weights, only an estimate in each line that timed a call. The sum of those
+//! is scaled up to cover the lines that timed none.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -26,18 +27,28 @@ pub struct Totals {
     activity: Option<Box<Activity>>,
     /// A parent comes before its children.
     nodes: Vec<Node>,
-    node_of: HashMap<(Option<usize>, Name, bool, u32), usize>,
+    node_of: HashMap<PathKey, usize>,
+}
+
+/// A [`Path`] that can be hashed.
+#[derive(PartialEq, Eq, Hash)]
+struct PathKey {
+    parent: Option<usize>,
+    name: Name,
+    is_interval: bool,
+    stride: u32,
 }
 
 struct Node {
     path: Path,
     depth: usize,
     by_stream: BTreeMap<Option<Arc<str>>, Measures>,
-    /// The calls of the lines without weights in which sampling timed none, and so estimated nothing.
+    /// In files without weights: its calls in those lines that timed none, and so have no estimate.
     unsampled: u64,
 }
 
-/// Moves the start of `summary` back by `time`, but not into a warm-up that is left out.
+/// For a sum that began `time` before `summary` did. A call's time from before `summary` then
+/// counts as inside the sum, as far as `time` reaches, unless it lies in a warm-up that is left out.
 pub fn extend_back(summary: &mut RawSummary, time: Duration, has_warmup: bool) {
     for details in summary.parts.iter_mut().filter_map(|part| part.measures.details.if_any()) {
         details.earlier.extend_back(time.as_nanos());
@@ -104,13 +115,13 @@ impl Totals {
     }
 
     fn node(&mut self, Path { parent, name, is_interval, stride }: Path) -> Result<usize> {
-        let key = (parent, name, is_interval, stride);
+        let key = PathKey { parent, name, is_interval, stride };
         if let Some(&node) = self.node_of.get(&key) {
             return Ok(node);
         }
         let depth = parent.map_or(1, |parent| self.nodes[parent].depth + 1);
         ensure!(depth <= DEEPEST_TREE, "damaged: the call tree is over {DEEPEST_TREE} levels deep");
-        let path = Path { parent, name: key.1.clone(), is_interval, stride };
+        let path = Path { parent, name: key.name.clone(), is_interval, stride };
         self.node_of.insert(key, self.nodes.len());
         self.nodes.push(Node { path, depth, by_stream: BTreeMap::new(), unsampled: 0 });
         Ok(self.nodes.len() - 1)

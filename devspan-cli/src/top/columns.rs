@@ -7,14 +7,14 @@ const GAP: &str = "  ";
 const NARROWEST_NUMBERS: usize = 6;
 /// Text is cut to this before any column is left out.
 const NARROW_TEXT: usize = 16;
-/// That of the longest tag.
+/// The length of the longest tag, so that a wide terminal shows each whole.
 const WIDEST_TEXT: usize = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Text,
     Number,
-    /// As a time of day, which is aligned to the left and never cut.
+    /// Text that is never cut, such as a time of day.
     Stamp,
     /// It loses its start first, and is cut to half of `NARROW_TEXT`.
     Sparkline,

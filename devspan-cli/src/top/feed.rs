@@ -1,5 +1,7 @@
-//! A *feed* fills a watch from a process or a file. It has a thread of its own, since a process drops a
-//! command that takes nothing, as one would while it waits for its terminal.
+//! A *feed* reads lines from a process or a file into a [`Watch`].
+//!
+//! It has a thread of its own. A blocked terminal would otherwise stop the reading, and a process
+//! disconnects a command that stops reading.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
@@ -27,7 +29,7 @@ impl Feed {
         let began = OnceLock::new();
         let should_leave =
             move || is_once && began.get_or_init(Instant::now).elapsed() >= pace.interval;
-        // Leaving cuts a window, so one frame needs no timer's.
+        // The process ends its window when the command leaves, so for one frame no timer need fire.
         let window = if is_once { Duration::from_secs(3_600) } else { pace.interval };
         let mut lines = WholeLines::new(attach::windows(pid, window, kernels, should_leave)?);
         let place = move || format!("process {pid}");

@@ -1,4 +1,5 @@
-//! A *figure* is a column of the tree that it can be sorted by, and that a sparkline can show.
+//! A *figure* is a numeric column of the tree, such as p99. The tree can be sorted by one, which
+//! its sparklines then show.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;

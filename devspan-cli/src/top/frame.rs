@@ -1,4 +1,5 @@
-//! A *frame* is one snapshot as lines of text: a heading, the sections and, on a screen, the keys.
+//! A *frame* is one snapshot as lines of text: a heading, the sections and, on a screen, a line of
+//! help.
 
 use std::path::Path;
 

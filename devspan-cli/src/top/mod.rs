@@ -1,4 +1,8 @@
 //! `devspan top`: what a running program does now.
+//!
+//! A `feed` reads the lines of a run file, from a process or a disk, into a `watch`, which keeps
+//! the recent ones. `frame` turns a snapshot of it into text as the user's `view` says, and
+//! `screen` draws that.
 
 // Imports run one way: each group uses only those before it.
 mod columns;

@@ -1,5 +1,7 @@
-//! The recent past of one profiler. Its lines are added up into *steps* of one interval or more. A
-//! step is a bar of each sparkline, and the figures are those of the last few together.
+//! The recent past of one profiler.
+//!
+//! Its lines are added up into *steps*, each about one `--interval` long or longer. A step gives
+//! one bar of each sparkline. The figures are the sum of the steps that `--last` covers.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
@@ -19,6 +21,7 @@ const MOST_BARS: usize = 30;
 const MOST_STEPS: usize = 600;
 const MOST_UNFINISHED: usize = 1_024;
 
+/// The values of each line of the tree in one step.
 pub type Bars = Arc<HashMap<Place, Values>>;
 
 #[derive(Clone, Copy)]
@@ -38,12 +41,16 @@ pub struct Recent {
     newest: Option<Totals>,
     /// By their number. A later line of that number replaces each.
     unfinished: BTreeMap<u64, RawSummary>,
-    /// The highest number so far, and the open calls of its last line.
-    open: (u64, Vec<OpenCall>),
+    /// The highest number of a line so far.
+    last_number: u64,
+    /// As the last line of that number lists them.
+    open: Vec<OpenCall>,
     /// Whether the steps begin with the profiler's first iteration.
     is_from_the_start: bool,
-    /// When its last line was written, and how long that lasted.
-    heard: (Instant, Duration),
+    /// When the last line was written.
+    pub last_heard: Instant,
+    /// The wall time of that line. The next is expected to take as long.
+    last_wall: Duration,
 }
 
 /// What is shown of one profiler.
@@ -62,14 +69,19 @@ pub struct Profile {
 
 impl Recent {
     pub fn new(pace: Pace, first: &RawSummary) -> Self {
-        let (steps, bars, newest, unfinished, open) = Default::default();
-        let (name, is_from_the_start) = (first.profiler.clone(), first.iteration == 0);
-        let heard = (Instant::now(), Duration::ZERO);
-        Self { pace, name, steps, bars, newest, unfinished, open, is_from_the_start, heard }
-    }
-
-    pub fn last_heard(&self) -> Instant {
-        self.heard.0
+        Self {
+            pace,
+            name: first.profiler.clone(),
+            steps: VecDeque::new(),
+            bars: VecDeque::new(),
+            newest: None,
+            unfinished: BTreeMap::new(),
+            last_number: 0,
+            open: Vec::new(),
+            is_from_the_start: first.iteration == 0,
+            last_heard: Instant::now(),
+            last_wall: Duration::ZERO,
+        }
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = &RawSummary> {
@@ -78,10 +90,11 @@ impl Recent {
 
     pub fn add(&mut self, mut line: RawSummary, is_unfinished: bool, at: Instant) -> Result<()> {
         let open = std::mem::take(&mut line.open);
-        if line.iteration >= self.open.0 {
-            self.open = (line.iteration, open);
+        if line.iteration >= self.last_number {
+            (self.last_number, self.open) = (line.iteration, open);
         }
-        self.heard = (at, if is_unfinished { Duration::ZERO } else { line.wall });
+        self.last_heard = at;
+        self.last_wall = if is_unfinished { Duration::ZERO } else { line.wall };
         if is_unfinished {
             self.unfinished.insert(line.iteration, line);
             if self.unfinished.len() > MOST_UNFINISHED {
@@ -150,7 +163,7 @@ impl Recent {
         }
         let sum = raw::estimated(sum);
         let summary = Summary::from_raw(sum.clone());
-        let due = self.heard.1.max(self.pace.interval).saturating_add(Duration::from_secs(2));
+        let due = self.last_wall.max(self.pace.interval).saturating_add(Duration::from_secs(2));
         Ok(Profile {
             id,
             spans: summary.tree(),
@@ -158,8 +171,8 @@ impl Recent {
             summary,
             raw: sum,
             bars: self.bars.iter().cloned().collect(),
-            open: self.open.1.clone(),
-            silence: Some(self.heard.0.elapsed()).filter(|&silence| silence > due),
+            open: self.open.clone(),
+            silence: Some(self.last_heard.elapsed()).filter(|&silence| silence > due),
         })
     }
 }
@@ -177,7 +190,7 @@ impl Profile {
     }
 }
 
-/// A live view leaves out no warm-up.
+/// Unlike `report`, it counts the warm-up too.
 fn add(totals: &mut Totals, mut summary: RawSummary) -> Result<()> {
     totals::extend_back(&mut summary, totals.wall(), true);
     let iterations = summary.totals_of.unwrap_or(0);

@@ -20,8 +20,8 @@ use super::{frame, tree};
 use crate::signals::Signals;
 
 /// How often it looks for a signal and for new lines.
-const GLANCE: Duration = Duration::from_millis(100);
-/// A silence shows within this time, even if no line comes.
+const CHECK_EVERY: Duration = Duration::from_millis(100);
+/// The longest time between two snapshots, so that a silent process is noticed.
 const LONGEST_REST: Duration = Duration::from_secs(2);
 
 /// ratatui's own drop prints its errors, which panics once the terminal has gone.
@@ -67,7 +67,7 @@ fn show(
             let drawn = terminal.draw(|frame| draw(frame, &snapshot, &mut view, has_colour));
             drawn.context("cannot write to the terminal")?;
         }
-        let event = match events.recv_timeout(GLANCE.min(interval)) {
+        let event = match events.recv_timeout(CHECK_EVERY.min(interval)) {
             Ok(event) => Some(event.context("cannot read keys from the terminal")?),
             Err(RecvTimeoutError::Timeout) => None,
             Err(RecvTimeoutError::Disconnected) => bail!("the thread that reads keys has panicked"),

@@ -1,4 +1,4 @@
-//! The longest calls of all the time that is watched.
+//! The longest single calls since `top` began, which stay after their step has left the figures.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;

@@ -1,4 +1,5 @@
-//! Follows a run file as it grows, and goes on to the next one of that name.
+//! Follows a run file as it grows, like `tail -F`: when a new run replaces it, that one is
+//! followed.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Take};

@@ -54,7 +54,9 @@ fn header(pid: u64) -> Header {
 
 fn snapshot(lines: impl IntoIterator<Item = Value>) -> Snapshot {
     let mut watch = Watch::new(PACE, header(7));
-    lines.into_iter().for_each(|it| watch.add(it.to_string().as_bytes(), Instant::now()).unwrap());
+    for line in lines {
+        watch.add(line.to_string().as_bytes(), Instant::now()).unwrap();
+    }
     watch.snapshot().unwrap()
 }
 

@@ -58,7 +58,7 @@ pub fn section(snapshot: &Snapshot, view: &View, picked: &Picked, width: usize) 
     section
 }
 
-/// Those that some row has.
+/// The figures that some row has.
 pub fn figures(snapshot: &Snapshot, view: &View) -> Vec<Figure> {
     let is_in = |figure: Figure, Profile { summary, .. }: &Profile| {
         summary.rows().iter().any(|row| figure.value(row, view.clock, summary.wall()).is_some())
@@ -67,7 +67,7 @@ pub fn figures(snapshot: &Snapshot, view: &View) -> Vec<Figure> {
     Figure::ALL.into_iter().filter(is_known).collect()
 }
 
-/// Tells `profile` from the others.
+/// The name of `profile`, with its ID if another has the same name.
 pub fn name(profile: &Profile, snapshot: &Snapshot) -> String {
     let Some(name) = profile.summary.profiler() else { return "(global)".into() };
     let alike = snapshot.profiles.iter().filter(|it| it.summary.profiler() == Some(name));

@@ -1,4 +1,5 @@
-//! A *watch* is all that is kept of a run file's lines, and a *snapshot* is what it shows at one time.
+//! A *watch* takes the lines of a run file as they come, and keeps what `top` needs of them. A
+//! *snapshot* is a copy of its figures, which can be drawn while more lines arrive.
 
 use std::collections::BTreeMap;
 use std::time::Instant;
@@ -11,7 +12,7 @@ use super::slowest::{SlowCall, Slowest};
 use crate::file::{self, Iteration, Record};
 use crate::filter::Picked;
 
-/// A server may make one for each request. The one that has been silent for longest goes.
+/// A server may make a profiler for each request. The one that has been silent for longest goes.
 const MOST_PROFILERS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -117,9 +118,11 @@ impl Watch {
 
     fn forget_a_profiler(&mut self) {
         let named = self.profilers.iter().filter(|&(&id, _)| id != 0);
-        let oldest = named.min_by_key(|(_, recent)| recent.last_heard()).map(|(&id, _)| id);
+        let oldest = named.min_by_key(|(_, recent)| recent.last_heard).map(|(&id, _)| id);
         if let Some(recent) = oldest.and_then(|id| self.profilers.remove(&id)) {
-            recent.unfinished().for_each(|summary| self.slowest.add(summary));
+            for summary in recent.unfinished() {
+                self.slowest.add(summary);
+            }
             self.omissions.profilers += 1;
         }
     }
@@ -127,7 +130,9 @@ impl Watch {
     pub fn snapshot(&mut self) -> Result<Snapshot> {
         self.has_news = false;
         let mut slowest = self.slowest.clone();
-        self.profilers.values().flat_map(Recent::unfinished).for_each(|it| slowest.add(it));
+        for summary in self.profilers.values().flat_map(Recent::unfinished) {
+            slowest.add(summary);
+        }
         let profiles = self.profilers.iter_mut().map(|(&id, recent)| recent.profile(id));
         let mut profiles = profiles.collect::<Result<Vec<_>>>()?;
         let is_busy = |it: &Profile| !it.summary.is_empty() || !it.open.is_empty();

@@ -106,7 +106,9 @@ fn a_line_may_have_16_mib_and_no_more() {
 fn the_deepest_tree_is_shown_and_a_deeper_one_refused() {
     let nested = |depth: usize| {
         let mut line = (0..depth).fold(Line::new(0), |line, _| line.span("f", host(1)));
-        (0..depth).for_each(|at| line.summary.paths[at].parent = at.checked_sub(1));
+        for at in 0..depth {
+            line.summary.paths[at].parent = at.checked_sub(1);
+        }
         file(None, [line])
     };
     let folder = Folder::with("run.jsonl", nested(1_001));

@@ -39,7 +39,9 @@ fn assert_agreement(clock: Clock, sampling: bool, rotates: bool) {
             let program = || {
                 mix.run(seed);
                 // Some of the run lies after the warm-up.
-                (0..mix.warmup).for_each(|_| _ = devspan::end_iteration());
+                for _ in 0..mix.warmup {
+                    _ = devspan::end_iteration();
+                }
                 span!("last", {});
             };
             // Estimates at the root are cut to fit into the wall time, which on the real clock goes

@@ -1,6 +1,8 @@
 //! Run files, through `devspan report` and `devspan diff`. Each header in the input starts a file.
 #![no_main]
 
+#[path = "../../../../devspan-cli/src/destination.rs"]
+mod destination;
 #[allow(dead_code, reason = "some is for `compare`")]
 #[path = "../../../../devspan-cli/src/diff/mod.rs"]
 mod diff;

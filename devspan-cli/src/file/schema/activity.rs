@@ -1,4 +1,5 @@
-//! What a GPU did, for a part or for a whole iteration. The library has the list of its sums.
+//! Parses `activity`: what a GPU did, for a part or for a whole iteration. The names of its sums
+//! come from the library's `ActivitySums`, so it is read field by field.
 
 use std::collections::BTreeMap;
 use std::fmt;

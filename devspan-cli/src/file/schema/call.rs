@@ -1,4 +1,4 @@
-//! Single calls: the slowest of a part, and the open ones of a line.
+//! Parses single calls: the slowest of a part, and the open ones of a line.
 
 use std::sync::Arc;
 

@@ -1,4 +1,6 @@
-//! What one line means. The library's types rely on what is checked here.
+//! Parses one line of a run file into the library's types.
+//!
+//! Those types assume sound figures, such as indices in range, so a damaged line is refused here.
 
 /// Declares a struct whose fields before the `;` must be there, and whose others have a default.
 macro_rules! mostly_optional {
@@ -13,6 +15,7 @@ macro_rules! mostly_optional {
 
 mod activity;
 mod call;
+mod header;
 mod number;
 mod part;
 mod stats;
@@ -21,7 +24,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use devspan::__raw::run_file::{FORMAT, Header, Standing, VERSION};
+use devspan::__raw::run_file::Standing;
 use devspan::__raw::{self as raw, Events, Name, RawEvent, RawScalars, RawSummary};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -29,6 +32,7 @@ use serde::de::DeserializeOwned;
 use super::Iteration;
 use activity::Activity;
 use call::OpenCall;
+pub use header::header;
 use number::Float;
 use part::Part;
 use stats::Stats;
@@ -45,53 +49,6 @@ pub enum Record {
     Resumed,
     /// Later releases may add kinds of line that can be skipped.
     Unknown(String),
-}
-
-pub fn header(line: &[u8]) -> Result<Header> {
-    match parse::<Stamp>(line) {
-        Ok(Stamp { format, version }) if format == FORMAT => ensure!(
-            version == VERSION,
-            "the file has format version {version}, and devspan {} reads only version {VERSION}. \
-             `cargo install devspan-cli` gets the newest devspan",
-            env!("CARGO_PKG_VERSION"),
-        ),
-        Err(error) if String::from_utf8_lossy(line).contains(FORMAT) => return Err(error),
-        _ => bail!("not a devspan run file: {}", other_kind_of_file(line)),
-    }
-    let HeaderLine {
-        command,
-        host,
-        pid,
-        rank,
-        world_size,
-        job,
-        file_number,
-        start_unix_ms,
-        devices,
-        marks_end,
-    } = parse(line)?;
-    let devices = devices.into_iter().map(|device| device.name).collect();
-    Ok(Header {
-        command,
-        host,
-        pid,
-        rank,
-        world_size,
-        job,
-        file_number,
-        start_unix_ms,
-        devices,
-        marks_end,
-    })
-}
-
-fn other_kind_of_file(first_line: &[u8]) -> &'static str {
-    match first_line {
-        [0x1f, 0x8b, ..] => "it is compressed. Pipe it through zcat, and give - as the file",
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16. Save it as UTF-8",
-        _ if first_line.starts_with(br#"{"kind":"#) => "its first line, the header, is missing",
-        _ => "it does not start with the header that DEVSPAN_OUT writes",
-    }
 }
 
 /// Any line after the header.
@@ -169,29 +126,6 @@ fn iteration(line: IterationLine, is_unfinished: bool) -> Result<Record> {
     let standing =
         Standing { profiler_id: line.profiler_id, is_warmup: line.warmup, is_unfinished };
     Ok(Record::Iteration(Iteration { summary, standing }))
-}
-
-/// The part of the header that every version has.
-#[derive(Deserialize)]
-struct Stamp {
-    format: String,
-    version: u64,
-}
-
-#[derive(Deserialize)]
-struct HeaderLine {
-    command: Vec<String>,
-    host: String,
-    pid: u64,
-    rank: Option<u64>,
-    world_size: Option<u64>,
-    job: Option<String>,
-    file_number: Option<u64>,
-    start_unix_ms: u64,
-    #[serde(default)]
-    devices: Vec<Device>,
-    #[serde(default)]
-    marks_end: bool,
 }
 
 #[derive(Deserialize)]

@@ -1,4 +1,4 @@
-//! Numbers that JSON has no room for.
+//! Parses numbers that a JSON number cannot hold: integers of over 64 bits, infinities and NaN.
 
 use serde::Deserialize;
 

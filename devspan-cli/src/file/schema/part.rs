@@ -1,4 +1,4 @@
-//! The figures of one path on one stream.
+//! Parses a *part*: the figures of one place in the call tree, on one stream.
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! The lengths of some calls.
+//! Parses and checks the statistics of some calls on one clock: count, sums, extremes and
+//! histogram.
 
 use anyhow::{Context, Result, ensure};
 use devspan::__raw::{self as raw, BUCKETS_PER_OCTAVE, Histogram, OCTAVES, RawStats};

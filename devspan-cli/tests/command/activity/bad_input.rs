@@ -44,7 +44,9 @@ fn any_figures_give_a_report_and_a_comparison() {
         let mut any = || {
             let mut number = || random.choice([0, 1, MS, u64::MAX / 2, u64::MAX]).unwrap();
             let mut raw = waiting(kernel("k", number()), number());
-            raw.sums.fields().for_each(|(_, sum)| *sum = number());
+            for (_, sum) in raw.sums.fields() {
+                *sum = number();
+            }
             (raw.devices, raw.peak) = (number(), number());
             edited(raw, |it| {
                 (it.in_other_paths, it.in_other_iterations, it.in_either) = (0, 0, it.active / 2);

@@ -18,7 +18,9 @@ fn one_iteration_gives_the_table_of_the_library() {
 fn warm_up_ranges_and_unfinished_lines_count_as_for_other_times() {
     let mut lines = Vec::from_iter([0, 1, 2, 3, 3].map(step));
     lines[0].standing.is_warmup = true;
-    lines[3..].iter_mut().for_each(|line| line.standing.is_unfinished = true);
+    for line in &mut lines[3..] {
+        line.standing.is_unfinished = true;
+    }
     let folder = Folder::with("run", file(None, lines));
     for (options, count) in [("", 3), (" --with-warmup", 4), (" --iterations 1..3", 2)] {
         let whole = &folder.json(&format!("report run{options}"))["profilers"][0]["activity"];

@@ -40,7 +40,9 @@ fn keyed(line: Line, label: &str, key: impl ToString, measures: Measures) -> Lin
 
 fn calls(count: u64, nanos_each: u64) -> Measures {
     let mut all = Measures::default();
-    (0..count).for_each(|_| all.merge(&host(nanos_each)));
+    for _ in 0..count {
+        all.merge(&host(nanos_each));
+    }
     all
 }
 

@@ -31,7 +31,9 @@ fn a_missing_socket_is_explained() {
 #[test]
 fn a_stale_socket_is_explained() {
     let (machine, own) = (Machine::new(), std::process::id());
-    [PID, own].into_iter().for_each(|pid| machine.leave_stale_socket(pid));
+    for pid in [PID, own] {
+        machine.leave_stale_socket(pid);
+    }
     assert_refused(&machine, PID, "has ended, and has left the stale socket");
     assert_refused(&machine, own, ".sock is stale");
 }
