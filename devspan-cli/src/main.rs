@@ -3,14 +3,17 @@
 
 // Imports run one way: each group uses only those before it.
 mod console;
+mod destination;
 mod file;
+mod filter;
 mod json;
 mod markdown;
-mod selection;
 mod signals;
 mod whole_lines;
 
 mod attach;
+mod selection;
+
 mod run;
 
 mod diff;

@@ -1,4 +1,5 @@
-//! What is kept of one profiler's periods in one run.
+//! A *track* has the series of one profiler in one run: one for each *subject*, such as a label,
+//! and each *meter*, such as host time.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +8,7 @@ use serde::Serialize;
 
 use super::series::{Reading, Sample, Series};
 use super::tree::Tree;
-use crate::run::clock::{Clock, active_and_launches, all_active_and_launches};
+use crate::run::clock::{Clock, GpuWork};
 
 /// The most slots of one series, and the number that it keeps however many labels there are.
 const MOST_SLOTS: usize = 512;
@@ -18,6 +19,7 @@ const SLOT_BUDGET: usize = 16_384;
 /// What a row is about.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject<'a> {
+    /// The period itself.
     Whole,
     /// All keys of a label together.
     Keys(&'a str),
@@ -69,11 +71,11 @@ impl Track {
         let Self { whole, names, keys, random, .. } = self;
         let at = self.periods >> self.shift;
         let plain = |value| Reading { value, ..Reading::default() };
-        let work = all_active_and_launches(line);
+        let work = GpuWork::of_line(line);
         for (meter, value) in [
             (Meter::Host, Some(line.wall.as_nanos() as f64)),
-            (Meter::Active, work.map(|(nanos, _)| nanos as f64)),
-            (Meter::Launches, work.map(|(_, launches)| launches as f64)),
+            (Meter::Active, work.map(|it| it.active as f64)),
+            (Meter::Launches, work.map(|it| it.launches as f64)),
         ] {
             whole[meter as usize].add(at, value.map(plain), random);
         }
@@ -89,7 +91,7 @@ impl Track {
                 keys.insert(label.to_string(), so_far.cloned().unwrap_or_default());
             }
             let mut add = |series: &mut ByMeter, parts: &[&Part]| {
-                for (meter, reading) in readings(parts, line, work.is_some()) {
+                for (meter, reading) in readings(parts, line, work) {
                     series[meter as usize].add(at, reading, random);
                 }
             };
@@ -109,7 +111,9 @@ impl Track {
             self.shift += 1;
             let all =
                 self.names.values_mut().chain(self.keys.values_mut()).chain([&mut self.whole]);
-            all.flatten().for_each(|series| series.halve(&mut self.random));
+            for series in all.flatten() {
+                series.halve(&mut self.random);
+            }
         }
     }
 
@@ -136,7 +140,7 @@ impl Track {
     }
 }
 
-/// Its time is then in that of the outer key already.
+/// Whether `part` ran below another key of its label, whose time includes it already.
 fn is_inside_another_key(part: &Part, line: &RawSummary) -> bool {
     let path = &line.paths[part.path];
     let mut above = std::iter::successors(path.parent, |&at| line.paths[at].parent);
@@ -147,14 +151,16 @@ fn is_inside_another_key(part: &Part, line: &RawSummary) -> bool {
 fn readings(
     parts: &[&Part],
     line: &RawSummary,
-    is_watched: bool,
+    all_work: Option<GpuWork>,
 ) -> impl Iterator<Item = (Meter, Option<Reading>)> {
     let all = parts.iter().map(|part| &part.measures);
     let mut amounts = [0.0; 4];
     for measures in all.clone() {
         let [bytes, flops, items] = measures.details.work;
         let more = [measures.calls.into(), items, bytes, flops];
-        amounts.iter_mut().zip(more).for_each(|(sum, more)| *sum += more as f64);
+        for (sum, more) in amounts.iter_mut().zip(more) {
+            *sum += more as f64;
+        }
     }
     // A part without calls is there only for its activity.
     let called = all.clone().filter(|measures| measures.calls > 0);
@@ -168,10 +174,12 @@ fn readings(
             (Meter::Device, total(|it| Clock::Device.whole_total(it))),
         ]
     });
-    let activity = is_watched.then(|| active_and_launches(all, line)).map(|work| {
+    let activity = all_work.map(|all_work| {
+        let work = GpuWork::of_parts(all, line);
         [
-            (Meter::Active, work.map(|(nanos, _)| nanos as f64)),
-            (Meter::Launches, work.map(|(_, launches)| launches as f64)),
+            // Keys that ran side by side can add up to more than all work took.
+            (Meter::Active, work.map(|it| it.active.min(all_work.active) as f64)),
+            (Meter::Launches, work.map(|it| it.launches as f64)),
         ]
     });
     let values = times.into_iter().flatten().chain(activity.into_iter().flatten());

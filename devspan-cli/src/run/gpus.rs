@@ -5,23 +5,28 @@
 
 use std::cmp::Reverse;
 
-use devspan::__raw::{self as raw, Name};
 use devspan::{Activity, Finding, Summary};
 
-use crate::selection::Picked;
+use crate::filter::Picked;
 
 const MOST_FINDINGS: usize = 5;
 
 /// Empty if no rank has activity.
 #[derive(Default)]
 pub struct Gpus {
-    /// Those that have activity, each with the index of its first file.
-    pub ranks: Vec<(usize, Activity)>,
-    /// Of those ranks, with the devices of each. As in `period`, one that launched nothing has one.
+    /// Those that have activity.
+    pub ranks: Vec<RankActivity>,
+    /// The sum of `ranks`. Their devices are added up, and a rank that launched nothing counts as one.
     pub sum: Option<Box<Activity>>,
-    /// The nanoseconds that all their devices had.
+    /// The nanoseconds in which they were watched, summed over all their devices.
     pub period: u64,
     alike_findings: Vec<AlikeFindings>,
+}
+
+pub struct RankActivity {
+    /// The index of its first file.
+    pub file: usize,
+    pub activity: Activity,
 }
 
 /// The findings of one kind and label.
@@ -36,19 +41,14 @@ impl Gpus {
     /// `summary` is all of one rank, before the filter.
     pub fn add(&mut self, file: usize, summary: &Summary, picked: &Picked) {
         let Some(whole) = summary.activity() else { return };
-        self.ranks.push((file, whole.clone()));
+        self.ranks.push(RankActivity { file, activity: whole.clone() });
         self.period = self.period.saturating_add(whole.0.period());
         let sum = &mut self.sum.get_or_insert_default().0;
         let devices = sum.devices.saturating_add(whole.0.devices.max(1));
         sum.include(&whole.0);
         sum.devices = devices;
 
-        let is_shown = |label: &str| {
-            let mut rows = summary.rows().iter().filter(|row| row.label() == label);
-            let alone = Name { label: label.to_owned().into(), key: None };
-            picked.has(&alone) || rows.any(|row| picked.has(raw::parts_of_row(row).0))
-        };
-        let is_wanted = |it: &&Finding| it.label().is_none_or(is_shown);
+        let is_wanted = |it: &&Finding| it.label().is_none_or(|it| picked.has_label(it, summary));
         for finding in summary.findings().iter().filter(is_wanted) {
             let is_alike = |AlikeFindings { worst, .. }: &&mut _| {
                 (worst.kind(), worst.label()) == (finding.kind(), finding.label())

@@ -1,13 +1,14 @@
-//! Each label's time over the iterations, in bounded memory.
+//! Each label's time over the iterations, in bounded memory, for the page's plots.
 //!
-//! Iterations are kept in bins. When there are too many, neighbours merge and the stride doubles.
+//! A *bin* holds a range of iteration numbers, whose length is the *stride*. When there are too
+//! many bins, neighbours merge and the stride doubles.
 
 use std::collections::HashMap;
 
 use devspan::__raw::{Name, RawSummary};
 use serde::Serialize;
 
-use super::clock::{ByClock, Clock, active_and_launches, all_active_and_launches};
+use super::clock::{ByClock, Clock, GpuWork};
 
 /// The most bins of one label, and the number that it keeps however many labels there are.
 const MOST_BINS: usize = 1_024;
@@ -76,8 +77,8 @@ impl History {
             None => Bin { start, unknown: 1, ..Bin::default() },
         };
         self.wall.add(bin(summary.wall.as_nanos().try_into().ok()), &mut self.random);
-        let whole = all_active_and_launches(summary);
-        self.active.add(bin(whole.map(|(nanos, _)| nanos)), &mut self.random);
+        let whole = GpuWork::of_line(summary);
+        self.active.add(bin(whole.map(|it| it.active)), &mut self.random);
 
         let named =
             summary.parts.iter().map(|part| (&summary.paths[part.path].name, &part.measures));
@@ -101,8 +102,8 @@ impl History {
                 }
             }
             if whole.is_some() {
-                let known = active_and_launches(parts, summary);
-                series.active.add(bin(known.map(|(nanos, _)| nanos)), &mut self.random);
+                let known = GpuWork::of_parts(parts, summary);
+                series.active.add(bin(known.map(|it| it.active)), &mut self.random);
             }
         }
 

@@ -1,4 +1,5 @@
-//! A *figure* is a column of the tree that it can be sorted by, and that a sparkline can show.
+//! A *figure* is a numeric column of the tree, such as p99. The tree can be sorted by one, which
+//! its sparklines then show.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
@@ -89,8 +90,17 @@ impl Place {
     pub const ABOVE_INTERVALS: Self = Self(1);
 
     pub fn child(self, row: &Row) -> Self {
+        Self::hashed((self, row.label(), row.key()))
+    }
+
+    /// That of `label[*]`, which stands below the tree.
+    pub fn of_key_sum(label: &str) -> Self {
+        Self::hashed(label)
+    }
+
+    fn hashed(identity: impl Hash) -> Self {
         let mut hasher = DefaultHasher::new();
-        (self, row.label(), row.key()).hash(&mut hasher);
+        identity.hash(&mut hasher);
         Self(hasher.finish())
     }
 }

@@ -1,15 +1,18 @@
-//! The recent past of one profiler. Its lines are added up into *steps* of one interval or more. A
-//! step is a bar of each sparkline, and the figures are those of the last few together.
+//! The recent past of one profiler.
+//!
+//! Its lines are added up into *steps*, each about one `--interval` long or longer. A step gives
+//! one bar of each sparkline. The figures are the sum of the steps that `--last` covers.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use devspan::__raw::{self as raw, RawSummary};
-use devspan::{Node, OpenCall, Summary};
+use devspan::__raw::{self as raw, Name, RawSummary};
+use devspan::{Node, OpenCall, Row, Summary};
 
 use super::figure::{Place, Values};
+use crate::filter::Picked;
 use crate::run::excerpt;
 use crate::run::totals::{self, Totals};
 
@@ -18,6 +21,7 @@ const MOST_BARS: usize = 30;
 const MOST_STEPS: usize = 600;
 const MOST_UNFINISHED: usize = 1_024;
 
+/// The values of each line of the tree in one step.
 pub type Bars = Arc<HashMap<Place, Values>>;
 
 #[derive(Clone, Copy)]
@@ -37,18 +41,24 @@ pub struct Recent {
     newest: Option<Totals>,
     /// By their number. A later line of that number replaces each.
     unfinished: BTreeMap<u64, RawSummary>,
-    /// The highest number so far, and the open calls of its last line.
-    open: (u64, Vec<OpenCall>),
+    /// The highest number of a line so far.
+    last_number: u64,
+    /// As the last line of that number lists them.
+    open: Vec<OpenCall>,
     /// Whether the steps begin with the profiler's first iteration.
     is_from_the_start: bool,
-    /// When its last line was written, and how long that lasted.
-    heard: (Instant, Duration),
+    /// When the last line was written.
+    pub last_heard: Instant,
+    /// The wall time of that line. The next is expected to take as long.
+    last_wall: Duration,
 }
 
 /// What is shown of one profiler.
 pub struct Profile {
     pub id: u64,
     pub summary: Summary,
+    /// What `summary` was made from, so that keys can be left out of their sum.
+    pub raw: RawSummary,
     pub spans: Vec<Node>,
     pub intervals: Vec<Node>,
     pub bars: Vec<Bars>,
@@ -59,14 +69,19 @@ pub struct Profile {
 
 impl Recent {
     pub fn new(pace: Pace, first: &RawSummary) -> Self {
-        let (steps, bars, newest, unfinished, open) = Default::default();
-        let (name, is_from_the_start) = (first.profiler.clone(), first.iteration == 0);
-        let heard = (Instant::now(), Duration::ZERO);
-        Self { pace, name, steps, bars, newest, unfinished, open, is_from_the_start, heard }
-    }
-
-    pub fn last_heard(&self) -> Instant {
-        self.heard.0
+        Self {
+            pace,
+            name: first.profiler.clone(),
+            steps: VecDeque::new(),
+            bars: VecDeque::new(),
+            newest: None,
+            unfinished: BTreeMap::new(),
+            last_number: 0,
+            open: Vec::new(),
+            is_from_the_start: first.iteration == 0,
+            last_heard: Instant::now(),
+            last_wall: Duration::ZERO,
+        }
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = &RawSummary> {
@@ -75,10 +90,11 @@ impl Recent {
 
     pub fn add(&mut self, mut line: RawSummary, is_unfinished: bool, at: Instant) -> Result<()> {
         let open = std::mem::take(&mut line.open);
-        if line.iteration >= self.open.0 {
-            self.open = (line.iteration, open);
+        if line.iteration >= self.last_number {
+            (self.last_number, self.open) = (line.iteration, open);
         }
-        self.heard = (at, if is_unfinished { Duration::ZERO } else { line.wall });
+        self.last_heard = at;
+        self.last_wall = if is_unfinished { Duration::ZERO } else { line.wall };
         if is_unfinished {
             self.unfinished.insert(line.iteration, line);
             if self.unfinished.len() > MOST_UNFINISHED {
@@ -104,6 +120,11 @@ impl Recent {
         let mut bars = HashMap::new();
         add_bars(&summary.tree(), Place::ABOVE_SPANS, step.wall, &mut bars);
         add_bars(&raw::intervals(&summary), Place::ABOVE_INTERVALS, step.wall, &mut bars);
+        // A step in which only one key ran has no sum, so that key stands for it.
+        let keys = summary.rows().iter().filter(|row| row.key().is_some());
+        for row in keys.chain(&raw::key_sums(&summary)) {
+            bars.insert(Place::of_key_sum(row.label()), Values::of(row, step.wall));
+        }
         self.bars.push_back(Arc::new(bars));
         self.bars.drain(..self.bars.len().saturating_sub(MOST_BARS));
 
@@ -140,21 +161,36 @@ impl Recent {
         } else if !self.is_from_the_start {
             excerpt::doubt_shared_ends(&mut sum, lines);
         }
-        let summary = Summary::from_raw(raw::estimated(sum));
-        let due = self.heard.1.max(self.pace.interval).saturating_add(Duration::from_secs(2));
+        let sum = raw::estimated(sum);
+        let summary = Summary::from_raw(sum.clone());
+        let due = self.last_wall.max(self.pace.interval).saturating_add(Duration::from_secs(2));
         Ok(Profile {
             id,
             spans: summary.tree(),
             intervals: raw::intervals(&summary),
             summary,
+            raw: sum,
             bars: self.bars.iter().cloned().collect(),
-            open: self.open.1.clone(),
-            silence: Some(self.heard.0.elapsed()).filter(|&silence| silence > due),
+            open: self.open.clone(),
+            silence: Some(self.last_heard.elapsed()).filter(|&silence| silence > due),
         })
     }
 }
 
-/// A live view leaves out no warm-up.
+impl Profile {
+    /// `layer[*]` for each label, over those of its keys that are `picked`.
+    pub fn key_sums(&self, picked: &Picked) -> Vec<Row> {
+        let is_hidden = |name: &Name| name.key.is_some() && !picked.has(name);
+        if !self.raw.paths.iter().any(|path| is_hidden(&path.name)) {
+            return raw::key_sums(&self.summary);
+        }
+        let mut left = self.raw.clone();
+        left.parts.retain(|part| !is_hidden(&left.paths[part.path].name));
+        raw::key_sums(&Summary::from_raw(left))
+    }
+}
+
+/// Unlike `report`, it counts the warm-up too.
 fn add(totals: &mut Totals, mut summary: RawSummary) -> Result<()> {
     totals::extend_back(&mut summary, totals.wall(), true);
     let iterations = summary.totals_of.unwrap_or(0);

@@ -1,12 +1,16 @@
 //! Run files, through `devspan report` and `devspan diff`. Each header in the input starts a file.
 #![no_main]
 
+#[path = "../../../../devspan-cli/src/destination.rs"]
+mod destination;
 #[allow(dead_code, reason = "some is for `compare`")]
 #[path = "../../../../devspan-cli/src/diff/mod.rs"]
 mod diff;
 #[allow(unused_imports, reason = "some are for the live view")]
 #[path = "../../../../devspan-cli/src/file/mod.rs"]
 mod file;
+#[path = "../../../../devspan-cli/src/filter.rs"]
+mod filter;
 #[path = "../../../../devspan-cli/src/json.rs"]
 mod json;
 #[path = "../../../../devspan-cli/src/markdown.rs"]
