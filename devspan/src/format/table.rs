@@ -41,6 +41,8 @@ const OTHER_STREAM: &str = "other stream: more work ran than the named stream ha
 const OVERHEAD_INSIDE: &str =
     "overhead inside: devspan's work on its children is over 5% of this host time.";
 const KEY_SUM: &str = "[*]: the sum of that label's keys.";
+const KEYS_OVERLAP: &str =
+    ">= in [*]: its keys may have run side by side, or one of them has `>=`.";
 
 /// The columns that give way, least useful first. The totals stay, since they carry the marks.
 #[rustfmt::skip]
@@ -276,12 +278,15 @@ fn notes(lines: &[Line<'_>]) -> Vec<String> {
          `every = 64` cuts the cost, but not the error."
     );
     let is_blind = |row: &Row| row.verdict() == Some(Verdict::InStep) && row.activity().is_none();
+    let is_sum = |row: &Row| row.key() == Some(ALL_KEYS);
+    let is_partly_active = |row: &Row| row.activity().is_some_and(|it| it.is_partial());
     let marks = [
-        (shows(&|row| row.key() == Some(ALL_KEYS)), KEY_SUM),
+        (shows(&is_sum), KEY_SUM),
+        (shows(&|row| is_sum(row) && is_partly_active(row)), KEYS_OVERLAP),
         (shows(&is_blind), "DEVSPAN_KERNELS=1 tells the work from the gaps, on every stream."),
         (shows(&Row::device_is_partial), ">=: only some of the calls have a gpu time."),
         (shows(&Row::host_is_partial), ">=: only some of the calls have a host time."),
-        (shows(&|row| row.activity().is_some_and(|it| it.is_partial())), PARTLY_ACTIVE),
+        (shows(&|row| !is_sum(row) && is_partly_active(row)), PARTLY_ACTIVE),
         (shows(&Row::cpu_is_partial), ">=: only some of the calls have a cpu time."),
         (shows(&|row| row.balance().is_some()), EVEN),
         (shows(&|row| row.measures.used_another_stream()), OTHER_STREAM),

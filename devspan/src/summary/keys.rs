@@ -14,6 +14,7 @@ use super::activity::{Activity, ActivitySums, RawActivity};
 use super::measures::{Earlier, Measures};
 use super::row::Row;
 use super::stats::Stats;
+use super::tree::Node;
 use crate::text::Name;
 
 /// The key of such a row.
@@ -42,8 +43,11 @@ pub fn key_sums(summary: &Summary) -> Vec<Row> {
         sums.entry(label).or_default().merge(&without(outer, measures.clone()));
     }
 
+    let has_activity = sums.values().any(|sum| sum.details.activity.is_some());
+    let tree = if has_activity { summary.tree() } else { Vec::new() };
     let row = |(label, mut measures): (&str, Measures)| {
-        settle(&mut measures, &keys[label], summary.activity());
+        let active = Bounds::of_keys(label, summary.activity(), &tree);
+        settle(&mut measures, &keys[label], active);
         let label = keys[label][0].name.label.clone();
         Row { name: Name { label, key: Some(ALL_KEYS.into()) }, measures }
     };
@@ -110,7 +114,7 @@ fn without(outer: Clocks, mut inner: Measures) -> Measures {
     inner
 }
 
-fn settle(sum: &mut Measures, keys: &[&Row], whole: Option<&Activity>) {
+fn settle(sum: &mut Measures, keys: &[&Row], active: Bounds) {
     // Inner keys on other threads or streams can take longer than the outer one.
     let raise = |stats: &mut Option<Stats>, clock: fn(&Row) -> Option<&Stats>| {
         let Some(Stats(raw)) = stats else { return };
@@ -121,11 +125,55 @@ fn settle(sum: &mut Measures, keys: &[&Row], whole: Option<&Activity>) {
     if let Some(details) = sum.details.if_any() {
         raise(&mut details.busy, Row::busy);
         raise(&mut details.device, Row::device);
-        // How far the work of different keys ran side by side is not recorded.
-        if let Some((Activity(raw), whole)) = details.activity.as_deref_mut().zip(whole) {
-            let most = whole.0.sums.active.saturating_add(raw.sums.in_other_paths);
-            raw.sums.active = raw.sums.active.min(most);
+        if let Some(Activity(raw)) = details.activity.as_deref_mut() {
+            active.apply_to(&mut raw.sums, keys);
         }
     }
     sum.settle_activity();
+}
+
+/// Of the time in which any key of a label was active. How long two keys ran side by side is not
+/// recorded, but shows where the children of a node add up to more than the node.
+#[derive(Clone, Copy, Default)]
+struct Bounds {
+    least: u64,
+    most: u64,
+    /// The active time of all work in the same part of the tree.
+    all: u64,
+}
+
+impl Bounds {
+    /// Over `children`, whose parent has the activity `parent`.
+    fn of_keys(label: &str, parent: Option<&Activity>, children: &[Node]) -> Self {
+        let (mut sum, mut largest) = (Self::default(), 0);
+        for child in children {
+            let is_key = child.row().label() == label && child.row().key().is_some();
+            let bounds = match child.activity().map(active_nanos) {
+                Some(all) if is_key => Self { least: all, most: all, all },
+                _ => Self::of_keys(label, child.activity(), child.children()),
+            };
+            largest = largest.max(bounds.least);
+            sum.least = sum.least.saturating_add(bounds.least);
+            sum.most = sum.most.saturating_add(bounds.most);
+            sum.all = sum.all.saturating_add(bounds.all);
+        }
+        let Some(parent) = parent else { return sum };
+        let (all, kernels) = (active_nanos(parent), parent.0.own_kernels.values());
+        let apart = kernels.fold(u128::from(sum.all), |sum, it| sum.saturating_add(it.0.total));
+        let overlap = u64::try_from(apart.saturating_sub(all.into())).unwrap_or(u64::MAX);
+        Self { least: sum.least.saturating_sub(overlap).max(largest), most: sum.most.min(all), all }
+    }
+
+    /// Where the bounds differ, the sum becomes the lower one and is marked as such.
+    fn apply_to(self, sums: &mut ActivitySums, keys: &[&Row]) {
+        let most = self.most.min(sums.active.saturating_sub(sums.in_other_paths));
+        let of_keys = keys.iter().filter_map(|row| row.activity()).map(active_nanos);
+        let least = of_keys.fold(self.least, u64::max).min(most);
+        sums.active = least.saturating_add(sums.in_other_paths);
+        sums.doubts = sums.doubts.max((least < most).into());
+    }
+}
+
+fn active_nanos(Activity(raw): &Activity) -> u64 {
+    raw.sums.active.saturating_sub(raw.sums.in_other_paths)
 }

@@ -100,3 +100,28 @@ fn a_moment_that_the_iterations_in_a_window_share_counts_once_in_any_range() {
     assert_eq!(change["clock"], "active");
     assert_eq!(change["estimate"]["base_ns"], 3 * MS);
 }
+
+#[test]
+fn keys_that_ran_side_by_side_count_once_or_give_a_lower_bound() {
+    // Two keys of 4 ms, beside other work. The step is active for less than their sum if they overlap.
+    for (other, of_step, expected) in
+        [(0, 8, "8.00ms"), (0, 5, "5.00ms"), (3, 11, "8.00ms"), (3, 9, ">=6.00ms")]
+    {
+        let layer = || call(MS, kernel("k", 4 * MS));
+        let mut line = Line::new(0).span("step", call(10 * MS, nothing()));
+        line = line.child("layer", layer()).child("layer", layer());
+        line = line.child("other", call(MS, kernel("k", other * MS)));
+        for (key, path) in line.summary.paths[1..3].iter_mut().enumerate() {
+            path.name.key = Some(key.to_string().into());
+        }
+        line = with_whole(watched(line), |whole| whole.sums.active = 20 * MS);
+        line.summary.parts[0].measures.details.activity.as_mut().unwrap().0.sums.active =
+            of_step * MS;
+        let folder = Folder::with("run", file(None, [line]));
+        for command in ["report run", "report run --top 9", "top run --once"] {
+            let table = folder.stdout(command);
+            let sum = table.lines().find(|line| line.starts_with("layer[*]")).unwrap();
+            assert!(sum.split(' ').any(|cell| cell == expected), "no {expected} in {table}");
+        }
+    }
+}
