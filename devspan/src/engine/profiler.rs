@@ -48,6 +48,7 @@ static GLOBAL: PerProcess<Global> = PerProcess::new(|parents| Global {
 
 static HAS_BEEN_ON: AtomicBool = AtomicBool::new(false);
 
+#[inline]
 pub fn global() -> &'static ProfilerRef {
     let Global { own, inherited } = GLOBAL.get();
     own.get_or_init(|| {

@@ -206,7 +206,8 @@ fn find_factors_and_self_times(sums: &mut [Sums], paths: &[Path], has_weights: b
         let hidden: f64 = children.clone().map(|&child| sums[child].passed_over()).sum();
         let below: f64 = children.map(|&child| inside[child].min(sums[child].total())).sum();
         let measured = (own.total() - own.self_time()) / below;
-        let on_its_thread = if has_weights && measured < 1.0 { measured } else { 1.0 };
+        let on_its_thread =
+            if has_weights && below > 0.0 && measured < 1.0 { measured } else { 1.0 };
         sums[at].estimated_self = (own.self_time() - hidden * on_its_thread) * own.factor;
 
         // What is not inside its subtree was spent in recursive calls, which count further up.

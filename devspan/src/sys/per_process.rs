@@ -22,7 +22,17 @@ impl<T: Send + Sync> PerProcess<T> {
         Self { current: AtomicPtr::new(std::ptr::null_mut()), make }
     }
 
+    #[inline]
     pub fn get(&self) -> &'static T {
+        // SAFETY: it is null, or a box that is never freed.
+        match unsafe { self.current.load(Acquire).as_ref() } {
+            Some((generation, value)) if *generation == process::generation() => value,
+            _ => self.make_or_find(),
+        }
+    }
+
+    #[cold]
+    fn make_or_find(&self) -> &'static T {
         loop {
             let known = self.current.load(Acquire);
             // SAFETY: it is null, or a box that is never freed.

@@ -15,18 +15,28 @@ use tracing_core::{Event, Interest, Kind, Level, LevelFilter, Metadata, Subscrib
 use tracing_subscriber::layer::{Context, Filter, Identity, Layer};
 use tracing_subscriber::registry::{LookupSpan, Registry};
 
+use super::recent::RecentSpans;
 use super::rules::Rules;
 use crate::engine::ForeignSites;
 
 pub fn new<S: Subscriber + for<'a> LookupSpan<'a>>(rules: Rules) -> impl Layer<S> + Send + Sync {
-    let recording = || Recording { rules: rules.clone(), sites: ForeignSites::new() };
-    LateFilter { layer: Box::new(crate::ENABLED.then(recording)), rules }
+    let recording = || Recording { sites: ForeignSites::new(), recent: RecentSpans::new() };
+    let interest = Box::new(crate::ENABLED.then_some(WantsSpans));
+    LateFilter { layer: interest, rules, recording: crate::ENABLED.then(recording) }
 }
 
-/// Passes on what the filter and [`Recording`] need.
+/// Records spans, and passes on what the filter needs.
 struct LateFilter<S> {
+    /// [`WantsSpans`], with or without the filter.
     layer: Box<dyn Layer<S> + Send + Sync>,
     rules: Rules,
+    /// It is not under the filter, which would look each span up again to learn what the rules know.
+    recording: Option<Recording>,
+}
+
+struct Recording {
+    sites: ForeignSites,
+    recent: RecentSpans,
 }
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LateFilter<S> {
@@ -53,6 +63,9 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LateFilter<S> {
 
     fn on_new_span(&self, span: &Attributes<'_>, id: &Id, context: Context<'_, S>) {
         self.layer.on_new_span(span, id, context);
+        if let Some(Recording { sites, recent }) = &self.recording {
+            recent.set(id, self.rules.find(sites, span.metadata()));
+        }
     }
 
     fn on_event(&self, event: &Event<'_>, context: Context<'_, S>) {
@@ -60,11 +73,21 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LateFilter<S> {
     }
 
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
-        self.layer.on_enter(id, context);
+        let Some(Recording { sites, recent }) = &self.recording else { return };
+        let look_up = || {
+            let number = self.rules.find(sites, context.metadata(id)?);
+            recent.set(id, number);
+            number
+        };
+        if let Some(number) = recent.get(id).or_else(look_up) {
+            sites.enter(number, id.into_u64());
+        }
     }
 
-    fn on_exit(&self, id: &Id, context: Context<'_, S>) {
-        self.layer.on_exit(id, context);
+    fn on_exit(&self, id: &Id, _: Context<'_, S>) {
+        if let Some(Recording { sites, .. }) = &self.recording {
+            sites.exit(id.into_u64());
+        }
     }
 
     /// This is how the subscriber learns that the layer has a filter.
@@ -89,27 +112,12 @@ fn has_filters(subscriber: &dyn Subscriber) -> bool {
     is_heeded
 }
 
-struct Recording {
-    rules: Rules,
-    sites: ForeignSites,
-}
+struct WantsSpans;
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Recording {
+impl<S: Subscriber> Layer<S> for WantsSpans {
     /// Counts only without the filter, and avoids `always` for the reason that the filter does.
     fn register_callsite(&self, callsite: &'static Metadata<'static>) -> Interest {
         if callsite.is_span() { Interest::sometimes() } else { Interest::always() }
-    }
-
-    fn on_enter(&self, id: &Id, context: Context<'_, S>) {
-        if let Some(span) = context.metadata(id)
-            && let Some(number) = self.rules.find(&self.sites, span)
-        {
-            self.sites.enter(number, id.into_u64());
-        }
-    }
-
-    fn on_exit(&self, id: &Id, _: Context<'_, S>) {
-        self.sites.exit(id.into_u64());
     }
 }
 

@@ -15,6 +15,7 @@
 
 mod builder;
 mod layer;
+mod recent;
 mod rules;
 mod subscriber;
 

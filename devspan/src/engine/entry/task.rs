@@ -136,9 +136,8 @@ impl Task {
 
     #[inline(never)]
     fn adopt(&mut self, poll: &FirstPoll, is_ready: bool) {
-        let running =
-            access::with_locks(|it| it.busy_lanes().find_map(|lane| Running::adopt(lane, poll)));
-        self.state = running.flatten().map_or(State::Over, State::Running);
+        self.state = State::Over;
+        access::with_locks(|it| it.busy_lanes().any(|lane| self.state.adopt(lane, poll)));
         if is_ready {
             self.finish(Shape::Future);
         }
@@ -226,6 +225,25 @@ impl Drop for Polling<'_> {
     }
 }
 
+impl State {
+    /// Takes over from the fast path, and ends the first poll. False if the poll is not on this lane.
+    #[inline(always)]
+    fn adopt(&mut self, lane: &mut Lane, poll: &FirstPoll) -> bool {
+        let end = lane.clock.now();
+        let Some((call, start)) = Detached::adopt(lane, poll) else { return false };
+        let Some(profiler) = lane.owner.upgrade().and_then(|it| it.downcast().ok()) else {
+            // The program has dropped the profiler during the poll.
+            return lane.exit(poll.token);
+        };
+        *self = Self::Running(Running::new(profiler, call, start));
+        if let Self::Running(running) = self {
+            let outer = OuterCounts { begun: poll.outer.begun + 1, ..poll.outer };
+            running.end_poll(lane, poll.token, outer, end);
+        }
+        true
+    }
+}
+
 impl Running {
     /// Begins a call under `parent`, or else under the thread's innermost span.
     fn begin(
@@ -246,24 +264,10 @@ impl Running {
         })?
     }
 
+    #[inline(always)]
     fn new(profiler: ProfilerRef, call: Detached, start: u64) -> Self {
         let (polls, busy, children, waiting, own_waits) = Default::default();
         Self { profiler, call, ticks: [start; 2], polls, busy, children, waiting, own_waits }
-    }
-
-    /// Takes over from the fast path, and ends the first poll. Absent if the poll is not on this lane.
-    fn adopt(lane: &mut Lane, poll: &FirstPoll) -> Option<Self> {
-        let end = lane.clock.now();
-        let (call, start) = Detached::adopt(lane, poll)?;
-        let Some(profiler) = lane.owner.upgrade().and_then(|it| it.downcast().ok()) else {
-            // The program has dropped the profiler during the poll.
-            lane.exit(poll.token);
-            return None;
-        };
-        let mut running = Self::new(profiler, call, start);
-        let outer = OuterCounts { begun: poll.outer.begun + 1, ..poll.outer };
-        running.end_poll(lane, poll.token, outer, end);
-        Some(running)
     }
 
     fn end_poll(&mut self, lane: &mut Lane, token: Token, outer: OuterCounts, end: u64) {

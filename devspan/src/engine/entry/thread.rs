@@ -62,6 +62,7 @@ impl Thread {
         true
     }
 
+    #[inline]
     pub fn profiler(&self) -> &ProfilerRef {
         self.entered.last().map_or_else(|| profiler::global(), |(_, profiler)| profiler)
     }
@@ -82,6 +83,7 @@ impl Thread {
     }
 
     /// The lane of `profiler`, which need not be current. Absent for one that a forked child inherited.
+    #[inline]
     pub fn lane_of(&mut self, profiler: &ProfilerRef) -> Option<&mut Lane> {
         if Arc::ptr_eq(self.profiler(), profiler) {
             return Some(self.current_lane());

@@ -72,7 +72,8 @@ impl Call {
         clock: &Clock,
         claim: Option<&mut Claim>,
     ) {
-        let (epoch, extras, floor) = (buffer.epoch, buffer.extras(cell), clock.floor);
+        let (epoch, plain_from) = (buffer.epoch, buffer.plain_from);
+        let (extras, floor) = (buffer.extras(cell), clock.floor);
         extras.details.cancelled += u64::from(self.shape == Shape::CancelledFuture);
         add_work(&mut extras.details.work, self.work);
         let detached = if self.is_detached() { DETACHED_COST } else { 0 };
@@ -93,6 +94,9 @@ impl Call {
         }
         extras.details.weight.recursive += u64::from(self.is_recursive);
 
+        if claim.is_none() && self.ticks[0] >= plain_from {
+            return;
+        }
         let [time, in_warmup, before_window] = self.earlier(clock, claim, &epoch);
         extras.details.earlier.merge(Earlier { time, calls: (time > 0).into(), in_warmup });
         buffer.before_window.extend((before_window > 0).then_some((cell, before_window as u64)));
@@ -103,14 +107,17 @@ impl Call {
     fn earlier(self, clock: &Clock, claim: Option<&mut Claim>, epoch: &Epoch) -> [u128; 3] {
         let (Self { ticks: [start, end], own_until, .. }, total) = (self, self.host.total);
         let since = if let Some(claim) = claim { &mut claim.since } else { &mut [(0, 0); 3] };
-        [(0, epoch.iteration_began), (1, epoch.warmup_ended), (2, epoch.window_began)].map(
-            |(at, began)| {
-                let claimed = if since[at].0 == began { since[at].1 } else { 0 };
-                let room = || clock.wall(began, own_until.unwrap_or(end)).saturating_sub(claimed);
-                let inside = if start < began { total.min(room()) } else { total };
-                since[at] = (began, claimed + inside);
-                u128::from(total - inside)
-            },
-        )
+        let mut before = |at: usize, began: u64| {
+            let claimed = if since[at].0 == began { since[at].1 } else { 0 };
+            let room = || clock.wall(began, own_until.unwrap_or(end)).saturating_sub(claimed);
+            let inside = if start < began { total.min(room()) } else { total };
+            since[at] = (began, claimed + inside);
+            u128::from(total - inside)
+        };
+        [
+            before(0, epoch.iteration_began),
+            before(1, epoch.warmup_ended),
+            before(2, epoch.window_began),
+        ]
     }
 }

@@ -46,6 +46,7 @@ impl Detached {
 
     /// Takes over a future from the fast path, while its first poll is still on the stack. It also gives
     /// the tick of its start. Absent if the poll is not on this lane.
+    #[inline(always)]
     pub fn adopt(lane: &mut Lane, poll: &FirstPoll) -> Option<(Self, u64)> {
         let frame = lane.stack.hide(poll.token)?;
         let Target { index: cell, children } = frame.target;
