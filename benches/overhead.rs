@@ -33,6 +33,7 @@ fn main() {
     harness::run(&[
         Case::new("empty span", Goal::Floors(1.3), work::empty_spans),
         Case::new("nested 8 deep among 1,000 labels", Goal::Floors(1.6), work::nested_spans),
+        Case::new("  the same, read-out aside", Goal::None, work::nested_spans_unread),
         Case::new("  the same, 992 of them idle", Goal::None, work::nested_spans_of_one_chain),
         Case::new(
             "empty span on every core",

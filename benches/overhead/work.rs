@@ -65,6 +65,16 @@ pub fn nested_spans() -> Round {
     })
 }
 
+pub fn nested_spans_unread() -> Round {
+    let entered = Profiler::new("bench").enter();
+    Box::new(move || {
+        let _keep = &entered;
+        let nanos = nanos_per(BATCH, || (0..BATCH / 1_000).for_each(|_| labels::visit_all()));
+        read(BATCH);
+        nanos
+    })
+}
+
 /// All 1,000 labels have been called, but only one chain is in use.
 pub fn nested_spans_of_one_chain() -> Round {
     let round = batches(BATCH, |call| {

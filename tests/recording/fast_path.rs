@@ -1,16 +1,16 @@
 //! A clock of the tests' own keeps spans on the general path, and the real one lets them take the
 //! fast path. Sampling is seeded, so a program must be counted alike on both.
 
-use std::future::pending;
-use std::pin::Pin;
-use std::task::{self, Waker};
+use std::future::{pending, poll_fn};
+use std::pin::{Pin, pin};
+use std::task::{self, Poll, Waker};
 
 use devspan::{Context, Node, Profiler, Stream, future, span};
 use fastrand::Rng;
 
 use crate::clock::{profiler, stderr_of};
 
-const SITES: u32 = 9;
+const SITES: u32 = 14;
 const DEEPEST: u32 = 4;
 
 struct Program {
@@ -42,6 +42,8 @@ impl Program {
             0 if which == 0 => self.hold(async { span!("held", every = 3, { pending().await }) }),
             0 => self.hold(async { span!("held plainly", { pending().await }) }),
             1 => self.hold(future!("future", async { span!("a", every = 3, { pending().await }) })),
+            11 => self.hold(future!("polled", async { span!("c", { pending().await }) })),
+            12 => self.hold(future!("polled", future!("future", pending()))),
             2..5 if !self.held.is_empty() => {
                 drop(self.held.swap_remove(self.random.usize(..self.held.len())));
             }
@@ -84,16 +86,38 @@ fn in_site(site: u32, body: impl FnOnce()) {
         5 => span!("a", { body() }),
         6 => span!("keyed", key = 1, every = 2, { body() }),
         7 => span!("work", items = 1, every = 2, { body() }),
+        8 => span!("numbered", key = 1, { body() }),
+        9 => (0..2).zip([Some(body), None]).for_each(|(at, body)| {
+            span!("named", key = ["x", "y"][at], { body.map(|body| body()) });
+        }),
+        10 => finish(future!("polled", async { body() })),
+        11 => finish(future!("numbered", key = 2, async { body() })),
+        12 => finish(future!("twice", async {
+            body();
+            let mut is_ready = true;
+            poll_fn(|_| {
+                is_ready = !is_ready;
+                if is_ready { Poll::Ready(()) } else { Poll::Pending }
+            })
+            .await;
+        })),
         _ => span!("scope", stream = None::<&Stream>, { body() }),
     }
 }
 
-/// `a×8/2(b×1/0)`: each node's calls and timed calls, with siblings in order of label.
+fn finish(future: impl Future<Output = ()>) {
+    let mut future = pin!(future);
+    while future.as_mut().poll(&mut task::Context::from_waker(Waker::noop())).is_pending() {}
+}
+
+/// `a×8/2/0/0(b×1/0/0/0)`: each node's calls, and those that are timed, have a busy time and were cancelled,
+/// with siblings in order of label.
 fn outline(nodes: &[Node]) -> String {
     let one = |node: &Node| {
         let (row, children) = (node.row(), outline(node.children()));
-        let timed = row.host().map_or(0, |host| host.count());
-        format!("{}×{}/{timed}({children})", row.label(), row.count())
+        let [timed, busy] = [row.host(), row.busy()].map(|it| it.map_or(0, |it| it.count()));
+        let name = format!("{}{}", row.label(), row.key().unwrap_or_default());
+        format!("{name}×{}/{timed}/{busy}/{}({children})", row.count(), row.cancelled())
     };
     let mut all: Vec<_> = nodes.iter().map(one).collect();
     all.sort();

@@ -236,3 +236,16 @@ fn a_job_inside_a_call_that_is_passed_over_is_taken_from_the_span_around_both() 
     let ((_, total, own), (_, jobs, _)) = (sums(&summary, "outer"), sums(&summary, "job"));
     assert!(own + jobs <= total, "{summary}");
 }
+
+#[test]
+fn sampling_elsewhere_leaves_the_self_time_of_a_call_whose_children_have_no_row() {
+    let summary = summary_of(|| {
+        span!("parent", {
+            span!("child", { work(30) });
+            devspan::take_summary();
+            work(70);
+        });
+        (0..100).for_each(|_| span!("sampled", every = 8, { work(1) }));
+    });
+    assert_eq!(sums(&summary, "parent"), (1, 100, 70));
+}

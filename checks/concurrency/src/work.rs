@@ -2,18 +2,19 @@
 
 use std::cell::Cell;
 use std::future::poll_fn;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::{mem, thread};
 
 use devspan::{Profiler, Stream, future, interval, span};
 use fastrand::Rng;
 
-const KINDS: [fn(&mut Rng, &Stream) -> u64; 9] = [
+const KINDS: [fn(&mut Rng, &Stream) -> u64; 10] = [
     recursive,
     keyed,
     sampled,
     on_device,
+    short_futures,
     travelling_future,
     travelling_interval,
     in_context,
@@ -61,6 +62,16 @@ fn on_device(rng: &mut Rng, stream: &Stream) -> u64 {
     span!("step");
     (0..launches).for_each(|_| span!("kernel", {}));
     1 + launches
+}
+
+/// Without options, so that their first polls take the fast path.
+fn short_futures(rng: &mut Rng, _: &Stream) -> u64 {
+    for _ in 0..100 {
+        let wait = poll_fn(|_| if rng.u8(..4) == 0 { Poll::Pending } else { Poll::Ready(()) });
+        let mut task = pin!(future!("short", key = 1, wait));
+        while task.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {}
+    }
+    100
 }
 
 /// It is polled here, and then completed or cancelled on another thread.

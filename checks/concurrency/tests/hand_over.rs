@@ -1,22 +1,31 @@
-//! Runs the library's own `exchange.rs` under loom, which tries every order of the threads' steps
+//! Runs the library's own `exchange.rs` and `journal.rs` under loom, which tries every order of the threads' steps
 //! and fails if two of them touch a value without synchronisation.
 #![allow(clippy::duplicate_mod)] // Each copy has other orderings.
 
 use loom::sync::atomic::{AtomicPtr, Ordering};
 
-/// A copy of the file, in which `Acquire`, `Release` and `AcqRel` mean the given orderings.
+/// A copy of the files, in which `Acquire`, `Release` and `AcqRel` mean the given orderings.
 macro_rules! model {
     ($name:ident: $pointer:ty, $acquire:ident, $release:ident, $both:ident) => {
         #[path = "."]
         mod $name {
             #[path = "../../../devspan/src/engine/model/exchange.rs"]
             mod exchange;
+            #[path = "../../../devspan/src/engine/model/journal.rs"]
+            #[allow(dead_code)]
+            mod journal;
+            #[path = "hand_over/journals.rs"]
+            #[allow(dead_code)]
+            pub mod journals;
             #[path = "hand_over/scenarios.rs"]
             #[allow(dead_code)]
             pub mod scenarios;
 
             mod spin {
+                pub use loom::sync::atomic::{AtomicU32, AtomicU64};
+
                 pub type AtomicPtr<T> = $pointer;
+                pub const ENTRIES: usize = 3;
 
                 #[allow(non_snake_case)]
                 pub mod Ordering {
@@ -82,6 +91,25 @@ fn a_lock_has_one_holder_at_a_time() {
     loom::model(stores_by_swapping::scenarios::two_threads_lock);
 }
 
+/// Tries every order in which threads are interrupted at most twice. Each word of an entry is a step, so
+/// all orders would take too long.
+fn bounded(scenario: fn()) {
+    let mut model = loom::model::Builder::new();
+    model.preemption_bound = Some(2);
+    model.check(scenario);
+}
+
+#[test]
+fn a_journal_gives_each_call_once_and_in_order() {
+    bounded(stores_by_swapping::journals::round_the_ring);
+    bounded(stores_by_swapping::journals::a_write_between_entries);
+}
+
+#[test]
+fn a_journal_never_parts_a_pair() {
+    bounded(stores_by_swapping::journals::pairs);
+}
+
 /// Each ordering is needed, and the check notices when it is missing.
 mod weakened {
     macro_rules! fails {
@@ -95,4 +123,10 @@ mod weakened {
     }
     fails!(writer_does_not_acquire writer_does_not_release);
     fails!(reader_does_not_acquire reader_does_not_release);
+
+    #[test]
+    #[should_panic = "a call was not read once"]
+    fn a_journal_whose_writer_does_not_release() {
+        crate::bounded(crate::writer_does_not_release::journals::one_entry);
+    }
 }

@@ -30,7 +30,7 @@ impl Shared {
 
     /// Returns how many of the writes were let in.
     fn write(&self, times: u32) -> u32 {
-        (0..times).filter_map(|_| self.0.write(|count| count.change(|count| count + 1))).count()
+        (0..times).filter_map(|_| Some(self.0.hold()?.change(|count| count + 1))).count()
             as u32
     }
 

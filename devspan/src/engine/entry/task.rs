@@ -25,14 +25,18 @@ pub struct Task {
     mute: &'static Mute,
     stream: Option<Option<Handle>>,
     key: Option<Key<Box<str>>>,
-    /// Present until the first poll, if that may take the fast path.
-    variant: Option<Variant>,
     state: State,
 }
 
 #[allow(clippy::large_enum_variant)] // A box would be an allocation per call.
 enum State {
-    Unpolled { work: [u64; 3], cpu: bool, tag: Option<Key<Box<str>>> },
+    /// It has a variant if its first poll may take the fast path.
+    Unpolled {
+        work: [u64; 3],
+        cpu: bool,
+        tag: Option<Key<Box<str>>>,
+        variant: Option<Variant>,
+    },
     Running(Running),
     Over,
 }
@@ -85,19 +89,23 @@ impl Task {
             mute,
             stream: options.stream.map(Option::<&Handle>::cloned),
             key: owned(options.key),
-            variant: Variant::without_a_name(options.key)
-                .filter(|_| !options.has_more_than_a_key()),
+
             state: State::Unpolled {
                 work: options.work,
                 cpu: options.cpu,
                 tag: owned(options.tag),
+                variant: Variant::without_a_name(options.key)
+                    .filter(|_| !options.has_more_than_a_key()),
             },
         }
     }
 
     #[inline]
     pub fn poll<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
-        let first = self.variant.take().and_then(|variant| self.begin_first_poll(variant));
+        let first = match self.state {
+            State::Unpolled { variant: Some(variant), .. } => self.begin_first_poll(variant),
+            _ => None,
+        };
         let general = ManuallyDrop::new(first.is_none().then(|| self.begin_poll()));
         let mut polling = Polling { task: self, first, general, is_ready: false };
         let result = poll();
@@ -165,7 +173,7 @@ impl Task {
 
     fn resume(&mut self) -> Option<Resumed> {
         let key = self.key.as_ref().map(|key| key.map(|text| &**text));
-        if let State::Unpolled { work, cpu, ref tag } = self.state {
+        if let State::Unpolled { work, cpu, ref tag, .. } = self.state {
             let tag = tag.as_ref().map(|tag| tag.map(|text| &**text));
             let options =
                 Options { stream: self.stream.as_ref().map(Option::as_ref), key, tag, work, cpu };

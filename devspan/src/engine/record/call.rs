@@ -2,15 +2,16 @@
 
 use super::buffer::Buffer;
 use super::claims::Claim;
-use super::router::{Pick, SPAN_COST};
 use crate::engine::gpu::{DeviceSpan, End};
 use crate::engine::model::{Clock, Epoch, Period, Place};
 use crate::engine::output::Shape;
 use crate::summary::{CpuTime, Earlier, Sample, add_work};
 
-/// What a future or an interval adds to the cost of a span, and each poll, in tenths of the floor.
-const DETACHED_COST: u64 = 40;
-const POLL_COST: u64 = 25;
+/// What a timed span costs, in tenths of the floor.
+pub const SPAN_COST: u64 = 13;
+/// What a future or an interval adds on the general path, and each poll.
+const DETACHED_COST: u64 = 28;
+const POLL_COST: u64 = 16;
 /// What reading the CPU time twice adds.
 const CPU_COST: u64 = 100;
 
@@ -28,6 +29,13 @@ pub struct Call {
     pub polls: u64,
     /// Its part of its label's CPU time, if it took that.
     pub cpu: Option<u64>,
+}
+
+/// A call is passed over by its own `every`, or by that of a span above it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pick {
+    Timed,
+    PassedOver { sampler: u32, is_own_choice: bool },
 }
 
 impl Call {

@@ -99,19 +99,21 @@ impl Cells {
     /// Adds calls until one needs more room or began before tick `plain_from`. Gives that one and the rest.
     #[inline(never)]
     pub fn add_while_plain<'a>(&mut self, lines: &'a [Line], plain_from: u64) -> &'a [Line] {
-        let (mut tables, mut rest) = (self.tables(), lines.iter());
-        while let Some(line) = rest.as_slice().first() {
-            let (cell, length, children) = (line.target() as u32, line.length(), line.children());
+        let (mut tables, mut rest) = (self.tables(), lines);
+        while let [line, later @ ..] = rest {
+            let (target, length, children) = (line.target(), line.length(), line.children());
+            let ended = || Some(line.end());
             if line.start() < plain_from
-                || tables
-                    .try_enter(cell, length.into(), children.into(), || Some(line.end()))
-                    .is_none()
+                || tables.try_enter(target as u32, length.into(), children.into(), ended).is_none()
             {
                 break;
             }
-            rest.next();
+            rest = match later.first() {
+                Some(next) if next.target() == target => tables.add_run(target, later, plain_from),
+                _ => later,
+            };
         }
-        rest.as_slice()
+        rest
     }
 
     #[inline(always)]
@@ -215,6 +217,34 @@ struct Tables<'a> {
 }
 
 impl Tables<'_> {
+    /// Like `add_while_plain`, for calls of one `target` that set no record, as in a hot loop.
+    #[inline(never)]
+    fn add_run<'a>(&mut self, target: u64, lines: &'a [Line], plain_from: u64) -> &'a [Line] {
+        let Some(cell) = self.cells.get_mut(target as u32 as usize) else { return lines };
+        let directory = self.directories.get(cell.directory as usize..);
+        let Some(directory) = directory.and_then(<[u32]>::first_chunk::<32>) else { return lines };
+        let (min, counts) = (cell.min as u32, &mut *self.counts);
+        let Some(range) = cell.to_beat.checked_sub(min) else { return lines };
+        let (mut sum, mut children, mut rest) = (cell.sum, cell.children, lines.iter());
+        while let Some(line) = rest.as_slice().first() {
+            let length = line.length();
+            if line.target() != target
+                || line.start() < plain_from
+                || length.wrapping_sub(min) > range
+            {
+                break;
+            }
+            let bucket = bucket_of(length.into()) as u32;
+            let entry = directory[bucket as usize / BUCKETS_PER_OCTAVE % directory.len()];
+            let Some(count) = counts.get_mut(entry.wrapping_add(bucket) as usize) else { break };
+            *count += 1;
+            (sum, children) = (sum + u64::from(length), children + u64::from(line.children()));
+            rest.next();
+        }
+        (cell.sum, cell.children) = (sum, children);
+        rest.as_slice()
+    }
+
     /// Puts a call into its cell, unless that needs a new page. It is ranked if it has `ended`.
     #[inline(always)]
     fn try_enter(

@@ -1,11 +1,11 @@
 //! Futures and intervals, which are *detached* from any stack. Each step of one may be on another lane.
 
-use super::call::Call;
+use super::call::{Call, Pick};
 use super::edges::{Position, Target};
 use super::fast::FirstPoll;
 use super::lane::{Lane, Link};
 use super::notices::Notice;
-use super::router::{Pick, Request, Route};
+use super::router::{Request, Route};
 use super::stack::Role;
 use crate::engine::gpu::DeviceSpan;
 use crate::engine::model::{CallId, Kin, NodeId, Place, Token};

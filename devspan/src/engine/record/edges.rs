@@ -12,8 +12,6 @@ use crate::sys::SPREAD;
 
 /// Bounds the cache when keys multiply the paths. Past it, the cache starts again.
 const MOST_EDGES: usize = 1 << 19;
-/// A table with fewer slots is at most a quarter full, since a second probe is a mispredicted branch.
-const SPARSE_BELOW: usize = 1 << 13;
 
 /// A node, whether sampling passed over the call there, and whether it is away.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,7 +64,8 @@ pub struct Variant(u32);
 impl Variant {
     /// For a site without a key.
     pub const NONE: Self = Self(0);
-    const NUMBERS: u32 = 1_024;
+    /// Integers below this need no name.
+    pub const NUMBERS: u32 = 1_024;
 
     /// Absent if it takes a name.
     #[inline(always)]
@@ -217,8 +216,7 @@ impl Edges {
     }
 
     pub fn insert(&mut self, edge: Edge) -> Edge {
-        let slots_for_each = if self.table.len() < SPARSE_BELOW { 4 } else { 2 };
-        let must_grow = slots_for_each * self.len >= self.table.len();
+        let must_grow = 2 * self.len >= self.table.len();
         if self.len >= MOST_EDGES {
             *self = Self::new();
         } else if must_grow && room::is_full() {

@@ -6,14 +6,14 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::call::Call;
+use super::call::{Call, Pick};
 use super::cpu::CpuTimes;
 use super::edges::{Edges, Position, Target};
 use super::idle::IdleLanes;
 use super::launcher::{Launcher, Surroundings};
 use super::notices::{Notice, Pad};
 use super::recording::Recording;
-use super::router::{Pick, Request, Route, Router};
+use super::router::{Request, Route, Router};
 use super::stack::{Closed, Frame, Role, Stack};
 use crate::backend::cupti::Function;
 use crate::backend::{Choice, Scope, ambient, current};

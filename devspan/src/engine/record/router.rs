@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::buffer::CellKey;
+use super::call::{Pick, SPAN_COST};
 use super::claims::Claims;
 use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target, Variant};
 use super::names::Names;
@@ -16,9 +17,9 @@ use crate::engine::output::ProfilerInfo;
 use crate::site::{Key, Mute, Options, Site};
 use crate::sys::{QuickMap, lock};
 
-/// What a timed span costs, and what a key, a stream or being a future adds, in tenths of the clock's floor.
-pub const SPAN_COST: u64 = 13;
-const KEY_COST: u64 = 2;
+/// What each of these adds to the cost of a span, in tenths of the clock's floor.
+const NUMBER_COST: u64 = 2;
+const OTHER_KEY_COST: u64 = 12;
 const FUTURE_COST: u64 = 7;
 const STREAM_COST: u64 = 20;
 
@@ -68,13 +69,6 @@ pub struct Route {
     pub children: Position,
     pub pick: Pick,
     pub is_recursive: bool,
-}
-
-/// A call is passed over by its own `every`, or by that of a span above it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Pick {
-    Timed,
-    PassedOver { sampler: u32, is_own_choice: bool },
 }
 
 impl Route {
@@ -237,7 +231,11 @@ impl Router {
     fn add_cell(&mut self, key: CellKey) -> u32 {
         let tree = lock(&self.info.tree);
         let name = tree.node(key.place.node).name;
-        let tenths = SPAN_COST + if tree.name(name).key.is_some() { KEY_COST } else { 0 };
+        let tenths = match tree.name(name).key.as_deref().map(str::parse) {
+            None => SPAN_COST,
+            Some(Ok(..Variant::NUMBERS)) => SPAN_COST + NUMBER_COST,
+            Some(_) => SPAN_COST + OTHER_KEY_COST,
+        };
         drop(tree);
         let tenths = tenths + key.place.stream.map_or(0, |_| STREAM_COST);
         let cost = self.info.clock.floor * if key.is_busy_time { FUTURE_COST } else { tenths } / 10;
