@@ -31,7 +31,20 @@ pub struct Slots {
 #[derive(Default)]
 struct Stock {
     idle: Vec<Slot>,
+    /// The queries whose buffer could not be made.
+    without_buffer: Vec<u32>,
     made: u32,
+}
+
+impl Stock {
+    /// A query that no slot has.
+    fn take_query(&mut self) -> Option<u32> {
+        if self.without_buffer.is_empty() && self.made < QUERY_SET_MAX_QUERIES {
+            self.made += 1;
+            return Some(self.made - 1);
+        }
+        self.without_buffer.pop()
+    }
 }
 
 impl Slots {
@@ -53,18 +66,19 @@ impl Slots {
             if let Some(slot) = stock.idle.pop() {
                 return Ok(slot);
             }
-            if stock.made == QUERY_SET_MAX_QUERIES {
+            stock.take_query().ok_or_else(|| {
                 let message = format!(
                     "{QUERY_SET_MAX_QUERIES} timestamps are waiting on {}: let it catch up first",
                     gpu.name()
                 );
-                return Err(Error::new(ErrorKind::TooManyEvents, message));
-            }
-            stock.made += 1;
-            stock.made - 1
+                Error::new(ErrorKind::TooManyEvents, message)
+            })?
         };
         let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
-        Ok(Slot { query, readback: gpu.checked(|device| buffer(device, usage))?, previous: 0 })
+        let readback = gpu
+            .checked(|device| buffer(device, usage))
+            .inspect_err(|_| lock(&self.stock).without_buffer.push(query))?;
+        Ok(Slot { query, readback, previous: 0 })
     }
 
     pub fn give_back(&self, slot: Slot) {
