@@ -1,7 +1,8 @@
 //! The public macros, functions and handles, written once for both modes.
 
-/// Gives handles the same traits in both modes, whatever they hold, so that code which builds in
-/// one builds in the other. `Drop` matters to the borrow checker and to lints.
+/// Gives handles these four traits in both modes, whatever they hold, so that no use of them builds
+/// in only one. `Drop` matters to the borrow checker and to lints. `Send` and `Sync` still come from
+/// the fields, and "What builds in both modes" in docs/annotating.md has the code that does differ.
 macro_rules! same_in_both_modes {
     ($($type:ident),*) => {$(
         impl core::panic::UnwindSafe for $type {}

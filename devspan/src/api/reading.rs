@@ -15,6 +15,7 @@ pub fn end_iteration() -> Vec<Summary> {
 }
 
 /// Ends the iteration, and prints on stderr a line for each that has finished on the device.
+/// The times in this one are made up:
 ///
 /// ```text
 /// [PROFILE] kernel=41.2us(gpu=1.23s) commit=45.6ms #7
