@@ -48,7 +48,7 @@ pub fn open_per_rank(run: &Run, profile: &Profile) -> Option<Section> {
     lines.sort_by_key(|line| ranks[line.oldest.call.label()]);
 
     let shown = &lines[..lines.len().min(MOST_OPEN_LINES)];
-    let mut grid = Grid::with_spare(&["calls"]);
+    let mut grid = Grid::with_spare(&["next tags", "calls"]);
     let mut column = |title, align, cell: &dyn Fn(&Open, u64) -> Option<String>| {
         grid.column(title, align, shown.iter().map(|line| cell(line.oldest, line.calls)));
     };
@@ -58,6 +58,10 @@ pub fn open_per_rank(run: &Run, profile: &Profile) -> Option<Section> {
     column(run.peers.one(), Align::Left, &|it, _| Some(run.rank_names[it.file].clone()));
     column("its key", Align::Left, &|it, _| it.call.key().map(text::label));
     column("its tag", Align::Left, &|it, _| it.call.tag().map(text::label));
+    column("next tags", Align::Left, &|oldest, _| {
+        let of_rank = profile.open.iter().filter(|it| it.file == oldest.file).map(|it| &it.call);
+        raw::next_tags(of_rank.filter(|call| call.label() == oldest.call.label()))
+    });
     let table = Section::titled(format!("Still open, per {}", run.peers.one()), grid);
     (!lines.is_empty()).then(|| table.with_more(lines.len() - shown.len()))
 }

@@ -107,6 +107,24 @@ fn the_open_calls_are_those_at_the_end_of_the_range() {
 }
 
 #[test]
+fn the_next_oldest_open_calls_are_named_too() {
+    let run = |rank, calls: u64| {
+        let hang = |line, at| open(line, "request", 90 - 10 * at, &format!("r{at}"));
+        file(Some(rank), [(0..calls).fold(Line::window(0).span("step", host(MS)), hang)])
+    };
+    let folder = Folder::with("job/0.jsonl", run(0, 5));
+    folder.write("job/1.jsonl", run(1, 2));
+    assert_eq!(
+        section(&folder.stdout("report job/0.jsonl"), "still open"),
+        ["request 5 90.0ms r0 r1 (80.0ms), r2 (70.0ms), r3 (60.0ms), …"],
+    );
+    assert_eq!(
+        section(&folder.stdout("report job"), "Still open, per rank")[2],
+        "request 2 90.0ms rank 1 on node0 r0 r1 (80.0ms)",
+    );
+}
+
+#[test]
 fn a_run_that_hung_in_its_first_span_says_where() {
     let mut other = Line::new(0).span("step", host(MS));
     (other.summary.profiler, other.standing.profiler_id) = (Some("other".into()), 1);

@@ -3,7 +3,7 @@
 
 pub use crate::filter::{Filter, matches};
 pub use crate::format::activity::headline;
-pub use crate::format::calls::slowest_table;
+pub use crate::format::calls::{next_tags, slowest_table};
 pub use crate::format::run_file;
 pub use crate::format::share::Shares;
 pub use crate::format::table::{Table, names_holding_overhead, remarks};

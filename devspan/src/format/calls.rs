@@ -16,6 +16,7 @@ use crate::text::{self, units};
 
 const SLOWEST_SHOWN: usize = 9;
 const OPEN_LABELS_SHOWN: usize = 10;
+const NEXT_TAGS_SHOWN: usize = 3;
 
 /// The longest calls that have a tag.
 pub fn tagged(rows: &[&Row]) -> Section {
@@ -47,7 +48,7 @@ fn grid_of(calls: &[(&Row, &Call)]) -> Grid {
     grid
 }
 
-/// A line for each label, with its oldest call.
+/// A line for each label, with its oldest call and the tags of the next oldest.
 pub fn open(calls: &[OpenCall]) -> Section {
     let mut counts = BTreeMap::<&str, u64>::new();
     let mut oldest = Vec::new();
@@ -57,7 +58,7 @@ pub fn open(calls: &[OpenCall]) -> Section {
         *count = count.saturating_add(call.unlisted()).saturating_add(1);
     }
     let shown = &oldest[..oldest.len().min(OPEN_LABELS_SHOWN)];
-    let mut grid = Grid::with_spare(&["calls"]);
+    let mut grid = Grid::with_spare(&["next tags", "calls"]);
     let mut column = |title, align, cell: &dyn Fn(&OpenCall) -> Option<String>| {
         grid.column(title, align, shown.iter().map(|call| cell(call)));
     };
@@ -66,5 +67,21 @@ pub fn open(calls: &[OpenCall]) -> Section {
     column("oldest", Align::Right, &|call| Some(units::time(call.age())));
     column("its key", Align::Left, &|call| call.key().map(text::label));
     column("its tag", Align::Left, &|call| call.tag().map(text::label));
+    column("next tags", Align::Left, &|oldest| {
+        next_tags(calls.iter().filter(|call| call.label() == oldest.label()))
+    });
     Section::from(grid).with_more(oldest.len() - shown.len())
+}
+
+/// `170 (2.61s), 214 (1.00ms)`: the tags and ages that follow the first of `calls`, which are oldest
+/// first.
+pub fn next_tags<'a>(calls: impl Iterator<Item = &'a OpenCall>) -> Option<String> {
+    let with_age = |call: &OpenCall| {
+        Some(alloc::format!("{} ({})", text::label(call.tag()?), units::time(call.age())))
+    };
+    let mut tags: Vec<_> = calls.skip(1).filter_map(with_age).take(NEXT_TAGS_SHOWN + 1).collect();
+    if let Some(one_too_many) = tags.get_mut(NEXT_TAGS_SHOWN) {
+        *one_too_many = "…".into();
+    }
+    (!tags.is_empty()).then(|| tags.join(", "))
 }
