@@ -10,6 +10,7 @@
 //!     relax();
 //!     let length = span!("backtrace", { 6 * 7 });
 //!     # assert_eq!(length, 42);
+//!     // It prints a line like this one, whose times are made up:
 //!     devspan::log_summary(); // [PROFILE] kernel=41.2us backtrace=1.20us #0
 //! }
 //! ```
@@ -46,6 +47,8 @@ mod default_stream;
 mod error;
 #[allow(missing_docs)] // Public only for the `devspan` command.
 mod filter;
+#[cfg(has_std)]
+mod forks;
 #[allow(missing_docs)] // Public only for the `devspan` command.
 mod text;
 

@@ -3,16 +3,20 @@
 use std::cell::Cell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
 
+use crate::forks::Inherited;
 use crate::message::{Message, Topic};
 
 /// Listeners that record may call one another this deep.
 const MOST_NESTING: usize = 8;
+/// The ID that the listeners of the metrics export share. `add` never gives it.
+#[cfg(any(feature = "metrics", feature = "metrics-0_24"))]
+pub const EXPORT: u64 = u64::MAX;
 
 /// Replaced as a whole, so that listeners run outside the lock.
-static ALL: Mutex<Option<Arc<[Arc<Listener>]>>> = Mutex::new(None);
+static ALL: Inherited<Option<Arc<[Arc<Listener>]>>> = Inherited::new();
 /// A bit for each `Topic` that has a listener.
 static TOPICS: AtomicU8 = AtomicU8::new(0);
 
@@ -28,14 +32,29 @@ struct Listener {
     call: Box<dyn Fn(Message<'_>) + Send + Sync>,
 }
 
+impl Listener {
+    fn new(id: u64, topic: Topic, call: impl Fn(Message<'_>) + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self { id, topic, is_removed: AtomicBool::new(false), call: Box::new(call) })
+    }
+}
+
 /// Returns the listener's ID.
 pub fn add(topic: Topic, call: impl Fn(Message<'_>) + Send + Sync + 'static) -> u64 {
     static ADDED: AtomicU64 = AtomicU64::new(0);
     let id = ADDED.fetch_add(1, Relaxed);
-    let listener =
-        Arc::new(Listener { id, topic, is_removed: AtomicBool::new(false), call: Box::new(call) });
+    let listener = Listener::new(id, topic, call);
     edit(|listeners| listeners.push(listener));
     id
+}
+
+/// Has `call` listen to `topics` under the ID [`EXPORT`], unless there are such listeners already.
+#[cfg(any(feature = "metrics", feature = "metrics-0_24"))]
+pub fn add_export(topics: &[Topic], call: fn(Message<'_>)) {
+    edit(|listeners| {
+        if listeners.iter().all(|it| it.id != EXPORT) {
+            listeners.extend(topics.iter().map(|&topic| Listener::new(EXPORT, topic, call)));
+        }
+    });
 }
 
 /// Removes the listener `id`, or all. Returns whether there was one.
@@ -57,10 +76,10 @@ pub fn any(topic: Topic) -> bool {
 pub fn tell(topic: Topic, message: Message<'_>) {
     let outer = RUNNING.get();
     let Some(depth) = outer.iter().position(Option::is_none) else { return };
-    let listeners = ALL.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    let listeners = ALL.get();
     for listener in listeners.as_deref().unwrap_or_default().iter().filter(|it| it.topic == topic) {
         let mut hasher = DefaultHasher::new();
-        listener.id.hash(&mut hasher);
+        (listener.id, topic as u8).hash(&mut hasher);
         if let Message::Record(name, _) = message {
             name.hash(&mut hasher);
         }
@@ -79,12 +98,13 @@ pub fn tell(topic: Topic, message: Message<'_>) {
 fn edit<R>(edit: impl FnOnce(&mut Vec<Arc<Listener>>) -> R) -> R {
     // A record from inside the global allocator must not come back for the lock.
     let outer = RUNNING.replace([Some(0); MOST_NESTING]);
-    let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut listeners = all.as_deref().unwrap_or_default().to_vec();
-    let result = edit(&mut listeners);
-    TOPICS.store(listeners.iter().fold(0, |topics, it| topics | it.topic as u8), Relaxed);
-    *all = Some(listeners.into());
-    drop(all);
+    let result = ALL.edit(|all| {
+        let mut listeners = all.as_deref().unwrap_or_default().to_vec();
+        let result = edit(&mut listeners);
+        TOPICS.store(listeners.iter().fold(0, |topics, it| topics | it.topic as u8), Relaxed);
+        *all = Some(listeners.into());
+        result
+    });
     RUNNING.set(outer);
     result
 }

@@ -92,14 +92,7 @@ pub fn register_scalar_listener(
 pub fn register_summary_listener(
     listener: impl Fn(&Summary) + Send + Sync + 'static,
 ) -> ListenerId {
-    register_for_summaries(Topic::Summaries, listener)
-}
-
-pub(crate) fn register_for_summaries(
-    topic: Topic,
-    listener: impl Fn(&Summary) + Send + Sync + 'static,
-) -> ListenerId {
-    ListenerId(listeners::add(topic, move |message| {
+    ListenerId(listeners::add(Topic::Summaries, move |message| {
         if let Message::Summary(summary) = message {
             listener(summary);
         }

@@ -190,9 +190,7 @@ impl Profiler {
     pub fn flush(&self) {
         self.wait(None, || self.recording.inbox.awaited());
         inside::run(|| {
-            if !process::has_inherited_drivers() {
-                cuda::ambient::release();
-            }
+            cuda::ambient::release();
             cuda::drop_orphans();
         });
         print_lines(self.with_collector(|collector| {
@@ -287,7 +285,7 @@ fn start_files() {
 }
 
 /// Does what a process does once, so that a forked child finds none of it half done.
-fn set_up() {
+pub fn set_up() {
     static DONE: Once = Once::new();
     if !DONE.is_completed() {
         process::setting_up(|| {

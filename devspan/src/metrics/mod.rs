@@ -1,6 +1,6 @@
-//! Sends summaries and [`monitoring`] records to the `metrics` facade, and so to Prometheus or
-//! OpenTelemetry. Turn on the feature for the version that your exporter uses: `metrics` for 0.25,
-//! or `metrics-0_24`.
+//! Sends summaries and [`monitoring`](crate::monitoring) records to the `metrics` facade, and so to
+//! Prometheus or OpenTelemetry. Turn on the feature for the version that your exporter uses:
+//! `metrics` for 0.25, or `metrics-0_24`.
 //!
 //! ```
 //! // Install an exporter of your choice first.
@@ -25,11 +25,10 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::api::monitoring::{self, ListenerId, register_event_duration_listener};
-use crate::api::monitoring::{register_event_listener, register_scalar_listener};
-use crate::engine;
-use crate::message::Topic;
+use crate::forks::PerPid;
+use crate::message::{Message, Topic};
 use crate::summary::{Events, Measures, Record, Stats, Summary};
+use crate::{engine, listeners};
 pub use calls::call_buckets;
 use facade::{Label, describe_counter, describe_gauge, describe_seconds};
 use series::Admission;
@@ -52,38 +51,36 @@ const EVENTS: &str = "devspan_events_total";
 const EVENT_SECONDS: &str = "devspan_event_seconds";
 const SCALAR: &str = "devspan_scalar";
 
-static LISTENERS: Mutex<Vec<ListenerId>> = Mutex::new(Vec::new());
-
 /// Exports the iterations of all profilers from now on, or their [windows](crate::set_window).
 /// Until a profiler ends its first iteration, it is exported once a second. A second call changes
 /// nothing.
 ///
-/// This registers listeners, so [`monitoring::clear_listeners`] ends it as [`stop`] does.
+/// This registers listeners, so [`clear_listeners`](crate::monitoring::clear_listeners) ends it as
+/// [`stop`] does.
 pub fn start() {
-    listen(|| {
-        if crate::ENABLED {
-            return vec![monitoring::register_for_summaries(Topic::Exports, export)];
-        }
-        vec![
-            register_event_listener(|name| export_one(name, Record::Event)),
-            register_event_duration_listener(|name, time| export_one(name, Record::Duration(time))),
-            register_scalar_listener(|name, value| export_one(name, Record::Scalar(value))),
-        ]
+    let topics: &[Topic] = match crate::ENABLED {
+        true => &[Topic::Exports],
+        false => &[Topic::Events, Topic::Durations, Topic::Scalars],
+    };
+    let _turn = take_turn();
+    listeners::add_export(topics, |message| match message {
+        Message::Summary(summary) => export(summary),
+        Message::Record(name, record) => export_one(name, record),
     });
+    engine::set_exporting(true);
 }
 
 /// Undoes [`start`].
 pub fn stop() {
-    listen(Vec::new);
+    let _turn = take_turn();
+    listeners::remove(Some(listeners::EXPORT));
+    engine::set_exporting(false);
 }
 
-fn listen(register: impl FnOnce() -> Vec<ListenerId>) {
-    let mut listeners = LISTENERS.lock().unwrap_or_else(PoisonError::into_inner);
-    for &id in listeners.iter() {
-        monitoring::unregister(id);
-    }
-    *listeners = register();
-    engine::set_exporting(!listeners.is_empty());
+/// Keeps the listeners and the engine in step, when threads start and stop the export at once.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: PerPid<Mutex<()>> = PerPid::new();
+    TURN.get_or_make(|_| Mutex::new(())).lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Exports one iteration or window, for a program that picks which. Use it in place of [`start`].

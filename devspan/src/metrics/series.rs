@@ -2,9 +2,10 @@
 //! does its database, so only a bounded number are *admitted*. The rest share overflow series.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::facade::Label;
+use crate::forks::PerPid;
 use crate::text::{Name, OVERFLOW};
 
 const MOST_PROFILERS: usize = 32;
@@ -13,12 +14,12 @@ const MOST_ROWS: usize = 1_000;
 const MOST_EVENTS: usize = 256;
 const MOST_KEYS_PER_LABEL: usize = 64;
 
-static KNOWN: LazyLock<Mutex<Admission>> = LazyLock::new(Mutex::default);
+static KNOWN: PerPid<Mutex<Admission>> = PerPid::new();
 
 type Series = Vec<Label>;
 
 /// Gives the labels of a series: its own while there is room, and then an overflow series'.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Admission {
     profilers: BTreeSet<Series>,
     rows: BTreeSet<Series>,
@@ -30,7 +31,13 @@ pub struct Admission {
 
 impl Admission {
     pub fn begin() -> MutexGuard<'static, Self> {
-        KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
+        // A child has its parent's exporter, and so its series. If another thread was admitting one
+        // at the fork, the child counts anew.
+        let known = KNOWN.get_or_make(|parents| {
+            let inherited = parents.and_then(|it| Some(it.try_lock().ok()?.clone()));
+            Mutex::new(inherited.unwrap_or_default())
+        });
+        known.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Says whether any series is new since the last call.

@@ -19,7 +19,10 @@ pub fn set_flag(value: u64) {
 
 /// Runs `act` inside devspan. It gives `None` if the thread is inside already, or the process is silent.
 pub fn run<R>(act: impl FnOnce() -> R) -> Option<R> {
-    (flag() != INSIDE && !process::is_silent()).then(|| mark(act))
+    (flag() != INSIDE && !process::is_silent()).then(|| {
+        process::watch();
+        mark(act)
+    })
 }
 
 /// Runs `act` under a lock that is also taken from outside, as timers take those of devices.

@@ -7,7 +7,6 @@
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
-use std::sync::Once;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
@@ -53,6 +52,12 @@ pub fn is_silent() -> bool {
 
 pub fn has_inherited_drivers() -> bool {
     STATE.load(Relaxed) & INHERITED_DRIVERS != 0
+}
+
+/// Whether this process has used a device or CUPTI, and its parent had not. Only then may the locks
+/// of their statics be taken: a child that is forked later knows to leave them alone.
+pub fn has_own_drivers() -> bool {
+    USES_DRIVERS.load(SeqCst) && !has_inherited_drivers()
 }
 
 pub fn is_exiting() -> bool {
@@ -119,7 +124,8 @@ pub extern "C" fn note_exiting() {
     }
 }
 
-/// Starts to watch for `fork` and `exit`.
+/// Starts to watch for `fork` and `exit`. A `PerProcess` is made anew only after a fork that is seen,
+/// so this must come before its lock is first taken.
 pub fn watch() {
     extern "C" fn forked() {
         let is_silent = SETTING_UP.load(SeqCst) > 0 || local(|it| it.flag.get()) == INSIDE;
@@ -140,11 +146,14 @@ pub fn watch() {
     extern "C" fn has_forked() {
         FORKING.fetch_sub(1, SeqCst);
     }
-    static WATCHING: Once = Once::new();
-    WATCHING.call_once(|| {
+    // Not a `Once`, which a child that is forked meanwhile would wait for. Threads that race here
+    // each add the handlers, and those may run twice.
+    static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+    if !IS_WATCHING.load(SeqCst) {
         around_fork(Some(forking), Some(has_forked), forked);
         at_exit(note_exiting);
-    });
+        IS_WATCHING.store(true, SeqCst);
+    }
 }
 
 /// Runs `handler` when `main` returns or `exit` is called.

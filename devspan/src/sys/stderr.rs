@@ -41,6 +41,7 @@ pub fn warn_once(message: String) {
     static SAID: PerProcess<Mutex<Vec<String>>> = PerProcess::fresh();
 
     let line = format!("devspan: {}", crate::text::printable(&message));
+    super::process::watch();
     let mut said = super::sync::lock(&SAID);
     if said.len() < MOST_WARNINGS && !said.contains(&message) {
         said.push(message);

@@ -2,15 +2,16 @@
 //! timed on that if the program has made no stream current and the thread has a primary context.
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
-use std::sync::{LazyLock, PoisonError, RwLock};
+use std::sync::{PoisonError, RwLock};
 
 use super::{Driver, Entered, Raw, Retained, primary};
 use crate::backend::Handle;
 use crate::default_stream::DefaultStream;
 use crate::sys::{process, settings, stderr};
 
-/// 0 for none, or 1 more than a `DefaultStream`.
-static KIND: LazyLock<AtomicU8> = LazyLock::new(|| code_of(settings::default_stream()).into());
+/// 0 for none, 1 more than a `DefaultStream`, or `UNREAD`.
+static KIND: AtomicU8 = AtomicU8::new(UNREAD);
+const UNREAD: u8 = u8::MAX;
 
 /// The contexts met so far. Spans only read it, so they do not wait for each other.
 static KNOWN: RwLock<Vec<Known>> = RwLock::new(Vec::new());
@@ -24,14 +25,22 @@ struct Known {
 
 pub fn set(kind: Option<DefaultStream>) {
     KIND.store(code_of(kind), Relaxed);
-    if !process::has_inherited_drivers() {
-        release();
-    }
+    release();
 }
 
 #[inline]
 pub fn is_set() -> bool {
-    KIND.load(Relaxed) != 0
+    match KIND.load(Relaxed) {
+        0 => false,
+        UNREAD => read_the_variable(),
+        _ => true,
+    }
+}
+
+#[cold]
+fn read_the_variable() -> bool {
+    let _ = KIND.compare_exchange(UNREAD, code_of(settings::default_stream()), Relaxed, Relaxed);
+    is_set()
 }
 
 /// The default stream of the thread's current context, and the proof that this is current.
@@ -57,7 +66,9 @@ pub fn stream() -> Option<(Handle, Entered)> {
 
 /// Lets go of the contexts, so that the program's own last release frees them.
 pub fn release() {
-    drop(change_known(std::mem::take));
+    if process::has_own_drivers() {
+        drop(change_known(std::mem::take));
+    }
 }
 
 /// Opens the stream of the current context, if that is a primary one. Opening and dropping may wait

@@ -112,10 +112,12 @@ impl Driver {
             let message = "CUDA is left alone at exit, in thread-local destructors and after fork";
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
-        DRIVER.get_or_try_init(|| {
-            process::note_drivers();
-            loaded_driver().map_or_else(load, Ok).map(Self::bind)
-        })
+        if let Some(driver) = DRIVER.get() {
+            return Ok(driver);
+        }
+        // This comes first, so that a child which is forked during the loading does not wait for it.
+        process::note_drivers();
+        DRIVER.get_or_try_init(|| loaded_driver().map_or_else(load, Ok).map(Self::bind))
     }
 
     /// That of CUDA, such as 12. The stub has none, and the driver need not be initialised.

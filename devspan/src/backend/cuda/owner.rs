@@ -31,7 +31,7 @@ impl Owner {
 }
 
 pub fn drop_orphans() {
-    if process::may_call_drivers() {
+    if process::has_own_drivers() && process::may_call_drivers() {
         drop(with_lock(&ORPHANS, std::mem::take));
     }
 }

@@ -71,7 +71,11 @@ fn enter_slowly(function: &'static Function, correlation: u32) {
 
 pub fn set_kernels(is_on: bool) -> Result<(), Error> {
     let profilers = profiler::all();
-    let switched = inside::run(|| change(&profilers, |wishes| wishes.of_program = Some(is_on)));
+    let switched = inside::run(|| {
+        // It adds the handler by which a forked child forgets CUPTI.
+        profiler::set_up();
+        change(&profilers, |wishes| wishes.of_program = Some(is_on))
+    });
     switched.unwrap_or_else(|| if is_on { profiler::expect_recording() } else { Ok(()) })
 }
 

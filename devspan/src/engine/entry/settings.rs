@@ -10,7 +10,7 @@ use crate::engine::output::{Destination, Outlet, Payload, Target, Writer, files}
 use crate::engine::output::{RUN_FILE, RunFile, TIMELINE, timeline};
 use crate::engine::profiler;
 use crate::error::{Error, ErrorKind};
-use crate::sys::{MOST_SLOWEST, WINDOWS, inside, lock, process, stderr};
+use crate::sys::{MOST_SLOWEST, WINDOWS, inside, lock, stderr};
 
 pub fn set_run_file(path: Option<&str>) -> Result<(), Error> {
     let to = destination(path)?;
@@ -52,10 +52,7 @@ pub fn set_exporting(is_on: bool) {
 }
 
 fn change_plan(change: impl FnOnce(&mut Plan)) {
-    inside::run(|| {
-        process::watch();
-        timer::change(change);
-    });
+    inside::run(|| timer::change(change));
 }
 
 fn destination(path: Option<&str>) -> Result<Option<Destination>, Error> {
