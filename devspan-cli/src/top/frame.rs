@@ -6,22 +6,21 @@ use std::path::Path;
 use devspan::__raw::text;
 
 use super::columns::cut;
+use super::lists::Untagged;
 use super::section::{Line, Section, Tone};
 use super::view::{Pane, View, checked_filter};
 use super::watch::{Omissions, Snapshot, State};
 use super::{lists, tree};
 use crate::console::counted;
 
-/// The lines of each section but the tree, in a frame that is printed.
-const PRINTED_LIST: usize = 12;
 const KEYS: &str = "s sort  / filter  p pause  q quit";
 
-/// It has all of the tree, at any width.
+/// No section is cut, since text cannot be scrolled.
 pub fn printed(snapshot: &Snapshot, view: &View) -> String {
     let mut lines = heading(snapshot, view);
-    for (at, section) in sections(snapshot, view, usize::MAX).into_iter().enumerate() {
+    for section in sections(snapshot, view, usize::MAX, Untagged::OnlyWithoutTags) {
         lines.push((Tone::Plain, String::new()));
-        lines.extend(section.lines(if at == 0 { usize::MAX } else { PRINTED_LIST }, &mut 0));
+        lines.extend(section.lines(usize::MAX, &mut 0));
     }
     lines.into_iter().map(|(_, line)| line + "\n").collect()
 }
@@ -29,7 +28,7 @@ pub fn printed(snapshot: &Snapshot, view: &View) -> String {
 /// Exactly `height` lines, none wider than `width`. It brings the view's scroll within the rows.
 pub fn on_screen(snapshot: &Snapshot, view: &mut View, width: usize, height: usize) -> Vec<Line> {
     let mut lines = heading(snapshot, view);
-    let sections = sections(snapshot, view, width);
+    let sections = sections(snapshot, view, width, Untagged::Last);
     let room = height.saturating_sub(lines.len() + 1);
     let gaps = sections.len() - 1;
     // The bars of titles set the sections apart well enough when lines are scarce.
@@ -56,7 +55,7 @@ fn cut_between_words(line: &str, width: usize) -> String {
     }
 }
 
-fn sections(snapshot: &Snapshot, view: &View, width: usize) -> Vec<Section> {
+fn sections(snapshot: &Snapshot, view: &View, width: usize, untagged: Untagged) -> Vec<Section> {
     let shows = |pane| view.pane == pane || view.pane == Pane::All;
     let (picked, mut sections) = (&snapshot.picked(&view.filter), Vec::new());
     if shows(Pane::Tree) {
@@ -66,7 +65,7 @@ fn sections(snapshot: &Snapshot, view: &View, width: usize) -> Vec<Section> {
         sections.push(lists::open(snapshot, picked, width));
     }
     if shows(Pane::Slowest) {
-        sections.push(lists::slowest(snapshot, picked, width));
+        sections.push(lists::slowest(snapshot, picked, width, untagged));
     }
     if view.pane == Pane::Kernels || (view.pane == Pane::All && lists::has_activity(snapshot)) {
         sections.extend(lists::findings(snapshot, picked, width));

@@ -42,8 +42,19 @@ fn is_overdue(call: &OpenCall, Profile { summary, .. }: &Profile) -> bool {
     row.and_then(|row| row.host()).is_some_and(|host| call.age() / 10 > host.quantile(0.5))
 }
 
-pub fn slowest(snapshot: &Snapshot, picked: &Picked, width: usize) -> Section {
-    let calls = Vec::from_iter(snapshot.slowest.iter().filter(|it| picked.has(&it.name)));
+/// Where the slowest calls that have no tag are listed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Untagged {
+    Last,
+    /// Only if no call has a tag.
+    OnlyWithoutTags,
+}
+
+pub fn slowest(snapshot: &Snapshot, picked: &Picked, width: usize, untagged: Untagged) -> Section {
+    let mut calls = Vec::from_iter(snapshot.slowest.iter().filter(|it| picked.has(&it.name)));
+    if untagged == Untagged::OnlyWithoutTags && calls.iter().any(|it| it.call.tag().is_some()) {
+        calls.retain(|it| it.call.tag().is_some());
+    }
     let mut columns = Columns::default();
     let each = || calls.iter();
     columns.add("slowest", Kind::Text, 0, each().map(|it| Some(text::name(&it.name))));

@@ -122,7 +122,7 @@ fn all_fits_into_80_by_24_and_the_slow_call_outlasts_the_figures() {
     let expected = "\
 process 7 on node: server --serve
 the last 3.00s
-label      calls/s   ▾host     p50     p99     max     gpu  host
+label      calls/s   ▾host     p50     p99     max     gpu  trend
 request        100   3.60s  12.0ms  12.0ms  12.0ms       -  ▅▁▆▃█
 └─ lookup      100   300ms  1.00ms  1.00ms  1.00ms   600ms  ▁▁▆▃█
 tick         1.00k  3.00ms  1.00us  1.00us  1.00us       -  █████
@@ -146,6 +146,19 @@ request  12.0ms  1970-01-01 00:00:04.000  id4
 [1 all] 2 tree 3 open 4 slowest 5 kernels  s sort  / filter  p pause  q quit
 ";
     assert_eq!(shown_after(""), expected);
+}
+
+#[test]
+fn a_printed_frame_has_all_tagged_calls_and_the_others_only_if_there_are_none() {
+    let snapshot = snapshot((0..20).map(|number| {
+        let mut line = window(number, 1, 12);
+        line["parts"][2]["slowest"] = json!([{"length": 1_000, "ended_unix_ms": 0}]);
+        line
+    }));
+    let listed = |frame: String, label| rows(frame.split_once("\nslowest").unwrap().1, label).len();
+    assert_eq!(["request", "tick", "("].map(|it| listed(printed(&snapshot), it)), [20, 0, 0]);
+    assert_eq!(listed(filtered(&snapshot, "tick"), "tick"), 3);
+    assert_eq!(listed(shown(&snapshot, &mut after("4", &snapshot), [80, 40]), "tick"), 3);
 }
 
 #[test]

@@ -169,7 +169,7 @@ fn columns(branches: &[Branch<'_>], view: &View) -> Columns {
     };
     columns.add("idle", Kind::Number, 7, branches.iter().map(idle));
     let sparklines = branches.iter().map(|branch| sparkline(branch, view));
-    columns.add(&view.sort.title(view.clock), Kind::Sparkline, 6, sparklines);
+    columns.add("trend", Kind::Sparkline, 6, sparklines);
     let verdicts = branches.iter().map(|it| Some(it.row?.verdict()?.to_string()));
     columns.add("verdict", Kind::Stamp, 8, verdicts);
     columns.add("notes", Kind::Text, 9, branches.iter().map(|it| raw::remarks(it.row?, false)));
