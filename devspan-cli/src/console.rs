@@ -1,6 +1,7 @@
 //! Results go to standard output. Messages and progress go to standard error.
 
 use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
@@ -47,8 +48,10 @@ pub fn warn(message: &str) {
     say(&styled(DOUBTFUL, "warning:"), message);
 }
 
-pub fn error(error: &anyhow::Error) {
+/// Prints `error`, and gives the exit status for it.
+pub fn error(error: &anyhow::Error) -> ExitCode {
     say(&styled(BAD, "error:"), &format!("{error:#}"));
+    ExitCode::from(2)
 }
 
 /// What another program said, if anything.

@@ -77,8 +77,5 @@ fn main() -> ExitCode {
         Command::Top(options) => top::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Record(options) => record::run(&options).map(|()| ExitCode::SUCCESS),
     };
-    outcome.unwrap_or_else(|error| {
-        console::error(&error);
-        ExitCode::from(2)
-    })
+    outcome.unwrap_or_else(|error| console::error(&error))
 }

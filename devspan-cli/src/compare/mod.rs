@@ -56,8 +56,9 @@ pub fn run(Options { base, new, runs, gate }: &Options) -> Result<ExitCode> {
                     Err(Failure { error, stderr }) => {
                         bar.finish_and_clear();
                         signals.obey();
+                        let status = console::error(&error);
                         console::quote("The end of the command's standard error:", &stderr);
-                        return Err(error);
+                        return Ok(status);
                     }
                 }
                 bar.inc(1);

@@ -119,24 +119,23 @@ impl<'a> Judge<'a, '_> {
         }
     }
 
-    /// Tests the floor and the mean, and gives the one that finds a slowdown, or else the surer one.
+    /// Tests the p10 and the mean, and gives the one that finds a slowdown, or else the surer one.
     fn deciding_test(&self, row: &Row<'_>, meter: Meter, per: Per) -> Option<Test> {
-        let [floor, mean] =
-            [Statistic::Floor, Statistic::Mean].map(|it| self.test(row, meter, per, it));
-        let (Some(floor), Some(mean)) = (floor, mean) else { return floor.or(mean) };
+        let [p10, mean] =
+            [Statistic::P10, Statistic::Mean].map(|it| self.test(row, meter, per, it));
+        let (Some(p10), Some(mean)) = (p10, mean) else { return p10.or(mean) };
         let (change, limit) = (mean.estimate.change, self.limits.matters());
-        // The same time, spread more evenly over the iterations, raises the floor.
+        // The same time, spread more evenly over the iterations, raises the p10.
         let is_only_evened =
             change <= 0.0 && mean.estimate.interval.is_some_and(|it| it[1] <= limit);
-        let [floor_margin, mean_margin] =
-            [floor, mean].map(|it| it.margin.unwrap_or(f64::INFINITY));
-        let prefers_mean = if floor.verdict >= Verdict::Slower {
-            mean.verdict > floor.verdict || is_only_evened
+        let [p10_margin, mean_margin] = [p10, mean].map(|it| it.margin.unwrap_or(f64::INFINITY));
+        let prefers_mean = if p10.verdict >= Verdict::Slower {
+            mean.verdict > p10.verdict || is_only_evened
         } else {
             let leans_slower = change > limit && change.ln_1p() > mean_margin / 2.0;
-            mean.verdict >= Verdict::Slower || leans_slower || mean_margin + ROUNDING < floor_margin
+            mean.verdict >= Verdict::Slower || leans_slower || mean_margin + ROUNDING < p10_margin
         };
-        Some(if prefers_mean { mean } else { floor })
+        Some(if prefers_mean { mean } else { p10 })
     }
 
     fn test(&self, row: &Row<'_>, meter: Meter, per: Per, statistic: Statistic) -> Option<Test> {

@@ -64,7 +64,7 @@ pub struct Batch {
 #[derive(Clone, Copy)]
 pub struct Cut {
     batches: usize,
-    /// The floor of more values would be lower, so a longer run gives no more than the shortest.
+    /// The p10 of more values would be lower, so a longer run gives no more than the shortest.
     values_per_batch: usize,
 }
 
@@ -73,7 +73,8 @@ pub struct Cut {
 pub enum Statistic {
     /// The geometric mean of the batches' tenth percentiles. Other programs only ever add time, so
     /// they move this far less than they move a median.
-    Floor,
+    #[serde(rename = "floor")] // Its name in version 1 of the JSON.
+    P10,
     /// It also sees a slowdown in a minority of the periods.
     Mean,
 }
@@ -206,11 +207,11 @@ impl Statistic {
         let divisor = sum(|batch| batch.divisor);
         let log = match self {
             Self::Mean => (sum(|batch| batch.sum) / divisor).ln(),
-            // Periods in which the label did not run would be its floor, which would then be 0.
-            Self::Floor if sum(|batch| batch.covered) < 0.95 * divisor => return None,
-            Self::Floor => {
-                let floors = batches.filter_map(|batch| batch.values.get(batch.values.len() / 10));
-                mean(floors.map(|value| value.ln()))
+            // Periods in which the label did not run would be its p10, which would then be 0.
+            Self::P10 if sum(|batch| batch.covered) < 0.95 * divisor => return None,
+            Self::P10 => {
+                let tenths = batches.filter_map(|batch| batch.values.get(batch.values.len() / 10));
+                mean(tenths.map(|value| value.ln()))
             }
         };
         log.is_finite().then_some(log)

@@ -10,8 +10,8 @@ use super::series::{Batch, Cut, Per, Sample, Statistic, mean};
 
 /// With fewer runs on both sides together, their spread says next to nothing.
 pub const FEWEST_REPEATS: usize = 6;
-/// The floor of a batch with fewer periods is often a disturbed one.
-const SLOTS_FOR_A_FLOOR: usize = 8;
+/// The p10 of a batch with fewer periods is often a disturbed one.
+const SLOTS_FOR_P10: usize = 8;
 /// Keeping fewer pairs would cost more certainty than outliers do.
 const FEWEST_KEPT: usize = 8;
 const MOST_ADVISED_RUNS: usize = 100_000;
@@ -77,7 +77,7 @@ impl Shift {
                 sides.each_ref().map(|runs| Some((*runs.first()?)?.batches(per, cut)));
             return within_runs(statistic, &base?, &new?);
         }
-        let cut = Cut::fitting(samples, SLOTS_FOR_A_FLOOR)?;
+        let cut = Cut::fitting(samples, SLOTS_FOR_P10)?;
         let log = |run: &Option<Sample<'_>>| statistic.log_of((*run)?.batches(per, cut).iter());
         let [base, new] = sides.each_ref().map(|runs| runs.iter().map(log));
         if design == Design::Paired {

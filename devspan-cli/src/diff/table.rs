@@ -1,9 +1,9 @@
 //! A comparison on the terminal.
 //!
 //! ```text
-//! Time per iteration. Mean wall: 10.3ms → 12.3ms
-//! label   clock  of       base     new  change      95% interval  calls  verdict
-//! kernel  gpu    floor  10.0ms  12.0ms  +20.0%  +12.1% to +28.4%      1  REGRESSION
+//! Time per iteration
+//! label   clock  of     base     new  change      95% interval  calls  verdict
+//! kernel  gpu    p10  10.0ms  12.0ms  +20.0%  +12.1% to +28.4%      1  REGRESSION
 //! ```
 
 use super::comparison::Comparison;

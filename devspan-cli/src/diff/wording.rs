@@ -12,6 +12,7 @@ use super::series::{Per, Statistic};
 use super::shift::Design;
 use super::track::Subject;
 use crate::console::{BAD, DOUBTFUL, GOOD, counted, time};
+use crate::run::periods::Unit;
 
 /// In one list of a sentence.
 const MOST_NAMES: usize = 10;
@@ -19,11 +20,20 @@ const MOST_NAMES: usize = 10;
 /// The columns that give way on a narrow terminal, least useful first.
 const SPARE: &[&str] = &["launches", "calls", "work", "95% interval", "of"];
 
+/// It has no figure. The wall time is in the row `(iteration)`, and that of a window says nothing.
 pub fn title(profiler: &Profiler<'_>) -> String {
-    let name = profiler.name.map(|name| format!(" ({})", text::printable(name)));
-    let walls = profiler.base_wall_ns.zip(profiler.new_wall_ns);
-    let wall = walls.map(|(base, new)| format!(". Mean wall: {} → {}", time(base), time(new)));
-    format!("Time per {}{}{}", profiler.unit, name.unwrap_or_default(), wall.unwrap_or_default())
+    let title = match profiler.unit {
+        Unit::Iteration => "Time per iteration",
+        Unit::Window => "Time per call, from windows",
+    };
+    with_profiler(title.into(), profiler)
+}
+
+fn with_profiler(words: String, profiler: &Profiler<'_>) -> String {
+    match profiler.name {
+        Some(name) => format!("{words} ({})", text::printable(name)),
+        None => words,
+    }
 }
 
 /// All but the minor keys of a label whose keys are added up.
@@ -67,7 +77,7 @@ fn is_notable(factor: &f64) -> bool {
 
 fn figure(estimate: Estimate) -> String {
     let statistic = match estimate.statistic {
-        Statistic::Floor => "floor",
+        Statistic::P10 => "p10",
         Statistic::Mean => "mean",
     };
     match estimate.per {
@@ -165,7 +175,7 @@ pub fn legend(comparison: &Comparison<'_>) -> Vec<String> {
     let periods = comparison.periods();
     let any = |is_meant: &dyn Fn(&Change<'_>) -> bool| comparison.rows().any(is_meant);
     let lines = [
-        Some(format!("floor: the time of the fastest {periods}, which other programs disturb least.")),
+        Some(format!("p10: the time that the fastest tenth of the {periods} stay under. Noise moves it least.")),
         any(&|row| row.estimate.is_some_and(|it| is_notable(&it.expected))).then(|| {
             "×: the factor that the declared work, or the mix of keys, explains. The change is beyond it.".into()
         }),
@@ -215,8 +225,34 @@ pub fn conclusion(comparison: &Comparison<'_>) -> Option<(String, Style)> {
             );
             (sentence, DOUBTFUL)
         }
-        (count, _) => (format!("{} {beyond}.", counted(count, "regression")), BAD),
+        _ => {
+            let labels = regressed_labels(comparison);
+            let count = counted(labels.len(), "label");
+            let sentence = match listed(labels.into_iter()) {
+                Some(names) => format!("{count} regressed {beyond}: {names}."),
+                None => format!("The iteration regressed {beyond}, though no label did."),
+            };
+            (sentence, BAD)
+        }
     })
+}
+
+/// Each once, on however many clocks and keys it regressed.
+fn regressed_labels(comparison: &Comparison<'_>) -> Vec<String> {
+    let (mut labels, mut seen) = (Vec::new(), BTreeSet::new());
+    for profiler in &comparison.profilers {
+        for row in profiler.rows().filter(|row| row.verdict == Verdict::Regression) {
+            let label = match row.subject {
+                Subject::Whole => continue,
+                Subject::Keys(label) => label,
+                Subject::One(name) => &name.label,
+            };
+            if seen.insert((profiler.name, label)) {
+                labels.push(with_profiler(text::label(label), profiler));
+            }
+        }
+    }
+    labels
 }
 
 pub fn signed(share: f64) -> String {

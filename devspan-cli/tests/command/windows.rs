@@ -74,14 +74,19 @@ fn diff_compares_windows_only_with_windows() {
     folder.write("both.jsonl", file(None, (0..9).map(iteration).chain((9..40).map(window))));
 
     let table = folder.stdout("diff windows.jsonl windows.jsonl");
-    assert!(table.starts_with("Time per window.") && !table.contains("iteration"), "{table}");
+    assert!(
+        table.starts_with("Time per call, from windows\n") && !table.contains("iteration"),
+        "{table}"
+    );
     assert_eq!(folder.json("diff windows.jsonl windows.jsonl")["profilers"][0]["unit"], "window");
     folder.assert_error(
         "diff iterations.jsonl windows.jsonl",
         "cannot be compared with iterations: iterations.jsonl has iterations, and windows.jsonl has windows",
     );
     folder.assert_error("diff windows.jsonl both.jsonl", "the run of both.jsonl has both");
-    assert!(folder.stdout("diff windows.jsonl both.jsonl --iterations 9..").contains("per window"));
+    assert!(
+        folder.stdout("diff windows.jsonl both.jsonl --iterations 9..").contains("from windows")
+    );
     folder.assert_error(
         "diff windows.jsonl windows.jsonl --iterations 3 --fail-over 5%",
         "two or more windows of both",

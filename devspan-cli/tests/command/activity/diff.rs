@@ -25,9 +25,9 @@ fn active_change(folder: &Folder) -> Value {
 fn slower_kernels_fail_the_gate_with_their_launches_beside_them() {
     let folder = pair(|at| forward(at, 5_000, 12), |at| forward(at, 6_000, 40 + at % 2));
     let expected = "\
-label        clock   of       base     new  change      95% interval  calls   launches  verdict
-forward      active  floor  5.00ms  6.00ms  +20.0%  +12.1% to +28.4%      1  12 → 40.5  REGRESSION
-forward      host    floor  1.00ms  1.00ms   +0.0%    -6.5% to +7.0%      1          -  too noisy
+label        clock   of     base     new  change      95% interval  calls   launches  verdict
+forward      active  p10  5.00ms  6.00ms  +20.0%  +12.1% to +28.4%      1  12 → 40.5  REGRESSION
+forward      host    p10  1.00ms  1.00ms   +0.0%    -6.5% to +7.0%      1          -  too noisy
 ";
     let output = folder.run(GATE);
     assert!(output.code == 1 && output.stdout.contains(expected), "{}", output.stdout);
@@ -107,7 +107,7 @@ fn a_run_without_activity_is_compared_on_its_other_clocks() {
 fn an_open_span_with_activity_takes_no_host_time_from_its_label() {
     let line = |at| watched(forward(at, 5_000, 1).child("log", without_calls(nothing())));
     let table = pair(line, line).stdout(GATE);
-    assert!(table.contains("log          host    floor   500us"), "{table}");
+    assert!(table.contains("log          host    p10   500us"), "{table}");
 }
 
 #[test]

@@ -104,10 +104,12 @@ fn a_command_that_fails_or_records_nothing_is_named() {
         output.stderr
     };
     let failed = error(good, "seq 100 >&2; exit 3");
-    let message =
-        "100\nerror: the new command `seq 100 >&2; exit 3`: it failed with exit status: 3\n";
+    let message = "error: the new command `seq 100 >&2; exit 3`: it failed with exit status: 3\n";
     assert!(
-        failed.ends_with(message) && failed.contains("| 81\n") && !failed.contains("| 80\n"),
+        failed.starts_with(message)
+            && failed.ends_with("| 100\n")
+            && failed.contains("| 81\n")
+            && !failed.contains("| 80\n"),
         "{failed}"
     );
     assert!(

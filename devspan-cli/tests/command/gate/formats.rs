@@ -16,21 +16,22 @@ fn changed(label: &'static str) -> Folder {
 fn the_table_has_calls_and_the_times_of_new_and_vanished_labels() {
     let folder = changed("kernel");
     let stdout = "\
-Time per iteration. Mean wall: 20.0ms → 20.0ms
-label        clock  of       base     new  change      95% interval  calls  verdict
-kernel       gpu    floor  10.0ms  12.0ms  +20.0%  +20.0% to +20.0%      1  REGRESSION
-kernel       host   floor  1.00us  1.00us   +0.0%    +0.0% to +0.0%      1  within noise
-(iteration)  host   floor  20.0ms  20.0ms   +0.0%    +0.0% to +0.0%      -  within noise
+Time per iteration
+label        clock  of     base     new  change      95% interval  calls  verdict
+kernel       gpu    p10  10.0ms  12.0ms  +20.0%  +20.0% to +20.0%      1  REGRESSION
+kernel       host   p10  1.00us  1.00us   +0.0%    +0.0% to +0.0%      1  within noise
+(iteration)  host   p10  20.0ms  20.0ms   +0.0%    +0.0% to +0.0%      -  within noise
 New: fresh (900us host)
 Vanished: old (900us host)
 
-floor: the time of the fastest iterations, which other programs disturb least.
+p10: the time that the fastest tenth of the iterations stay under. Noise moves it least.
 The intervals come from the spread of 5 base and 5 new runs.
-1 regression beyond both 5% and the noise.
+1 label regressed beyond both 5% and the noise: kernel.
 ";
     assert_eq!(folder.run(GATE), Output { code: 1, stdout: stdout.into(), stderr: String::new() });
     let profiler = &folder.json(GATE)["profilers"][0];
     assert_eq!(profiler["changes"][0]["verdict"], "regression");
+    assert_eq!(profiler["changes"][0]["estimate"]["statistic"], "floor");
     assert_eq!(profiler["new_labels"][0]["time_ns"], 900_000);
     for passing in
         ["diff base new", "diff base new --fail-over 20%", "diff new base --fail-over 5%"]
@@ -40,17 +41,34 @@ The intervals come from the spread of 5 base and 5 new runs.
 }
 
 #[test]
+fn the_answer_names_each_label_once() {
+    let answer = |folder: Folder| folder.run(GATE).stdout.lines().last().unwrap().to_owned();
+    let on_two_clocks = builds(|at, is_new| {
+        let time = if is_new { 2 * MS } else { MS };
+        let line = Line::new(at).span("a", host(3 * time)).span("a", launch(Some(time)));
+        lasting(line.span("b", host(time)).span("c", host(MS)), 10 * time)
+    });
+    assert_eq!(answer(on_two_clocks), "2 labels regressed beyond both 5% and the noise: a, b.");
+    let outside = builds(|at, is_new| {
+        lasting(Line::new(at).span("a", host(MS)), if is_new { 4 * MS } else { 2 * MS })
+    });
+    let expected = "The iteration regressed beyond both 5% and the noise, though no label did.";
+    assert_eq!(answer(outside), expected);
+}
+
+#[test]
 fn markdown_has_the_answer_first_and_folds_what_did_not_change() {
     let output = changed(HOSTILE).run(&format!("{GATE} --format markdown"));
     let (open, folded) = output.stdout.split_once("<details>").unwrap();
-    let expected = r#"**1 regression beyond both 5% and the noise.**
-
-### Time per iteration. Mean wall: 20.0ms → 20.0ms
+    let expected = r#"### Time per iteration
 
 | label | clock | of | base | new | change | 95% interval | calls | verdict |
 | --- | --- | --- | --: | --: | --: | --: | --: | --- |
 | <code>&#60;img src&#61;x onerror&#61;&#34;a&#34;&#62;&#124;&#42;&#64;b</code> | `gpu` |"#;
-    assert!(output.code == 1 && open.starts_with(expected), "{open}");
+    let (answer, rest) = open.split_once("\n\n").unwrap();
+    assert!(answer.starts_with("**1 label regressed beyond both 5% and the noise: "), "{answer}");
+    assert!(answer.contains(": \\<img") && !answer.contains("@b"), "{answer}");
+    assert!(output.code == 1 && rest.starts_with(expected), "{open}");
     assert!(
         !open.contains("within noise") && folded.contains("| `(iteration)` | `host` |"),
         "{folded}"

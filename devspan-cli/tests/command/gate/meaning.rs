@@ -52,7 +52,7 @@ fn json_has_the_time_per_iteration_beside_that_per_unit() {
     assert_eq!([&estimate["per"], &change["verdict"]], ["byte", "faster"]);
     assert_eq!(change["work"], json!({"base": 2e7, "new": 4e7}));
     let table = folder.stdout(GATE);
-    assert!(table.contains("floor/byte   200ps   150ps  -25.0%"), "{table}");
+    assert!(table.contains("p10/byte   200ps   150ps  -25.0%"), "{table}");
 }
 
 #[test]

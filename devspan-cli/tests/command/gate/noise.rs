@@ -45,7 +45,7 @@ fn stalls_neither_raise_an_alarm_nor_hide_a_regression() {
 #[test]
 fn a_slowdown_in_every_fourth_iteration_is_caught() {
     let output = pair(run(|_| 1.0), run(|at| if at % 4 == 0 { 1.8 } else { 1.0 })).run(GATE);
-    assert!(output.code == 1 && output.stdout.contains("mean   1.00ms  1.20ms"), "{output:#?}");
+    assert!(output.code == 1 && output.stdout.contains("mean  1.00ms  1.20ms"), "{output:#?}");
 }
 
 /// 400 iterations of three labels, each of which takes 1 ms times `factor(label, iteration)`.
