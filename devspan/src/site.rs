@@ -7,7 +7,8 @@ use core::sync::atomic::AtomicUsize;
 
 use crate::backend::Handle;
 
-/// What is known of a span at compile time. Its address identifies it on the fast path.
+/// What is known of a span at compile time. The fast path knows it by its address, which equal sites
+/// may share.
 #[derive(Debug)]
 pub struct Site {
     pub(crate) label: &'static str,

@@ -43,6 +43,53 @@ fn short_labels_are_sampled_and_marked_while_counts_and_long_labels_stay_exact()
 }
 
 #[test]
+fn a_tagged_call_is_timed_even_after_its_label_was_sampled() {
+    in_a_folder(&[("DEVSPAN_BUDGET", "1%")], || {
+        // Only optimised builds give the two sites one address, so they share one here in any build.
+        fn call(tag: Option<u32>) {
+            use devspan::__private::{Mute, Options, Site, Span};
+            static SITE: Site = Site::new("short", false, 1);
+            static MUTES: [Mute; 2] = [Mute::new(), Mute::new()];
+            drop(match &tag {
+                Some(tag) => Span::enter_with(&SITE, &MUTES[0], Options::NONE.tag_ref(tag)),
+                None => Span::enter(&SITE, &MUTES[1]),
+            });
+        }
+        until(|| {
+            (0..20_000).for_each(|_| call(None));
+            counts(&devspan::take_summary(), "short")[1] < 2_000
+        });
+        call(None);
+        (0..100).for_each(|id| call(Some(id)));
+        assert!(counts(&devspan::take_summary(), "short")[1] >= 100);
+    });
+}
+
+#[test]
+fn a_graph_capture_keeps_the_spans_below_a_sampled_label() {
+    in_a_folder(&[("DEVSPAN_BUDGET", "1%")], || {
+        let gpu = rig::Gpu::new();
+        let cuda = gpu.non_blocking_stream();
+        let stream = devspan::Stream::from_cudarc(&cuda).unwrap();
+        let _current = stream.make_current();
+        let layer = |inside: &dyn Fn()| span!("layer", host, { inside() });
+        until(|| {
+            (0..20_000).for_each(|_| layer(&|| ()));
+            counts(&devspan::take_summary(), "layer")[1] < 2_000
+        });
+        layer(&|| ());
+
+        let mut spans = devspan::GraphSpans::new(&stream);
+        let graph = spans.capture(|| {
+            rig::begin_capture(&cuda, rig::CaptureMode::Global);
+            (0..20).for_each(|_| layer(&|| span!("kernel", { gpu.launch(&cuda, rig::ms(1)) })));
+            rig::end_capture(&cuda).unwrap()
+        });
+        assert_eq!(graph.node_count(), 20 * 3);
+    });
+}
+
+#[test]
 fn a_label_that_becomes_long_is_timed_again_and_its_short_past_is_not_scaled_by_that() {
     in_a_folder(&[("DEVSPAN_BUDGET", "1%")], || {
         let began = std::time::Instant::now();

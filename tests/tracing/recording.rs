@@ -125,6 +125,26 @@ fn spans_that_exit_out_of_order_keep_their_own_times() {
 }
 
 #[test]
+fn a_span_that_exits_on_another_thread_is_counted_and_is_nobodys_parent_after_that() {
+    both_ways(child, Builder::new(), || {
+        let _entered = Profiler::with_clock("test", || NOW.get()).enter();
+        for _ in 0..2_000 {
+            let request = info_span!("request");
+            let guard = request.enter();
+            std::thread::scope(|scope| scope.spawn(|| drop(guard)).join().unwrap());
+            work(1_000);
+            trace_span!("next").in_scope(|| work(1));
+        }
+        let summary = devspan::take_summary();
+        let [request, next] = ["request", "next"].map(|label| summary.get(label).unwrap());
+        assert_eq!((request.count(), request.host()), (2_000, None));
+        assert_eq!(next.host().unwrap().total().as_nanos(), 2_000);
+        assert!(summary.tree().iter().all(|node| node.children().is_empty()), "{summary}");
+        assert!(summary.open().is_empty());
+    });
+}
+
+#[test]
 fn an_async_function_counts_its_polls_and_its_drop_but_not_its_waits() {
     #[tracing::instrument]
     async fn fetch() {
@@ -195,10 +215,10 @@ fn devspans_filter_applies_and_can_change() {
 
 #[test]
 fn call_sites_past_the_bound_share_the_overflow_row() {
-    both_ways(child, Builder::new(), || {
+    both_ways(child, Builder::new().only(|span| span.name() != "unwanted"), || {
         let model = trace_span!("model").metadata().unwrap();
-        for number in 0..5_000 {
-            let (name, callsite) = (number.to_string().leak(), model.callsite());
+        for name in (0..5_000).map(|number| number.to_string()).chain(["unwanted".into()]) {
+            let (name, callsite) = (name.leak(), model.callsite());
             let fields = tracing::field::FieldSet::new(&[], callsite);
             let kind = tracing::metadata::Kind::SPAN;
             let site =
@@ -264,6 +284,24 @@ fn on_a_stream() -> Summary {
     }
     assert_eq!(waits(), waits_before);
     devspan::take_summary()
+}
+
+#[test]
+fn an_entry_that_exits_on_another_thread_has_no_device_time_and_spoils_no_other() {
+    both_ways(rig::child, Builder::new(), || {
+        let gpu = rig::Gpu::new();
+        let cuda = gpu.non_blocking_stream();
+        let _current = Stream::from_cudarc(&cuda).unwrap().make_current();
+        let _entered = Profiler::with_clock("test", rig::now_ns).enter();
+        let request = info_span!("request");
+        let guard = request.enter();
+        std::thread::scope(|scope| scope.spawn(|| drop(guard)).join().unwrap());
+        trace_span!("next").in_scope(|| gpu.launch(&cuda, ms(10)));
+        let summary = devspan::take_summary();
+        let [request, next] = ["request", "next"].map(|label| summary.get(label).unwrap());
+        assert_eq!((request.count(), request.device()), (1, None));
+        assert_close(next.device().unwrap().total(), ms(10));
+    });
 }
 
 #[test]

@@ -135,7 +135,7 @@ impl ForeignSites {
 
     pub fn enter(&self, _: u16, _: u64) {}
 
-    pub fn exit(&self, _: u64) {}
+    pub fn exit(&self, _: u64, _: impl FnOnce() -> Option<u16>) {}
 }
 
 pub struct Entered;

@@ -39,6 +39,21 @@ struct Recording {
     recent: RecentSpans,
 }
 
+impl Recording {
+    /// The number of the call site of the span `id`.
+    #[inline]
+    fn number<S>(&self, id: &Id, rules: &Rules, context: Context<'_, S>) -> Option<u16>
+    where
+        S: Subscriber + for<'a> LookupSpan<'a>,
+    {
+        self.recent.get(id).or_else(|| {
+            let number = rules.find(&self.sites, context.metadata(id)?);
+            self.recent.set(id, number);
+            number
+        })
+    }
+}
+
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LateFilter<S> {
     fn on_layer(&mut self, subscriber: &mut S) {
         // Any other has a layer without a filter, which already takes all that ours would spare.
@@ -73,20 +88,15 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for LateFilter<S> {
     }
 
     fn on_enter(&self, id: &Id, context: Context<'_, S>) {
-        let Some(Recording { sites, recent }) = &self.recording else { return };
-        let look_up = || {
-            let number = self.rules.find(sites, context.metadata(id)?);
-            recent.set(id, number);
-            number
-        };
-        if let Some(number) = recent.get(id).or_else(look_up) {
-            sites.enter(number, id.into_u64());
+        let Some(recording) = &self.recording else { return };
+        if let Some(number) = recording.number(id, &self.rules, context) {
+            recording.sites.enter(number, id.into_u64());
         }
     }
 
-    fn on_exit(&self, id: &Id, _: Context<'_, S>) {
-        if let Some(Recording { sites, .. }) = &self.recording {
-            sites.exit(id.into_u64());
+    fn on_exit(&self, id: &Id, context: Context<'_, S>) {
+        if let Some(recording) = &self.recording {
+            recording.sites.exit(id.into_u64(), || recording.number(id, &self.rules, context));
         }
     }
 

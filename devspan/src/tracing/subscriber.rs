@@ -13,7 +13,7 @@ use crate::engine::ForeignSites;
 
 /// The low bits of an ID are the number of its call site, and the high bits a serial number.
 const NUMBER_BITS: u32 = u16::BITS;
-/// The ID of the spans that are built from inside the engine, and so have no call site.
+/// The ID of the spans that have no number, such as those that are built from inside the engine.
 const UNRECORDED: u64 = u64::MAX;
 /// Keeps an ID from being 0 when the serial number wraps.
 const NOT_ZERO: u64 = 1 << 63;
@@ -46,14 +46,13 @@ impl Subscriber for SpansOnly {
     }
 
     fn enter(&self, id: &Id) {
-        let id = id.into_u64();
-        if id != UNRECORDED {
-            self.sites.enter(id as u16, id);
+        if let Some(number) = number_in(id) {
+            self.sites.enter(number, id.into_u64());
         }
     }
 
     fn exit(&self, id: &Id) {
-        self.sites.exit(id.into_u64());
+        self.sites.exit(id.into_u64(), || number_in(id));
     }
 
     fn record(&self, _: &Id, _: &Record<'_>) {}
@@ -61,4 +60,8 @@ impl Subscriber for SpansOnly {
     fn record_follows_from(&self, _: &Id, _: &Id) {}
 
     fn event(&self, _: &Event<'_>) {}
+}
+
+fn number_in(id: &Id) -> Option<u16> {
+    (id.into_u64() != UNRECORDED).then_some(id.into_u64() as u16)
 }

@@ -5,6 +5,8 @@
 //!
 //! | Flag | Meaning |
 //! |---|---|
+//! | `INSIDE` | A user has the state. |
+//! | `OUTSIDE` | The state is free, and nothing is known of it. |
 //! | The switches, which have the bit `VOUCHING` | The thread has a lane that is fast under these, and no stream. |
 //! | A site's address | The state is lent to the *shortcut*, which serves that site's calls that sampling passes over. In a hot loop nothing else happens between those, so they need no look-up. |
 //! | A token | The shortcut has that span open. It gets a frame only if something happens inside it. |
@@ -27,7 +29,7 @@ use crate::site::Site;
 use crate::sys::{INSIDE, Local, OUTSIDE, OnDrop, VOUCHING, flag, local, process, set_flag};
 
 thread_local! {
-    /// These two have no destructor, so spans in other destructors can use them.
+    /// `THREAD` and `SHORTCUT` have no destructor, so spans in other destructors can use them.
     static THREAD: ManuallyDrop<UnsafeCell<Thread>> =
         const { ManuallyDrop::new(UnsafeCell::new(Thread::new(watch_for_the_end))) };
     static SHORTCUT: Cell<Shortcut> = const { Cell::new(Shortcut::UNUSED) };
@@ -139,6 +141,7 @@ impl Here {
     #[inline(always)]
     fn go_inside(self, flag: u64) -> Vouched {
         self.flag.set(INSIDE);
+        // The compiler takes an allocator not to read the flag, and could leave this store out.
         compiler_fence(SeqCst);
         Vouched { flag, here: self }
     }

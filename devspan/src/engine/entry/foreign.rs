@@ -1,13 +1,14 @@
 //! A *foreign* span is another library's: its label is known only at run time, and it has no guard.
-//! A table finds each of that library's call sites by address, and the index of the site's *bucket*
-//! in the table is the site's *number*.
+//! A table finds each of that library's call sites by address, and gives it a *number*.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU16, AtomicUsize};
 use std::sync::{Mutex, OnceLock};
 
 use super::access;
 use super::span::Span;
-use super::thread::Ticket;
+use super::thread::Thread;
+use super::tickets::{self, Ticket};
 use crate::site::{Description, Mute, Site};
 use crate::sys::{PerProcess, QuickMap, SPREAD, inside, lock};
 use crate::text::OVERFLOW;
@@ -16,15 +17,19 @@ use crate::text::OVERFLOW;
 const MOST_SITES: usize = 4_096;
 /// A table is at most half full, so that a look-up is one probe as a rule.
 const BUCKETS: usize = 2 * MOST_SITES;
-const OVERFLOW_BUCKET: u16 = BUCKETS as u16;
+const OVERFLOW_NUMBER: u16 = MOST_SITES as u16;
+const FREE: u16 = u16::MAX;
 
 /// The call sites of one library. Finding a known one takes no lock.
 pub struct ForeignSites {
-    buckets: Box<[OnceLock<Bucket>]>,
-    filled: AtomicUsize,
+    /// Each is `FREE`, or the number of a call site.
+    buckets: Box<[AtomicU16]>,
+    /// By number. Only one thread sets each, so none ever waits, as a forked child would for good.
+    known: Box<[OnceLock<CallSite>]>,
+    next_number: AtomicUsize,
 }
 
-struct Bucket {
+struct CallSite {
     address: usize,
     /// Absent if the library does not want it recorded.
     site: Option<&'static Interned>,
@@ -36,7 +41,11 @@ static OVERFLOW_SITE: Interned = Interned(Site::new(OVERFLOW, true, 1), Mute::ne
 
 impl ForeignSites {
     pub fn new() -> Self {
-        Self { buckets: (0..BUCKETS).map(|_| OnceLock::new()).collect(), filled: 0.into() }
+        Self {
+            buckets: (0..BUCKETS).map(|_| FREE.into()).collect(),
+            known: (0..MOST_SITES).map(|_| OnceLock::new()).collect(),
+            next_number: 0.into(),
+        }
     }
 
     /// The number of the call site at `address`, which is described the first time.
@@ -45,46 +54,61 @@ impl ForeignSites {
         let mut at = ((address as u64).wrapping_mul(SPREAD) >> 32) as usize;
         loop {
             at %= BUCKETS;
-            match self.buckets[at].get() {
-                Some(bucket) if bucket.address == address => return Some(at as u16),
+            let number = self.buckets[at].load(Acquire);
+            match self.call_site(number) {
+                Some(known) if known.address == address => return Some(number),
                 Some(_) => at += 1,
-                None if self.filled.load(Relaxed) >= MOST_SITES => return Some(OVERFLOW_BUCKET),
-                None if !self.fill(at, address, &describe) => return None,
+                None if self.next_number.load(Relaxed) >= MOST_SITES => {
+                    return inside::run(&describe)?.map(|_| OVERFLOW_NUMBER);
+                }
                 // Another thread may have got there first, so the bucket is looked at again.
-                None => {}
+                None => inside::run(|| self.fill(at, address, &describe))?,
             }
         }
     }
 
-    /// Returns false inside devspan, where no site can be added.
     #[cold]
-    fn fill(&self, at: usize, address: usize, describe: &dyn Fn() -> Option<Description>) -> bool {
-        let fill = || {
-            if self.buckets[at].set(Bucket { address, site: describe().map(intern) }).is_ok() {
-                self.filled.fetch_add(1, Relaxed);
-            }
-        };
-        inside::run(fill).is_some()
+    fn fill(&self, at: usize, address: usize, describe: &dyn Fn() -> Option<Description>) {
+        let (site, number) = (describe().map(intern), self.next_number.fetch_add(1, Relaxed));
+        if let Some(known) = self.known.get(number) {
+            known.get_or_init(|| CallSite { address, site });
+            let _ = self.buckets[at].compare_exchange(FREE, number as u16, AcqRel, Relaxed);
+        }
     }
 
-    /// Opens a span at the call site `number`, until this thread calls `exit` with the same `id`.
+    /// Opens a span at the call site `number`, until `exit` is called with the same `id`.
     #[inline]
     pub fn enter(&self, number: u16, id: u64) {
-        let site = match self.buckets.get(usize::from(number)) {
-            Some(bucket) => bucket.get().and_then(|bucket| bucket.site),
-            None => Some(&OVERFLOW_SITE),
-        };
-        if let Some(Interned(site, mute)) = site {
+        if let Some(Interned(site, mute)) = self.site(number) {
+            if tickets::any_has_strayed() {
+                access::with_locks(Thread::abandon_strays);
+            }
             // Kept even if nothing is recorded, or its exit would close an outer span of `id`.
             let token = Span::enter(site, mute).into_token();
             access::with(|thread| thread.keep_token(self.ticket(id), token));
         }
     }
 
-    /// Closes this thread's latest span of `id`, if it has one.
+    /// Closes this thread's latest span of `id`. If it has none, another thread may have one.
     #[inline]
-    pub fn exit(&self, id: u64) {
-        drop(Span::of(access::with(|thread| thread.take_token(self.ticket(id))).flatten()));
+    pub fn exit(&self, id: u64, number: impl FnOnce() -> Option<u16>) {
+        match access::with(|thread| thread.tickets.take(self.ticket(id))) {
+            Some(Some(token)) => drop(Span::of(token)),
+            Some(None) if number().and_then(|number| self.site(number)).is_some() => {
+                inside::run(|| tickets::report_stray(self.ticket(id)));
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn call_site(&self, number: u16) -> Option<&CallSite> {
+        self.known.get(usize::from(number))?.get()
+    }
+
+    #[inline]
+    fn site(&self, number: u16) -> Option<&'static Interned> {
+        self.call_site(number).map_or(Some(&OVERFLOW_SITE), |known| known.site)
     }
 
     /// Two libraries may use the same IDs.

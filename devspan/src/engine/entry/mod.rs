@@ -13,3 +13,4 @@ pub mod settings;
 pub mod span;
 pub mod task;
 mod thread;
+mod tickets;

@@ -161,8 +161,9 @@ impl Task {
     fn end_poll(&mut self, poll: GeneralPoll, is_ready: bool) {
         if let (Some(resumed), State::Running(running)) = (poll.resumed, &mut self.state) {
             access::with_locks(|thread| {
-                let Some(lane) = thread.lane_of(&running.profiler) else { return };
-                running.end_poll(lane, resumed.token, resumed.outer, lane.clock.now());
+                if let Some(lane) = thread.lane_of(&running.profiler) {
+                    running.end_poll(lane, resumed.token, resumed.outer, lane.clock.now());
+                }
                 resumed.entered.and_then(|token| thread.leave_profiler(token));
             });
         }

@@ -1,11 +1,10 @@
 //! A thread's lanes, one for each profiler that it has used, and which of them its spans go to.
-//!
-//! A *ticket* stands in for the guard of a span that another library opens and closes by ID.
 
 use std::hash::BuildHasherDefault;
 use std::mem;
 use std::sync::Arc;
 
+use super::tickets::{Ticket, Tickets};
 use crate::engine::model::Token;
 use crate::engine::profiler::{self, ProfilerRef};
 use crate::engine::record::Lane;
@@ -20,16 +19,12 @@ pub struct Thread {
     resting: QuickMap<u64, Box<Lane>>,
     /// The profilers that have been entered, innermost last.
     entered: Vec<(Token, ProfilerRef)>,
-    /// The open spans that have no guard, latest last.
-    kept: Vec<(Ticket, Option<Token>)>,
+    pub tickets: Tickets,
     /// Has `release_lanes` called when the thread ends.
     watch_for_end: fn(),
-    /// That of the process in which its lanes were made, or 0.
+    /// The fork generation of the process in which its lanes were made, or 0 before the first.
     generation: u32,
 }
-
-/// The library that opened a span, and the ID that it has there.
-pub type Ticket = (usize, u64);
 
 impl Thread {
     pub const fn new(watch_for_end: fn()) -> Self {
@@ -38,7 +33,7 @@ impl Thread {
             other_lanes: Vec::new(),
             resting: QuickMap::with_hasher(BuildHasherDefault::new()),
             entered: Vec::new(),
-            kept: Vec::new(),
+            tickets: Tickets::new(),
             watch_for_end,
             generation: 0,
         }
@@ -114,21 +109,20 @@ impl Thread {
 
     #[inline]
     pub fn keep_token(&mut self, ticket: Ticket, token: Option<Token>) {
-        if self.kept.capacity() == 0 {
+        if !self.tickets.has_memory() {
             (self.watch_for_end)();
         }
-        self.kept.push((ticket, token));
+        self.tickets.keep(ticket, token);
     }
 
-    /// The token that was kept last under `ticket`.
+    /// Closes the spans that the program has closed on other threads.
     #[inline]
-    pub fn take_token(&mut self, ticket: Ticket) -> Option<Token> {
-        let at = self.kept.iter().rposition(|&(own, _)| own == ticket)?;
-        let (_, token) = self.kept.remove(at);
-        if process::thread_is_ending() {
-            self.kept.shrink_to_fit();
+    pub fn abandon_strays(&mut self) {
+        if self.tickets.may_have_strays() {
+            for token in self.tickets.claim_strays() {
+                self.busy_lanes().any(|lane| lane.abandon(token));
+            }
         }
-        token
     }
 
     pub fn enter_profiler(&mut self, profiler: ProfilerRef) -> Token {
@@ -187,6 +181,6 @@ impl Thread {
             }
         }
         self.entered.shrink_to_fit();
-        self.kept.shrink_to_fit();
+        self.tickets.shrink();
     }
 }

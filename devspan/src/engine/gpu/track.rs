@@ -129,6 +129,15 @@ impl Tracks {
         (Err(failure.unwrap_or(Reason::Captured)), None)
     }
 
+    /// Gives up an open span without recording its end.
+    pub fn abandon(&mut self, token: Token) {
+        if let Some(DeviceSpan { stream, queue, id: Ok(id @ ..IN_GRAPH), .. }) =
+            self.open.take(token)
+        {
+            self.of(stream.queue(), queue).append_aside(&stream, None, Kind::Abandon(id));
+        }
+    }
+
     /// Appends the end that was just recorded, and calls `then`. Now and then it resolves entries
     /// that no collector has read, which frees their events.
     #[inline(always)]

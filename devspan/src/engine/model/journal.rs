@@ -104,7 +104,8 @@ impl<T> JournalWriter<T> {
             self.journal.written.store(mark + 2 * LINE, Ordering::Release);
             return;
         }
-        // They would fill the ring, so both are folded while the reader is kept waiting.
+        // They would fill the ring, so both are folded while the reader is kept waiting. The last one or
+        // two lines of this round stay unused, and `accounted` keeps a reader from counting them.
         let Some(mut opened) = self.open(&mut fold) else { return };
         fold(&mut opened, &entries.map(Line::of));
         let next_round = (mark + LINE).next_multiple_of(RING);
@@ -140,13 +141,13 @@ impl<T: Default> JournalReader<T> {
         self.rest.extend(self.journal.between(from, written).iter().map(|it| Line::of(it.read())));
         fresh.accounted = written;
         let full = self.spare.insert(self.journal.current.replace(fresh));
-        // Until the swap, it can only have written over those that it had folded.
+        // Until the swap, the writer can only have written over the entries that it had folded.
         let folded = full.accounted.clamp(from, written) - from;
         self.rest.drain(..(folded / LINE) as usize);
         self.taken = written.max(full.accounted);
     }
 
-    /// The value that it took last, and the entries that belong in it.
+    /// The value that it took last, and the entries that it lacks. The caller adds them once for each swap.
     pub fn taken(&mut self) -> Option<(&mut T, &[Line])> {
         Some((&mut self.spare.as_mut()?.value, &self.rest))
     }

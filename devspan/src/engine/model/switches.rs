@@ -112,6 +112,14 @@ pub fn allows(site: &'static Site, mute: &'static Mute) -> bool {
     allowed
 }
 
+/// For a site that is known to be left out. Equal sites may have one address, but each has its own `mute`.
+#[inline]
+pub fn mute_too(site: &'static Site, mute: &'static Mute) {
+    if mute.0.load(Relaxed) == 0 {
+        allows(site, mute);
+    }
+}
+
 /// Whether the filter has been asked, and has never let a site pass.
 pub fn filter_allowed_nothing() -> bool {
     let filtering = lock(&FILTERING);

@@ -3,6 +3,7 @@
 //! It lists the histogram buckets of its first few calls. After that it counts them in *pages*, one for
 //! each octave, which its *directory* finds. All cells draw on one pool of pages, so none allocates.
 
+use super::edges::Target;
 use crate::engine::model::Line;
 use crate::summary::SLOWEST_KEPT;
 use crate::summary::{BUCKETS_PER_OCTAVE, Few, Histogram, OCTAVES, RawStats, Stats, bucket_of};
@@ -104,7 +105,9 @@ impl Cells {
             let (target, length, children) = (line.target(), line.length(), line.children());
             let ended = || Some(line.end());
             if line.start() < plain_from
-                || tables.try_enter(target as u32, length.into(), children.into(), ended).is_none()
+                || tables
+                    .try_enter(Target::of_word(target).index, length.into(), children.into(), ended)
+                    .is_none()
             {
                 break;
             }
@@ -220,8 +223,11 @@ impl Tables<'_> {
     /// Like `add_while_plain`, for calls of one `target` that set no record, as in a hot loop.
     #[inline(never)]
     fn add_run<'a>(&mut self, target: u64, lines: &'a [Line], plain_from: u64) -> &'a [Line] {
-        let Some(cell) = self.cells.get_mut(target as u32 as usize) else { return lines };
+        let Some(cell) = self.cells.get_mut(Target::of_word(target).index as usize) else {
+            return lines;
+        };
         let directory = self.directories.get(cell.directory as usize..);
+        // A `u32` length falls into one of the first 32 octaves, so the loop needs no bounds check there.
         let Some(directory) = directory.and_then(<[u32]>::first_chunk::<32>) else { return lines };
         let (min, counts) = (cell.min as u32, &mut *self.counts);
         let Some(range) = cell.to_beat.checked_sub(min) else { return lines };

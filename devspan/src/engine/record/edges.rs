@@ -22,6 +22,10 @@ impl Position {
     const AWAY: u32 = 1 << 30;
     /// Only in the key of an edge. The budget leaves a capture whole, since all replays depend on it.
     const CAPTURED: u32 = 1 << 29;
+    /// Only in the key of an edge: the call is a future's or has a tag, so the budget leaves its label
+    /// whole. The site cannot say so, since the compiler may give equal sites one address.
+    const EXEMPT: u32 = 1 << 28;
+    const ONLY_IN_KEYS: u32 = Self::CAPTURED | Self::EXEMPT;
 
     pub const fn at(node: NodeId) -> Self {
         Self(node.0)
@@ -39,6 +43,19 @@ impl Position {
         Self(self.0 & !Self::CAPTURED | if is_set { Self::CAPTURED } else { 0 })
     }
 
+    pub fn exempt(self, is_set: bool) -> Self {
+        Self(self.0 & !Self::EXEMPT | if is_set { Self::EXEMPT } else { 0 })
+    }
+
+    /// Without what only the key of an edge has.
+    pub fn plain(self) -> Self {
+        Self(self.0 & !Self::ONLY_IN_KEYS)
+    }
+
+    pub fn is_exempt(self) -> bool {
+        self.0 & Self::EXEMPT != 0
+    }
+
     pub fn is_captured(self) -> bool {
         self.0 & Self::CAPTURED != 0
     }
@@ -52,7 +69,7 @@ impl Position {
     }
 
     pub fn node(self) -> NodeId {
-        NodeId(self.0 & !(Self::PASSED_OVER | Self::AWAY | Self::CAPTURED))
+        NodeId(self.0 & !(Self::PASSED_OVER | Self::AWAY | Self::ONLY_IN_KEYS))
     }
 }
 
@@ -178,7 +195,7 @@ impl EdgeKey {
 
 impl Edge {
     pub fn filtered(key: EdgeKey) -> Self {
-        let target = Target { index: 0, children: key.from().captured(false) };
+        let target = Target { index: 0, children: key.from().plain() };
         Self { key, target, rule: Rule::Filtered }
     }
 }

@@ -24,7 +24,8 @@ pub struct FirstPoll {
     busy_cell: u32,
 }
 
-/// What a poll puts aside for the poll around it.
+/// The counts of futures that belong to the poll around this one. A poll starts its own from 0, and puts
+/// these back when it ends.
 #[derive(Clone, Copy)]
 pub struct OuterCounts {
     /// The lane's `futures_begun`.
@@ -47,14 +48,14 @@ pub fn enter(
     site: &'static Site,
     variant: Variant,
 ) -> Option<Token> {
-    let target = timed_target(lane, site, variant)?;
+    let target = timed_target(lane, EdgeKey::new(site, lane.position(), variant))?;
     lane.stack.push_plain((variant == Variant::NONE).then_some(site), target, thread, &lane.clock)
 }
 
 /// Like `enter`, for a span on the thread's current stream.
 #[inline(always)]
 pub fn enter_on_stream(lane: &mut Lane, site: &'static Site) -> Option<Token> {
-    let target = timed_target(lane, site, Variant::NONE)?;
+    let target = timed_target(lane, EdgeKey::new(site, lane.position(), Variant::NONE))?;
     let (Choice::Stream(stream), false) = (current::choice(), lane.stack.is_full()) else {
         return None;
     };
@@ -69,7 +70,8 @@ pub fn enter_on_stream(lane: &mut Lane, site: &'static Site) -> Option<Token> {
 /// The target and the sampler of `site`, if its next call is to be passed over.
 #[inline(always)]
 pub fn pass_over<'a>(lane: &'a mut Lane, site: &'static Site) -> Option<(Target, &'a mut Sampler)> {
-    let edge = known_edge(lane, site, Variant::NONE)?;
+    let from = lane.position().captured(lane.tracks.capture.is_some());
+    let edge = known_edge(lane, EdgeKey::new(site, from, Variant::NONE))?;
     if !matches!(edge.rule, Rule::Sampled | Rule::None) || lane.stack.is_full() {
         return None;
     }
@@ -105,7 +107,8 @@ pub fn begin_first_poll(
     site: &'static Site,
     variant: Variant,
 ) -> Option<FirstPoll> {
-    let (from, target) = (lane.position(), timed_target(lane, site, variant)?);
+    let from = lane.position();
+    let target = timed_target(lane, EdgeKey::new(site, from.exempt(true), variant))?;
     let busy_cell = lane.router.cells.get(target.index as usize)?.busy_cell;
     let busy_cell = busy_cell.filter(|_| lane.router.buffer.author().is_none())?;
     let token = lane.stack.push_plain(None, target, thread, &lane.clock)?;
@@ -129,12 +132,11 @@ pub fn end_only_poll(lane: &mut Lane, poll: &FirstPoll) -> Option<()> {
 }
 
 #[inline(always)]
-fn known_edge(lane: &mut Lane, site: &'static Site, variant: Variant) -> Option<Edge> {
-    let key = EdgeKey::new(site, lane.position(), variant);
+fn known_edge(lane: &mut Lane, key: EdgeKey) -> Option<Edge> {
     lane.router.edges.find(key).ok().copied()
 }
 
 #[inline(always)]
-fn timed_target(lane: &mut Lane, site: &'static Site, variant: Variant) -> Option<Target> {
-    Some(known_edge(lane, site, variant).filter(|edge| edge.rule == Rule::All)?.target)
+fn timed_target(lane: &mut Lane, key: EdgeKey) -> Option<Target> {
+    Some(known_edge(lane, key).filter(|edge| edge.rule == Rule::All)?.target)
 }

@@ -183,16 +183,26 @@ impl Lane {
             self.count(frame.target.index, call, None, device, Identity::default());
             return true;
         }
-        self.exit_any(token, end)
+        self.exit_any(token, Some(end))
+    }
+
+    /// Like `exit`, for a span that ended at an unknown time. It is counted, but not timed.
+    pub fn abandon(&mut self, token: Token) -> bool {
+        self.tracks.abandon(token);
+        self.exit_any(token, None)
     }
 
     #[inline(never)]
-    fn exit_any(&mut self, token: Token, end: u64) -> bool {
+    fn exit_any(&mut self, token: Token, known_end: Option<u64>) -> bool {
+        let end = known_end.unwrap_or_else(|| self.clock.now());
         let Some((frame, mut call)) = self.pop(token, end) else { return false };
         let notice = self.options.take(token).and_then(|options| {
             (call.pick, call.work, call.cpu) = (options.pick, options.work, self.cpu.end(token));
             options.notice.inspect(Notice::take_down)
         });
+        if known_end.is_none() && call.pick == Pick::Timed {
+            call.pick = Pick::PassedOver { sampler: 0, is_own_choice: false };
+        }
         let (index, device) = (frame.target.index, self.tracks.open.take(token));
         match frame.role() {
             Role::PassedOver => self.router.samplers[index as usize].counter.add_one(),
@@ -207,7 +217,7 @@ impl Lane {
     pub fn exit_all(&mut self) {
         while !self.stack.is_empty() {
             let token = self.stack.top().token;
-            self.exit_any(token, self.clock.now());
+            self.exit_any(token, Some(self.clock.now()));
         }
     }
 
@@ -317,12 +327,9 @@ impl Lane {
         may_be_thinned: bool,
     ) -> Option<Route> {
         let Request { site, options, .. } = self.refresh().then_some(request)?;
-        let may_be_thinned = may_be_thinned && options.tag.is_none();
-        let mut route = self.router.route(
-            request,
-            from.captured(self.tracks.capture.is_some()),
-            may_be_thinned,
-        )?;
+        let is_exempt = !may_be_thinned || options.tag.is_some();
+        let from_here = from.exempt(is_exempt).captured(self.tracks.capture.is_some());
+        let mut route = self.router.route(request, from_here)?;
         if self.stack.is_full() {
             let cell = self.router.cell(Place::host(NodeId::OVERFLOW), false);
             self.router.buffer.write(|buffer| buffer.extras(cell).calls_without_time += 1);

@@ -26,9 +26,11 @@ pub struct Recording {
     state: AtomicU8,
 }
 
-/// The program has switched it on. An attached command has. One has at any time.
+/// The program has switched it on.
 const WANTED: u8 = 1;
+/// An attached command has switched it on.
 const WATCHED: u8 = 2;
+/// `WATCHED` has been set at some time.
 const WAS_WATCHED: u8 = 4;
 
 impl Recording {

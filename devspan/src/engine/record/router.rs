@@ -86,23 +86,21 @@ impl Router {
         Self { edges: Edges::new(), buffer, samplers, cells, claims, cell_of, names, info, room }
     }
 
-    /// Absent if the filter leaves the site out. The budget samples only sites that `may_be_thinned`.
+    /// Absent if the filter leaves the site out.
     #[inline(always)]
-    pub fn route(
-        &mut self,
-        request: Request<'_>,
-        from: Position,
-        may_be_thinned: bool,
-    ) -> Option<Route> {
+    pub fn route(&mut self, request: Request<'_>, from: Position) -> Option<Route> {
         let key = EdgeKey::new(request.site, from, self.variant(request.site, request.options.key));
         let Edge { target: Target { index, children }, rule, .. } = match self.edges.find(key) {
             Ok(edge) => *edge,
-            Err(_) => self.add_edge(request, key, may_be_thinned),
+            Err(_) => self.add_edge(request, key),
         };
         let is_recursive = rule == Rule::Recursive;
         let timed = |cell, children| Route { cell, children, pick: Pick::Timed, is_recursive };
         let is_own_choice = match rule {
-            Rule::Filtered => return None,
+            Rule::Filtered => {
+                switches::mute_too(request.site, request.mute);
+                return None;
+            }
             Rule::All | Rule::Away | Rule::Recursive => return Some(timed(index, children)),
             Rule::Sampled => true,
             Rule::None => false,
@@ -126,12 +124,12 @@ impl Router {
     }
 
     #[cold]
-    fn add_edge(&mut self, request: Request<'_>, key: EdgeKey, may_be_thinned: bool) -> Edge {
+    fn add_edge(&mut self, request: Request<'_>, key: EdgeKey) -> Edge {
         let Request { site, mute, options } = request;
         if !switches::allows(site, mute) {
             return self.edges.insert(Edge::filtered(key));
         }
-        let from = key.from().captured(false);
+        let (from, may_be_thinned) = (key.from().plain(), !key.from().is_exempt());
         let name = options.key.map(|key| self.names.key(&self.info.tree, site, key));
         let mut tree = lock(&self.info.tree);
         tree.could_use_a_stream |= !site.host_only;
