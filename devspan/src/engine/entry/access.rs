@@ -22,6 +22,7 @@ use std::sync::Once;
 use std::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 use super::thread::Thread;
+use super::tickets::Tickets;
 use crate::backend::current;
 use crate::engine::model::{Switches, Token};
 use crate::engine::record::{Counter, Lane, Role, Sampler, Target, fast};
@@ -80,6 +81,14 @@ pub fn with_locks<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
         }
         result
     })
+}
+
+/// Runs `act` on the thread's tickets, if the flag vouches for the lane. The flag goes on doing so.
+#[inline(always)]
+pub fn with_tickets<R>(act: impl FnOnce(&mut Tickets) -> R) -> Option<R> {
+    let _vouched = Here::find().vouched()?;
+    // SAFETY: as in `with`. The lane is no part of this borrow, so the pointer to it stays good.
+    Some(act(unsafe { &mut (*THREAD.with(|thread| thread.get())).tickets }))
 }
 
 /// Runs `act` on the current lane. It also gives `None` while the shortcut has a span open.

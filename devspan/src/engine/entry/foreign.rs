@@ -9,6 +9,7 @@ use super::access;
 use super::span::Span;
 use super::thread::Thread;
 use super::tickets::{self, Ticket};
+use crate::engine::model::Token;
 use crate::site::{Description, Mute, Site};
 use crate::sys::{PerProcess, QuickMap, SPREAD, inside, lock};
 use crate::text::OVERFLOW;
@@ -84,14 +85,24 @@ impl ForeignSites {
                 access::with_locks(Thread::abandon_strays);
             }
             // Kept even if nothing is recorded, or its exit would close an outer span of `id`.
-            let token = Span::enter(site, mute).into_token();
-            access::with(|thread| thread.keep_token(self.ticket(id), token));
+            let (ticket, token) = (self.ticket(id), Span::enter(site, mute).into_token());
+            if access::with_tickets(|it| it.keep_if_there_is_room(ticket, token)) != Some(true) {
+                keep_slowly(ticket, token);
+            }
         }
     }
 
     /// Closes this thread's latest span of `id`. If it has none, another thread may have one.
     #[inline]
     pub fn exit(&self, id: u64, number: impl FnOnce() -> Option<u16>) {
+        match access::with_tickets(|it| it.take_if_latest(self.ticket(id))).flatten() {
+            Some(token) => drop(Span::of(token)),
+            None => self.exit_slowly(id, number),
+        }
+    }
+
+    #[inline(never)]
+    fn exit_slowly(&self, id: u64, number: impl FnOnce() -> Option<u16>) {
         match access::with(|thread| thread.tickets.take(self.ticket(id))) {
             Some(Some(token)) => drop(Span::of(token)),
             Some(None) if number().and_then(|number| self.site(number)).is_some() => {
@@ -115,6 +126,11 @@ impl ForeignSites {
     fn ticket(&self, id: u64) -> Ticket {
         (self.buckets.as_ptr().addr(), id)
     }
+}
+
+#[inline(never)]
+fn keep_slowly(ticket: Ticket, token: Option<Token>) {
+    access::with(|thread| thread.keep_token(ticket, token));
 }
 
 /// Lanes keep sites for good, so they are never freed, and all tables share them.

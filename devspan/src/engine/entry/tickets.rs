@@ -43,6 +43,20 @@ impl Tickets {
         self.open.push((ticket, token));
     }
 
+    #[inline(always)]
+    pub fn keep_if_there_is_room(&mut self, ticket: Ticket, token: Option<Token>) -> bool {
+        let has_room = self.open.len() < self.open.capacity();
+        if has_room {
+            self.keep(ticket, token);
+        }
+        has_room
+    }
+
+    #[inline(always)]
+    pub fn take_if_latest(&mut self, ticket: Ticket) -> Option<Option<Token>> {
+        self.open.pop_if(|(own, _)| *own == ticket).map(|(_, token)| token)
+    }
+
     /// What was kept last under `ticket`.
     #[inline]
     pub fn take(&mut self, ticket: Ticket) -> Option<Option<Token>> {
