@@ -13,8 +13,15 @@ export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=0
 # A test whose outside program is missing fails instead of skipping.
 export RIG_REQUIRE_TOOLS=1
 
+# Steps run side by side, and the installers must not. For a subshell, which holds the lock until it ends.
+wait_for_other_installs() {
+    exec 9>"$CI_CACHE/lock"
+    flock 9
+}
+
 # apt_install PACKAGE...
-apt_install() {
+apt_install() (
+    wait_for_other_installs
     if [ "$(dpkg-query -W -f '${db:Status-Abbrev}\n' "$@" 2>/dev/null | grep -c '^ii')" -lt $# ]; then
         local as_root=()
         [ "$(id -u)" -eq 0 ] || as_root=(sudo)
@@ -22,10 +29,11 @@ apt_install() {
         "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
             apt-get install -qq -y --no-install-recommends "$@" >/dev/null
     fi
-}
+)
 
 # install_once NAME COMMAND...: fills $CI_CACHE/NAME, unless the same command has done so before.
-install_once() {
+install_once() (
+    wait_for_other_installs
     local folder=$CI_CACHE/$1
     shift
     if [ "$(cat "$folder.installed" 2>/dev/null)" != "$*" ]; then
@@ -33,7 +41,7 @@ install_once() {
         "$@"
         echo "$*" >"$folder.installed"
     fi
-}
+)
 
 # conda_install NAME PACKAGE...: from conda-forge, into $CI_CACHE/NAME.
 conda_install() {
