@@ -160,6 +160,7 @@ impl Cupti {
         let summary = devspan::take_summary();
         let whole = summary.activity().unwrap();
         println!("\n{} kernels were counted, and {} lost.", whole.kernels(), whole.lost());
+        assert_eq!(whole.kernels() + whole.lost(), launches);
     }
 }
 

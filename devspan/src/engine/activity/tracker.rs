@@ -38,6 +38,9 @@ pub struct Tracker {
     dropped: u64,
     /// Their calls were made before CUPTI borrowed the buffer with this number.
     dropped_before: u64,
+    /// The launches that a log turned away, and whose records have not been seen. They count as lost
+    /// already, so those records must not count again if they are dropped.
+    turned_away: u64,
     /// Whether this round has met work without times.
     has_lost_work: bool,
     accounts: Accounts,
@@ -75,6 +78,7 @@ impl Tracker {
     /// To be called when records were not kept for a while. A new subscription has new IDs too.
     pub fn start_again(&mut self, is_new_subscription: bool) {
         self.accounts.forget_the_latest_work();
+        self.turned_away = 0;
         self.written_off = self.written_off.filter(|_| !is_new_subscription);
     }
 
@@ -159,6 +163,7 @@ impl Tracker {
             let (known, turned_away) = (feed.calls.len(), feed.take_calls());
             for ((iteration, node), count) in turned_away.counts {
                 self.accounts.sheet(&feed.inbox, iteration).at(node).sums.lost += count;
+                self.turned_away += count;
                 self.has_lost_work = true;
             }
             write_off(&mut self.written_off, turned_away.latest);
@@ -178,6 +183,7 @@ impl Tracker {
     #[cold]
     fn add_stray(&mut self, mut record: Record) {
         if self.written_off.is_some_and(|id| id.wrapping_sub(record.correlation) < EARLIER) {
+            self.turned_away = self.turned_away.saturating_sub(1);
             return;
         }
         if record.graph_node != 0 {
@@ -267,6 +273,8 @@ impl Tracker {
     #[cold]
     fn count_other_drops(&mut self, counts: &[usize]) {
         self.has_lost_work = true;
+        let counted = self.dropped.min(self.turned_away);
+        (self.dropped, self.turned_away) = (self.dropped - counted, self.turned_away - counted);
         let calls =
             self.feeds.iter().zip(counts).flat_map(|(feed, &count)| {
                 feed.calls.range(..count).map(move |it| (feed, it.call))
@@ -335,5 +343,29 @@ impl Tracker {
 fn write_off(latest: &mut Option<u32>, correlation: u32) {
     if correlation != 0 && latest.is_none_or(|id| id.wrapping_sub(correlation) >= EARLIER) {
         *latest = Some(correlation);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::output::ProfilerInfo;
+
+    #[test]
+    fn a_launch_that_is_turned_away_is_lost_once_though_its_record_is_dropped_too() {
+        let inbox = Arc::new(Inbox::new(Arc::new(ProfilerInfo::new(None, Some(|| 0)))));
+        let (log, mut tracker) = (inbox.add_log(), Tracker::default());
+        lock(&NEW_LOGS).retain(|new| !Arc::ptr_eq(new, &log));
+        tracker.feeds.push(Feed::new(Arc::clone(&log)));
+        for id in 1..=100_000 {
+            log.append(Call::bare(Function::placeholder(), id, NodeId::ROOT), [].into_iter(), None);
+        }
+        tracker.take_calls();
+        let turned_away = 100_000 - tracker.feeds[0].calls.len() as u64;
+        assert!(turned_away > 0);
+
+        tracker.dropped = turned_away + 7;
+        tracker.count_other_drops(&[0]);
+        assert_eq!(tracker.accounts.sheet(&inbox, 0).at(NodeId::ROOT).sums.lost, turned_away + 7);
     }
 }
