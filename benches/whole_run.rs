@@ -65,6 +65,9 @@ fn print_times(name: &str, pairs: &[[Run; 2]], time: fn(Run) -> Duration) {
 /// Cargo writes both builds to one path, so each is copied to its own.
 fn build(features: &str, copy: PathBuf) -> io::Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
+    // With several units, the two builds can inline the router's own functions differently, and that
+    // changes its time by far more than the spans do.
+    cargo.env("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1");
     succeed(cargo.args(["build", "--release", "--example", "router", "--features", features]))?;
     let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../release/examples/router");
     fs::copy(built, &copy)?;

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use super::field::Field;
 
 /// Finds the distance of every cell from the cells at distance 0.
+#[inline(never)] // Like a kernel, it is then the same code with `profile` and without.
 pub fn spread(field: &mut Field) {
     let mut front: BinaryHeap<_> = (field.distances().iter().enumerate())
         .filter(|&(_, &distance)| distance == 0)
