@@ -53,6 +53,16 @@ pub fn choice() -> Choice {
     is_chosen().then(|| with_scopes(|all| all.last_mut().map(of))).flatten().unwrap_or_default()
 }
 
+/// Lends `act` the stream of the innermost scope, if that has one.
+#[inline(always)]
+pub fn with_stream<T>(act: impl FnOnce(&Handle) -> Option<T>) -> Option<T> {
+    let lend = |scopes: &Scopes| match &scopes.0.try_borrow().ok()?.last()?.choice {
+        Choice::Stream(stream) => act(stream),
+        _ => None,
+    };
+    SCOPES.try_with(lend).ok()?
+}
+
 /// Keeps `stream` for the next [`choice`], if it is still that.
 #[inline]
 pub fn hand_back(stream: Handle) {

@@ -19,11 +19,12 @@ pub use entry::environment::new_profiler;
 pub use entry::events::record_event;
 pub use entry::foreign::ForeignSites;
 pub use entry::graph::GraphSpans;
+pub use entry::interval::Interval;
 pub use entry::kernels::set_kernels;
 pub use entry::scope::{Context, Entered, current_profiler};
 pub use entry::settings::{set_budget, set_exporting, set_run_file, set_timeline, set_window};
 pub use entry::span::Span;
-pub use entry::task::{Interval, Task};
+pub use entry::task::Task;
 pub use model::switches::{changed as settings_changed, set_filter};
 pub use profiler::{ProfilerRef, in_this_process};
 

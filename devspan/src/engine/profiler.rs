@@ -24,6 +24,10 @@ use crate::sys::{
 /// Keeps a profiler open. When the last one goes, what it has not delivered is printed.
 pub type ProfilerRef = Arc<Profiler>;
 
+/// Keeps the profiler of a future or an interval open. The global one is borrowed, or all threads would
+/// write to its count.
+pub type Held = Cow<'static, ProfilerRef>;
+
 pub struct Profiler {
     pub recording: Arc<Recording>,
     pub collector: Arc<Mutex<Collector>>,
@@ -57,6 +61,15 @@ pub fn global() -> &'static ProfilerRef {
         switches::count_profiler(false);
         profiler
     })
+}
+
+/// The profiler of a lane of this process. Absent if the program has dropped it.
+#[inline]
+pub fn of(lane: &Lane) -> Option<Held> {
+    if lane.recording.info.name.is_none() {
+        return Some(Cow::Borrowed(global()));
+    }
+    Some(Cow::Owned(lane.owner.upgrade()?.downcast().ok()?))
 }
 
 /// Whether the program has ever had a profiler switched on, or will with its first span.
@@ -119,6 +132,11 @@ impl Profiler {
     #[inline]
     pub fn is_inherited(&self) -> bool {
         self.generation != process::generation()
+    }
+
+    #[inline(always)]
+    pub fn owns(&self, lane: &Lane) -> bool {
+        std::ptr::addr_eq(self, lane.owner.as_ptr())
     }
 
     pub fn take_lane(self: &Arc<Self>) -> Box<Lane> {

@@ -13,6 +13,7 @@ mod local;
 mod on_drop;
 pub mod patience;
 mod per_process;
+mod prefetch;
 #[cfg(unix)]
 mod printer;
 pub mod process;
@@ -27,6 +28,7 @@ pub use self::{
     local::{INSIDE, Local, OUTSIDE, VOUCHING, local, without_vouching},
     on_drop::*,
     per_process::*,
+    prefetch::*,
     settings::*,
     sync::lock,
     vec::*,

@@ -86,7 +86,7 @@ impl Accounts {
         all: &[Feed],
     ) -> Option<NodeId> {
         let (inbox, call) = (&feed.inbox, &pending.call);
-        // Otherwise it is a stray, which only borrows the call's profiler and iteration.
+        // Otherwise it is an orphan, which only borrows the call's profiler and iteration.
         let is_own = call.correlation == record.correlation;
         // Where the work is counted, and where its kernel's name is. Only recursion makes them
         // differ.

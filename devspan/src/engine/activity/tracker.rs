@@ -1,6 +1,6 @@
 //! The *tracker* pairs records with calls, and learns when a call has all of its records.
 //!
-//! A *stray* is a record of no known call, such as work that the driver does of its own accord. A
+//! An *orphan* is a record of no known call, such as work that the driver does of its own accord. A
 //! call is *written off* if it is settled without the record that it should have.
 
 use std::mem;
@@ -96,7 +96,7 @@ impl Tracker {
                 None if record.correlation != 0 && under_way.contains(&record.correlation) => {
                     self.records.push(record)
                 }
-                None => self.add_stray(record),
+                None => self.add_orphan(record),
             }
         }
         let next_buffer = buffers::state().next;
@@ -181,7 +181,7 @@ impl Tracker {
     /// Attaches a record of no known call to the nearest call, which decides its profiler and
     /// iteration.
     #[cold]
-    fn add_stray(&mut self, mut record: Record) {
+    fn add_orphan(&mut self, mut record: Record) {
         if self.written_off.is_some_and(|id| id.wrapping_sub(record.correlation) < EARLIER) {
             self.turned_away = self.turned_away.saturating_sub(1);
             return;
@@ -200,7 +200,7 @@ impl Tracker {
             let call = Call::bare(Function::placeholder(), !record.correlation, node);
             feed.log.append(call, std::iter::empty(), None);
             self.take_calls();
-            return self.add_stray(record);
+            return self.add_orphan(record);
         }
         let is_before = |id: u32| record.correlation.wrapping_sub(id) < EARLIER;
         let at = feed.calls.partition_point(|it| is_before(it.call.correlation)).saturating_sub(1);
@@ -269,7 +269,7 @@ impl Tracker {
     }
 
     /// Counts the dropped records that no call is missing. They were inside replays, or were
-    /// strays.
+    /// orphans.
     #[cold]
     fn count_other_drops(&mut self, counts: &[usize]) {
         self.has_lost_work = true;

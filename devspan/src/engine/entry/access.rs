@@ -25,6 +25,7 @@ use super::thread::Thread;
 use super::tickets::Tickets;
 use crate::backend::current;
 use crate::engine::model::{Switches, Token};
+use crate::engine::profiler::ProfilerRef;
 use crate::engine::record::{Counter, Lane, Role, Sampler, Target, fast};
 use crate::site::Site;
 use crate::sys::{INSIDE, Local, OUTSIDE, OnDrop, VOUCHING, flag, local, process, set_flag};
@@ -43,6 +44,7 @@ const _: () = assert!(align_of::<Site>() > 1, "a site's address must be even");
 #[derive(Clone, Copy)]
 struct Shortcut {
     switches: Switches,
+    /// The flag between two of its spans.
     site: u64,
     /// Only one of its spans is open at a time, so all have the same.
     token: Token,
@@ -116,6 +118,23 @@ pub fn with_fast_lane<R>(
     result
 }
 
+/// Runs `act` on this thread's lane of `profiler`, which need not be the current one.
+#[inline(always)]
+pub fn with_lane_of(profiler: &ProfilerRef, mut act: impl FnMut(&mut Lane)) {
+    if with_own_fast_lane(profiler, &mut act).is_none() {
+        with_locks(|thread| thread.lane_of(profiler).map(act));
+    }
+}
+
+/// Like [`with_fast_lane`], if `profiler` is the current one.
+#[inline(always)]
+pub fn with_own_fast_lane<R>(
+    profiler: &ProfilerRef,
+    act: impl FnOnce(&mut Lane) -> R,
+) -> Option<R> {
+    with_fast_lane(Switches::glimpse(), |lane, _| profiler.owns(lane).then(|| act(lane)))
+}
+
 /// This thread's words. In a library, finding them counts as a call, for which a function has to save its
 /// arguments. So a span finds them at its site, where there is a call anyway.
 #[derive(Clone, Copy)]
@@ -186,17 +205,19 @@ impl Drop for Vouched {
 /// Gives the shortcut to `site` and opens a span, if its next call is to be passed over.
 #[inline(always)]
 pub fn open_passed_over(site: &'static Site) -> Option<Token> {
-    let switches = Some(Switches::glimpse()).filter(|_| !needs_a_stream(site))?;
+    let switches = Switches::glimpse();
     if !flag().is_multiple_of(2) {
         give_the_open_span_a_frame()?;
     }
     let shortcut = with_lane(|lane| {
         let lane = lane.is_fast(switches).then_some(lane)?;
-        let (target, Sampler { to_pass_over, counter, .. }) = fast::pass_over(lane, site)?;
-        *to_pass_over -= 1;
-        let (site, token) = (site.address() as u64, Token::next());
+        // The next call may find another stream, so one on a stream leaves the state free.
+        let ((target, Sampler { to_pass_over, counter, .. }), site) = match needs_a_stream(site) {
+            true => (fast::pass_over_on_stream(lane, site)?, OUTSIDE),
+            false => (fast::pass_over(lane, site)?, site.address() as u64),
+        };
         let (to_pass_over, counter) = (to_pass_over.into(), NonNull::from(&**counter));
-        Some(Shortcut { switches, site, token, target, to_pass_over, counter })
+        Some(Shortcut { switches, site, token: Token::next(), target, to_pass_over, counter })
     })?;
     SHORTCUT.with(|cell| cell.set(shortcut));
     set_flag(shortcut.token.get());

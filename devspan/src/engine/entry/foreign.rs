@@ -81,7 +81,9 @@ impl ForeignSites {
     #[inline]
     pub fn enter(&self, number: u16, id: u64) {
         if let Some(Interned(site, mute)) = self.site(number) {
-            if tickets::any_has_strayed() {
+            if tickets::any_has_strayed()
+                && access::with_tickets(|it| it.may_have_strays()) != Some(false)
+            {
                 access::with_locks(Thread::abandon_strays);
             }
             // Kept even if nothing is recorded, or its exit would close an outer span of `id`.

@@ -7,6 +7,7 @@ pub mod environment;
 pub mod events;
 pub mod foreign;
 pub mod graph;
+pub mod interval;
 pub mod kernels;
 pub mod scope;
 pub mod settings;

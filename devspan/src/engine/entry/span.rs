@@ -184,7 +184,7 @@ fn enter_on_stream(site: &'static Site, mute: &'static Mute, switches: Switches)
     let token = access::with_lane(|lane| {
         lane.is_fast(switches).then(|| fast::enter_on_stream(lane, site))?
     });
-    token.or_else(|| enter_slowly(site, mute, &Options::NONE))
+    token.or_else(|| enter_passed_over_or_slowly(site, mute))
 }
 
 #[inline(never)]
@@ -219,6 +219,13 @@ fn fold(mut vouched: Vouched) {
 
 #[inline(never)]
 fn exit_unvouched(token: Token) {
+    if access::close_passed_over(token).is_none() {
+        exit_from_the_stack(token);
+    }
+}
+
+#[inline(never)]
+fn exit_from_the_stack(token: Token) {
     let closed = access::with_lane(|lane| {
         fast::exit(lane, token).map(|is_full| is_full.then(|| lane.router.buffer.fold()))
     });
@@ -229,8 +236,7 @@ fn exit_unvouched(token: Token) {
 
 #[inline(never)]
 fn exit_slowly(token: Token) {
-    let has_a_frame = || access::with_lane(|lane| fast::exit_passed_over(lane, token));
-    if access::close_passed_over(token).or_else(has_a_frame).is_none() {
+    if access::with_lane(|lane| fast::exit_passed_over(lane, token)).is_none() {
         access::with_locks(|thread| thread.exit(token));
     }
 }

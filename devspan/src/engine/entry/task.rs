@@ -1,4 +1,4 @@
-//! Calls that outlast a stack frame: intervals, and futures, whose span is a *task*.
+//! The span of a future, which is a *task*.
 //!
 //! A task is on a lane's stack during each *poll*, and *waits* between them. A wait is its own if no
 //! child future is under way. Recursive tasks wait at the same time as the outermost one around them,
@@ -11,13 +11,14 @@ use std::task::Poll;
 use super::access::{self, Here};
 use super::environment;
 use crate::backend::{Choice, Handle, Scope};
-use crate::engine::model::{Clock, NodeId, Place, Pushed, Started, Switches, Title, Token};
+use crate::engine::model::{Clock, Place, Pushed, Switches, Title, Token};
 use crate::engine::output::Shape;
-use crate::engine::profiler::ProfilerRef;
+use crate::engine::profiler::{self, Held, ProfilerRef};
 use crate::engine::record::fast::{self, FirstPoll, OuterCounts};
-use crate::engine::record::{Call, Detached, Lane, Pick, Position, Request, Variant};
+use crate::engine::record::{Call, Detached, Lane, Pick, Polled, Position, Request, Variant};
 use crate::site::{Key, Mute, Options, Site};
 use crate::summary::Sample;
+use crate::sys::prefetch;
 
 /// The span of one future, from its first poll to its completion or its drop.
 pub struct Task {
@@ -37,22 +38,21 @@ enum State {
         tag: Option<Key<Box<str>>>,
         variant: Option<Variant>,
     },
-    Running(Running),
+    Running(Held, Running),
     Over,
 }
 
 struct Running {
-    profiler: ProfilerRef,
     call: Detached,
-    /// The start of the first poll and the end of the latest.
-    ticks: [u64; 2],
+    /// The tick at which the latest poll ended.
+    waits_since: u64,
     polls: u64,
     /// The sum of its polls.
     busy: Sample,
     /// The futures that began in its polls and have not ended.
-    children: u64,
+    children: u32,
     /// The recursive tasks inside it that have no such child.
-    waiting: u64,
+    waiting: u32,
     own_waits: u64,
 }
 
@@ -72,11 +72,17 @@ struct GeneralPoll {
     _stream: Option<Scope>,
 }
 
-struct Resumed {
+/// A poll that is on a lane's stack.
+#[derive(Clone, Copy)]
+struct Opened {
     token: Token,
+    outer: OuterCounts,
+}
+
+struct Resumed {
+    opened: Opened,
     /// Present if the thread had to enter the future's profiler.
     entered: Option<Token>,
-    outer: OuterCounts,
     _range: Option<Pushed>,
 }
 
@@ -102,11 +108,14 @@ impl Task {
 
     #[inline]
     pub fn poll<T>(&mut self, poll: impl FnOnce() -> Poll<T>) -> Poll<T> {
+        prefetch(self);
         let first = match self.state {
             State::Unpolled { variant: Some(variant), .. } => self.begin_first_poll(variant),
             _ => None,
         };
-        let general = ManuallyDrop::new(first.is_none().then(|| self.begin_poll()));
+        let is_left_alone = matches!((&self.state, &self.stream), (State::Over, None));
+        let general = (first.is_none() && !is_left_alone).then(|| self.begin_poll());
+        let general = ManuallyDrop::new(general);
         let mut polling = Polling { task: self, first, general, is_ready: false };
         let result = poll();
         polling.is_ready = result.is_ready();
@@ -145,7 +154,10 @@ impl Task {
     #[inline(never)]
     fn adopt(&mut self, poll: &FirstPoll, is_ready: bool) {
         self.state = State::Over;
-        access::with_locks(|it| it.busy_lanes().any(|lane| self.state.adopt(lane, poll)));
+        let mut adopt = |lane: &mut Lane| self.state.adopt(lane, poll);
+        if access::with_fast_lane(Switches::glimpse(), |lane, _| adopt(lane)).is_none() {
+            access::with_locks(|thread| thread.busy_lanes().find_map(adopt));
+        }
         if is_ready {
             self.finish(Shape::Future);
         }
@@ -159,65 +171,59 @@ impl Task {
 
     #[inline(never)]
     fn end_poll(&mut self, poll: GeneralPoll, is_ready: bool) {
-        if let (Some(resumed), State::Running(running)) = (poll.resumed, &mut self.state) {
-            access::with_locks(|thread| {
-                if let Some(lane) = thread.lane_of(&running.profiler) {
-                    running.end_poll(lane, resumed.token, resumed.outer, lane.clock.now());
-                }
-                resumed.entered.and_then(|token| thread.leave_profiler(token));
-            });
+        if let (Some(resumed), State::Running(profiler, running)) = (poll.resumed, &mut self.state)
+        {
+            access::with_lane_of(profiler, |lane| running.end_poll(lane, resumed.opened));
+            if let Some(token) = resumed.entered {
+                access::with_locks(|thread| thread.leave_profiler(token));
+            }
         }
         if is_ready {
             self.finish(Shape::Future);
         }
     }
 
+    #[inline(always)]
     fn resume(&mut self) -> Option<Resumed> {
-        let key = self.key.as_ref().map(|key| key.map(|text| &**text));
-        if let State::Unpolled { work, cpu, ref tag, .. } = self.state {
-            let tag = tag.as_ref().map(|tag| tag.map(|text| &**text));
-            let options =
-                Options { stream: self.stream.as_ref().map(Option::as_ref), key, tag, work, cpu };
-            self.state = Running::begin(self.site, self.mute, None, &options)
-                .map_or(State::Over, State::Running);
+        if matches!(self.state, State::Unpolled { .. }) {
+            self.begin();
         }
-        let State::Running(running) = &mut self.state else { return None };
-        if running.profiler.is_inherited() {
-            return None;
+        let State::Running(profiler, running) = &mut self.state else { return None };
+        match access::with_own_fast_lane(profiler, |lane| running.begin_poll(lane)) {
+            Some(opened) => Some(Resumed { opened, entered: None, _range: None }),
+            None => running.resume_in(profiler, Title(self.site.label, borrowed(&self.key))),
         }
-        access::with_locks(|thread| {
-            let is_current = Arc::ptr_eq(thread.profiler(), &running.profiler);
-            let entered = (!is_current).then(|| thread.enter_profiler(running.profiler.clone()));
-            let (token, lane) = (Token::next(), thread.current_lane());
-            let _range = Title(self.site.label, key).push();
-            let start = running.call.resume(lane, token, running.children);
-            running.wait_until(start, &lane.clock);
-            let begins = running.polls == 0 && running.call.route.pick == Pick::Timed;
-            let waiting = &mut lane.router.cells[running.call.route.cell as usize].waiting;
-            let outer = OuterCounts {
-                begun: mem::take(&mut lane.futures_begun) + i64::from(begins),
-                waiting: mem::take(waiting) - running.counts_as_waiting(),
-            };
-            Resumed { token, entered, outer, _range }
-        })
+    }
+
+    #[inline(never)]
+    fn begin(&mut self) {
+        let State::Unpolled { work, cpu, ref tag, .. } = self.state else { return };
+        let stream = self.stream.as_ref().map(Option::as_ref);
+        let options = Options { stream, key: borrowed(&self.key), tag: borrowed(tag), work, cpu };
+        self.state = match detach(self.site, self.mute, None, &options) {
+            Some((profiler, call)) => State::Running(profiler, Running::new(call)),
+            None => State::Over,
+        };
     }
 
     fn finish(&mut self, shape: Shape) {
-        if let State::Running(running) = &mut self.state
+        if let State::Running(profiler, running) = &mut self.state
             && running.polls > 0
         {
-            access::with_locks(|thread| {
-                thread.lane_of(&running.profiler).map(|it| running.finish(it, shape))
-            });
+            access::with_lane_of(profiler, |lane| running.finish(lane, shape));
         }
         self.state = State::Over;
     }
 }
 
+fn borrowed(key: &Option<Key<Box<str>>>) -> Option<Key<&str>> {
+    key.as_ref().map(|key| key.map(|text| &**text))
+}
+
 impl Drop for Task {
     #[inline]
     fn drop(&mut self) {
-        if matches!(self.state, State::Running(_)) {
+        if matches!(self.state, State::Running(..)) {
             self.finish(Shape::CancelledFuture);
         }
     }
@@ -235,65 +241,97 @@ impl Drop for Polling<'_> {
 }
 
 impl State {
-    /// Takes over from the fast path, and ends the first poll. False if the poll is not on this lane.
-    #[inline(always)]
-    fn adopt(&mut self, lane: &mut Lane, poll: &FirstPoll) -> bool {
-        let end = lane.clock.now();
-        let Some((call, start)) = Detached::adopt(lane, poll) else { return false };
-        let Some(profiler) = lane.owner.upgrade().and_then(|it| it.downcast().ok()) else {
-            // The program has dropped the profiler during the poll.
-            return lane.exit(poll.token);
-        };
-        *self = Self::Running(Running::new(profiler, call, start));
-        if let Self::Running(running) = self {
-            let outer = OuterCounts { begun: poll.outer.begun + 1, ..poll.outer };
-            running.end_poll(lane, poll.token, outer, end);
+    /// Ends the first poll, and takes over from the fast path. Absent if the poll is not on this lane.
+    #[inline(never)]
+    fn adopt(&mut self, lane: &mut Lane, poll: &FirstPoll) -> Option<()> {
+        let (call, polled) = Detached::adopt(lane, poll)?;
+        // The program may have dropped the profiler during the poll.
+        if let Some(profiler) = profiler::of(lane) {
+            let (mut running, begun) = (Running::new(call), poll.outer.begun + 1);
+            running.add_poll(lane, Some(polled), OuterCounts { begun, ..poll.outer });
+            *self = Self::Running(profiler, running);
         }
-        true
+        Some(())
     }
 }
 
+/// Begins a future or an interval under `parent`, or else under the thread's innermost span.
+#[inline(always)]
+pub(super) fn detach(
+    site: &'static Site,
+    mute: &'static Mute,
+    parent: Option<Position>,
+    options: &Options<'_>,
+) -> Option<(Held, Detached)> {
+    if Switches::glimpse().rule_out(site, mute) {
+        return None;
+    }
+    environment::obey();
+    access::with_locks(|thread| {
+        let lane = thread.current_lane();
+        let from = parent.unwrap_or_else(|| lane.position());
+        let call = Detached::begin(lane, Request { site, mute, options }, from)?;
+        Some((profiler::of(lane)?, call))
+    })?
+}
+
 impl Running {
-    /// Begins a call under `parent`, or else under the thread's innermost span.
-    fn begin(
-        site: &'static Site,
-        mute: &'static Mute,
-        parent: Option<Position>,
-        options: &Options<'_>,
-    ) -> Option<Self> {
-        if Switches::glimpse().rule_out(site, mute) {
+    #[inline(always)]
+    fn new(call: Detached) -> Self {
+        let (waits_since, polls, busy, children, waiting, own_waits) = Default::default();
+        Self { call, waits_since, polls, busy, children, waiting, own_waits }
+    }
+
+    /// Begins a poll wherever the thread is.
+    #[inline(never)]
+    fn resume_in(&mut self, profiler: &ProfilerRef, title: Title<'_>) -> Option<Resumed> {
+        if profiler.is_inherited() {
             return None;
         }
-        environment::obey();
         access::with_locks(|thread| {
-            let lane = thread.current_lane();
-            let from = parent.unwrap_or_else(|| lane.position());
-            let call = Detached::begin(lane, Request { site, mute, options }, from)?;
-            Some(Self::new(thread.profiler().clone(), call, 0))
-        })?
+            let is_current = Arc::ptr_eq(thread.profiler(), profiler);
+            let entered = (!is_current).then(|| thread.enter_profiler(profiler.clone()));
+            let (lane, _range) = (thread.current_lane(), title.push());
+            Resumed { opened: self.begin_poll(lane), entered, _range }
+        })
     }
 
     #[inline(always)]
-    fn new(profiler: ProfilerRef, call: Detached, start: u64) -> Self {
-        let (polls, busy, children, waiting, own_waits) = Default::default();
-        Self { profiler, call, ticks: [start; 2], polls, busy, children, waiting, own_waits }
+    fn begin_poll(&mut self, lane: &mut Lane) -> Opened {
+        let token = Token::next();
+        let start = self.call.resume(lane, token, self.children.into());
+        self.wait_until(start, &lane.clock);
+        let begins = self.polls == 0 && self.call.route.pick == Pick::Timed;
+        let waiting = &mut lane.router.cells[self.call.route.cell as usize].waiting;
+        let outer = OuterCounts {
+            begun: mem::take(&mut lane.futures_begun) + i64::from(begins),
+            waiting: mem::take(waiting) - self.counts_as_waiting(),
+        };
+        Opened { token, outer }
     }
 
-    fn end_poll(&mut self, lane: &mut Lane, token: Token, outer: OuterCounts, end: u64) {
+    #[inline(never)]
+    fn end_poll(&mut self, lane: &mut Lane, Opened { token, outer }: Opened) {
+        let polled = self.call.suspend(lane, token);
+        self.add_poll(lane, polled, outer);
+    }
+
+    #[inline(always)]
+    fn add_poll(&mut self, lane: &mut Lane, polled: Option<Polled>, outer: OuterCounts) {
         let begun = mem::replace(&mut lane.futures_begun, outer.begun);
-        self.children = self.children.saturating_add_signed(begun);
-        if let Some(poll) = self.call.suspend(lane, token, end) {
-            (self.polls, self.ticks[1]) = (self.polls + 1, poll.ticks[1]);
-            self.busy.length += poll.host.length;
-            self.busy.total += poll.host.total;
-            self.busy.self_time += poll.host.self_time;
+        self.children = self.children.saturating_add_signed(begun as i32);
+        if let Some(Polled { end, host }) = polled {
+            (self.polls, self.waits_since) = (self.polls + 1, end);
+            self.busy.length += host.length;
+            self.busy.total += host.total;
+            self.busy.self_time += host.self_time;
         }
         let waiting = &mut lane.router.cells[self.call.route.cell as usize].waiting;
         if self.call.route.is_recursive {
             *waiting += outer.waiting + self.counts_as_waiting();
         } else {
             let inner = mem::replace(waiting, outer.waiting);
-            self.waiting = self.waiting.saturating_add_signed(inner);
+            self.waiting = self.waiting.saturating_add_signed(inner as i32);
         }
     }
 
@@ -302,18 +340,18 @@ impl Running {
         i64::from(self.call.route.is_recursive && self.polls > 0 && self.children == 0)
     }
 
-    /// Ends the wait since the latest poll, or begins the first poll.
+    /// Ends the wait since the latest poll, if any.
+    #[inline(always)]
     fn wait_until(&mut self, tick: u64, clock: &Clock) {
-        if self.polls == 0 {
-            self.ticks = [tick; 2];
-        } else if self.children == 0 || self.waiting > 0 {
-            self.own_waits += clock.between(self.ticks[1], tick);
+        if self.polls > 0 && (self.children == 0 || self.waiting > 0) {
+            self.own_waits += clock.between(self.waits_since, tick);
         }
     }
 
+    #[inline(never)]
     fn finish(&mut self, lane: &mut Lane, shape: Shape) {
-        let ([start, last_poll], busy, route) = (self.ticks, self.busy, self.call.route);
-        let end = if shape == Shape::CancelledFuture { lane.clock.now() } else { last_poll };
+        let (start, busy, route) = (self.call.start(), self.busy, self.call.route);
+        let end = if shape == Shape::CancelledFuture { lane.clock.now() } else { self.waits_since };
         self.wait_until(end, &lane.clock);
         let length = lane.clock.between(start, end).max(busy.length);
         let waited = if route.is_recursive { 0 } else { length - busy.length };
@@ -326,34 +364,5 @@ impl Running {
         }
         let call = Call { polls: self.polls, ..Call::plain([start, end], host, shape) };
         self.call.finish(lane, call, Some(busy));
-    }
-}
-
-/// A span outside the call tree. It ends when dropped, on any thread.
-pub struct Interval(Option<(Running, Option<Started>)>);
-
-impl Interval {
-    pub fn start(site: &'static Site, mute: &'static Mute, options: Options<'_>) -> Self {
-        let running = Running::begin(site, mute, Some(Position::at(NodeId::INTERVALS)), &options);
-        Self(running.map(|mut running| {
-            let range = Title(site.label, options.key).start();
-            running.ticks[0] = running.profiler.recording.info.clock.now();
-            running.call.start_at(running.ticks[0]);
-            (running, range)
-        }))
-    }
-}
-
-impl Drop for Interval {
-    fn drop(&mut self) {
-        let Some((Running { profiler, call, ticks, .. }, range)) = &mut self.0 else { return };
-        let clock = &profiler.recording.info.clock;
-        let (start, end) = (ticks[0], clock.now());
-        *range = None;
-        let host = Sample::whole(clock.between(start, end));
-        let ended = Call::plain([start, end], host, Shape::Interval);
-        access::with_locks(|thread| {
-            thread.lane_of(profiler).map(|it| call.finish(it, ended, None))
-        });
     }
 }

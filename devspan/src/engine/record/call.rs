@@ -35,7 +35,7 @@ pub struct Call {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pick {
     Timed,
-    PassedOver { sampler: u32, is_own_choice: bool },
+    PassedOver { is_own_choice: bool },
 }
 
 impl Call {
@@ -86,7 +86,7 @@ impl Call {
         add_work(&mut extras.details.work, self.work);
         let detached = if self.is_detached() { DETACHED_COST } else { 0 };
         extras.overhead += floor * (detached + POLL_COST * self.polls) / 10;
-        if let Pick::PassedOver { is_own_choice, .. } = self.pick {
+        if let Pick::PassedOver { is_own_choice } = self.pick {
             extras.calls_without_time += 1;
             extras.overhead += floor * SPAN_COST / 10;
             extras.details.weight.passed_over += u64::from(is_own_choice);

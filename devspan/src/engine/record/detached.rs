@@ -3,12 +3,13 @@
 use super::call::{Call, Pick};
 use super::edges::{Position, Target};
 use super::fast::FirstPoll;
+use super::fold::NO_START;
 use super::lane::{Lane, Link};
 use super::notices::Notice;
 use super::router::{Request, Route};
 use super::stack::Role;
 use crate::engine::gpu::DeviceSpan;
-use crate::engine::model::{CallId, Kin, NodeId, Place, Token};
+use crate::engine::model::{CallId, Ended, Kin, NodeId, Place, Token};
 use crate::engine::output::{Shape, Slice, TIMELINE};
 use crate::summary::Sample;
 use crate::sys::settings;
@@ -22,8 +23,20 @@ pub struct Detached {
     pub device: Option<DeviceSpan>,
     /// That of its polls so far, if it takes its CPU time.
     pub cpu: Option<u64>,
+    /// A tick, or `NO_START` before a future's first poll.
+    start: u64,
+    /// As in its `Kin`. They are known only if a timeline was being written at its start.
+    parent_call: CallId,
+    line: CallId,
     /// Present until it has ended.
-    pub notice: Option<Notice>,
+    notice: Option<Notice>,
+}
+
+/// A poll that has ended.
+#[derive(Clone, Copy)]
+pub struct Polled {
+    pub end: u64,
+    pub host: Sample,
 }
 
 impl Detached {
@@ -39,50 +52,82 @@ impl Detached {
         let line = if is_alone { parent.line } else { CallId::NONE };
         let takes_cpu = (request.options.cpu || *settings::TAKES_CPU) && route.pick == Pick::Timed;
         let cpu = (takes_cpu && !is_interval).then_some(0);
-        let notice = lane.pad.take(request.options.tag);
-        notice.set_kin(Kin { own: CallId::NONE, parent: parent.call, line });
-        Some(Self { place, parent: from.node(), route, work, device, cpu, notice: Some(notice) })
+        Some(Self {
+            place,
+            parent: from.node(),
+            route,
+            work,
+            device,
+            cpu,
+            start: NO_START,
+            parent_call: parent.call,
+            line,
+            notice: Some(lane.pad.take(request.options.tag)),
+        })
     }
 
-    /// Takes over a future from the fast path, while its first poll is still on the stack. It also gives
-    /// the tick of its start. Absent if the poll is not on this lane.
+    /// Takes a first poll off the stack, and takes over its future from the fast path. Absent if the poll
+    /// is not on this lane.
     #[inline(always)]
-    pub fn adopt(lane: &mut Lane, poll: &FirstPoll) -> Option<(Self, u64)> {
-        let frame = lane.stack.hide(poll.token)?;
-        let Target { index: cell, children } = frame.target;
-        let notice = lane.pad.take(None);
-        notice.set_kin(Kin::default());
-        let future = Self {
+    pub fn adopt(lane: &mut Lane, poll: &FirstPoll) -> Option<(Self, Polled)> {
+        let (target, start, polled) = match lane.stack.pop_plain(poll.token, &lane.clock) {
+            Some(ended) => (Target::of_word(ended.target), ended.start, Polled::of(ended)),
+            None => {
+                let (frame, call) = lane.pop_now(poll.token)?;
+                (frame.target, frame.start, Polled { end: call.ticks[1], host: call.host })
+            }
+        };
+        let Target { index: cell, children } = target;
+        let mut future = Self {
             place: lane.router.cells[cell as usize].place,
             parent: poll.from.node(),
             route: Route { cell, children, pick: Pick::Timed, is_recursive: false },
             work: [0; 3],
             device: None,
             cpu: None,
-            notice: Some(notice),
+            start: NO_START,
+            parent_call: CallId::NONE,
+            line: CallId::NONE,
+            notice: Some(lane.pad.take(None)),
         };
-        future.start_at(frame.start);
-        Some((future, frame.start))
+        future.start_at(start);
+        Some((future, polled))
     }
 
     /// Puts a poll on the stack, and returns the tick of its start. This many of the future's `children`
     /// are under way.
+    #[inline(always)]
     pub fn resume(&mut self, lane: &mut Lane, token: Token, children: u64) -> u64 {
+        // This poll may be the last.
+        self.notice.iter().for_each(Notice::prefetch);
         let route = &mut self.route;
         route.cell = lane.router.cell_like(route.cell, Place::host(self.place.node));
         route.children = lane.carry_here(self.parent, route.children);
-        if let Some(span) = self.device.take() {
-            lane.tracks.open.push(token, || DeviceSpan { cell: route.cell, ..span });
-        }
-        let role = Role::General { is_watched: route.may_overlap(), is_recursive: false };
         let target = Target { index: route.cell, children: route.children };
+        let is_plain = route.pick == Pick::Timed
+            && !route.may_overlap()
+            && self.place.stream.is_none()
+            && self.cpu.is_none()
+            && !TIMELINE.is_open();
+        if !is_plain {
+            return self.resume_any(lane, token, target, children);
+        }
+        let start = lane.push(token, Role::Plain, target, false);
+        self.start_once(start);
+        start
+    }
+
+    #[inline(never)]
+    fn resume_any(&mut self, lane: &mut Lane, token: Token, target: Target, children: u64) -> u64 {
+        if let Some(span) = self.device.take() {
+            lane.tracks.open.push(token, || DeviceSpan { cell: target.index, ..span });
+        }
+        let role = Role::General { is_watched: self.route.may_overlap(), is_recursive: false };
         if self.cpu.is_some() {
             lane.cpu.begin(token, lane.router.claims.label_of(target.index));
         }
         let start = lane.push(token, role, target, false);
-        if self.kin().own == CallId::NONE {
-            self.start_at(start);
-        }
+        self.start_once(start);
         if TIMELINE.is_open() {
             let Kin { own: call, line, .. } = self.kin();
             lane.links.push(token, || Link { call, line, children });
@@ -90,10 +135,18 @@ impl Detached {
         start
     }
 
-    /// Takes a poll off the stack, which ended at tick `end`.
-    #[inline]
-    pub fn suspend(&mut self, lane: &mut Lane, token: Token, end: u64) -> Option<Call> {
-        let (_, poll) = lane.pop(token, end)?;
+    /// Takes a poll off the stack.
+    #[inline(always)]
+    pub fn suspend(&mut self, lane: &mut Lane, token: Token) -> Option<Polled> {
+        match lane.stack.pop_plain(token, &lane.clock) {
+            Some(ended) => Some(Polled::of(ended)),
+            None => self.suspend_any(lane, token),
+        }
+    }
+
+    #[inline(never)]
+    fn suspend_any(&mut self, lane: &mut Lane, token: Token) -> Option<Polled> {
+        let (_, poll) = lane.pop_now(token)?;
         self.cpu =
             self.cpu.and_then(|before| Some(before + lane.cpu.end(token)?.min(poll.host.length)));
         self.device = lane.tracks.open.take(token);
@@ -102,17 +155,18 @@ impl Detached {
             let slice = Slice { ticks: poll.ticks, node: self.place.node, shape, flow: 0 };
             lane.draw(slice, Kin { parent: self.kin().own, ..Kin::default() });
         }
-        Some(poll)
+        Some(Polled { end: poll.ticks[1], host: poll.host })
     }
 
     /// Counts the call, and for a future the `busy` time of its polls.
+    #[inline(always)]
     pub fn finish(&mut self, lane: &mut Lane, call: Call, busy: Option<Sample>) {
         let Self { place, route: Route { cell, pick, is_recursive, .. }, work, cpu, .. } = *self;
         let (cell, device) = (lane.router.cell_like(cell, place), self.device.take());
         let busy = busy.map(|busy| (lane.router.busy_cell(cell), busy));
         let (mut kin, notice) = (self.kin(), self.notice.take().inspect(Notice::take_down));
         // A future that was handed out of its parent may outlast that.
-        if call.shape == Shape::Future && lane.link().line != kin.line {
+        if call.shape == Shape::Future && kin.line != kin.own && lane.link().line != kin.line {
             kin.line = kin.own;
         }
         let call = Call { pick, is_recursive, work, cpu, ..call };
@@ -123,21 +177,39 @@ impl Detached {
     }
 
     /// Shows it as open since this tick.
-    #[inline]
-    pub fn start_at(&self, tick: u64) {
-        let Some(notice) = &self.notice else { return };
-        notice.post(self.place.node, tick);
-        let (own, kin) = (CallId::of(self.place.node, tick), notice.kin());
-        notice.set_kin(Kin {
-            own,
-            line: if kin.line == CallId::NONE { own } else { kin.line },
-            ..kin
-        });
+    #[inline(always)]
+    pub fn start_at(&mut self, tick: u64) {
+        self.start = tick;
+        if let Some(notice) = &self.notice {
+            notice.post(self.place.node, tick);
+        }
     }
 
-    /// Its parent is known only if a timeline was being written at its start.
-    #[inline]
-    pub fn kin(&self) -> Kin {
-        self.notice.as_ref().map(Notice::kin).unwrap_or_default()
+    #[inline(always)]
+    fn start_once(&mut self, tick: u64) {
+        if self.start == NO_START {
+            self.start_at(tick);
+        }
+    }
+
+    /// The tick of its start.
+    #[inline(always)]
+    pub fn start(&self) -> u64 {
+        self.start
+    }
+
+    #[inline(always)]
+    fn kin(&self) -> Kin {
+        let own = CallId::of(self.place.node, self.start);
+        let line = if self.line == CallId::NONE { own } else { self.line };
+        Kin { own, parent: self.parent_call, line }
+    }
+}
+
+impl Polled {
+    #[inline(always)]
+    fn of(Ended { end, length, children, .. }: Ended) -> Self {
+        let self_time = (length - children).into();
+        Self { end, host: Sample { self_time, ..Sample::whole(length.into()) } }
     }
 }

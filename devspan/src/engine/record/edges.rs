@@ -32,19 +32,23 @@ impl Position {
     }
 
     pub fn passed_over(self, is_set: bool) -> Self {
-        Self(self.0 & !Self::PASSED_OVER | if is_set { Self::PASSED_OVER } else { 0 })
+        self.with(Self::PASSED_OVER, is_set)
     }
 
     pub fn away(self, is_set: bool) -> Self {
-        Self(self.0 & !Self::AWAY | if is_set { Self::AWAY } else { 0 })
+        self.with(Self::AWAY, is_set)
     }
 
     pub fn captured(self, is_set: bool) -> Self {
-        Self(self.0 & !Self::CAPTURED | if is_set { Self::CAPTURED } else { 0 })
+        self.with(Self::CAPTURED, is_set)
     }
 
     pub fn exempt(self, is_set: bool) -> Self {
-        Self(self.0 & !Self::EXEMPT | if is_set { Self::EXEMPT } else { 0 })
+        self.with(Self::EXEMPT, is_set)
+    }
+
+    fn with(self, bit: u32, is_set: bool) -> Self {
+        Self(self.0 & !bit | if is_set { bit } else { 0 })
     }
 
     /// Without what only the key of an edge has.

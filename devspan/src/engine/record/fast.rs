@@ -67,16 +67,29 @@ pub fn enter_on_stream(lane: &mut Lane, site: &'static Site) -> Option<Token> {
     Some(token)
 }
 
-/// The target and the sampler of `site`, if its next call is to be passed over.
+/// Takes a call of `site` from its sampler, if that passes over it. It gives the call's target and that
+/// sampler.
 #[inline(always)]
 pub fn pass_over<'a>(lane: &'a mut Lane, site: &'static Site) -> Option<(Target, &'a mut Sampler)> {
-    let from = lane.position().captured(lane.tracks.capture.is_some());
-    let edge = known_edge(lane, EdgeKey::new(site, from, Variant::NONE))?;
-    if !matches!(edge.rule, Rule::Sampled | Rule::None) || lane.stack.is_full() {
-        return None;
-    }
-    let sampler = lane.router.samplers.get_mut(edge.target.index as usize)?;
-    (sampler.to_pass_over > 0).then_some((edge.target, sampler))
+    let target = untimed_edge(lane, site)?.target;
+    let sampler = lane.router.samplers.get_mut(target.index as usize)?;
+    sampler.to_pass_over = sampler.to_pass_over.checked_sub(1)?;
+    Some((target, sampler))
+}
+
+/// Like `pass_over`, for a span on the thread's current stream. It gives the sampler that counts the call.
+#[inline(always)]
+pub fn pass_over_on_stream<'a>(
+    lane: &'a mut Lane,
+    site: &'static Site,
+) -> Option<(Target, &'a mut Sampler)> {
+    let Edge { target, rule, .. } = untimed_edge(lane, site)?;
+    let router = &mut lane.router;
+    let Sampler { cell, to_pass_over, .. } = *router.samplers.get(target.index as usize)?;
+    let left = to_pass_over.checked_sub(1)?;
+    let index = current::with_stream(|it| router.counting_on(it, cell, rule == Rule::Sampled))?;
+    router.samplers[target.index as usize].to_pass_over = left;
+    Some((Target { index, ..target }, &mut router.samplers[index as usize]))
 }
 
 /// Closes the innermost span, if that is the one of `token` and is plain. It then says whether the lane's
@@ -139,4 +152,11 @@ fn known_edge(lane: &mut Lane, key: EdgeKey) -> Option<Edge> {
 #[inline(always)]
 fn timed_target(lane: &mut Lane, key: EdgeKey) -> Option<Target> {
     Some(known_edge(lane, key).filter(|edge| edge.rule == Rule::All)?.target)
+}
+
+#[inline(always)]
+fn untimed_edge(lane: &mut Lane, site: &'static Site) -> Option<Edge> {
+    let from = lane.position().captured(lane.tracks.capture.is_some());
+    let edge = known_edge(lane, EdgeKey::new(site, from, Variant::NONE))?;
+    (matches!(edge.rule, Rule::Sampled | Rule::None) && !lane.stack.is_full()).then_some(edge)
 }

@@ -146,14 +146,16 @@ impl Lane {
         let takes_cpu = (options.cpu || *settings::TAKES_CPU) && pick == Pick::Timed;
         let has_options =
             scope.is_some() || takes_cpu || is_tagged || work != [0; 3] || nvtx::is_attached();
-        if has_options || (is_on_stream && pick != Pick::Timed) {
+        if has_options {
             let _held = (scope, Title(site.label, options.key).push());
             let notice = is_tagged.then(|| self.pad.take(options.tag));
             self.options.push(token, || OpenOptions { pick, work, notice, _held });
         }
-        let (role, index) = match (pick, route.may_overlap(), has_options || is_on_stream) {
-            (Pick::PassedOver { sampler, .. }, _, false) => (Role::PassedOver, sampler),
-            (_, false, false) => (Role::Plain, cell),
+        let (role, index) = match (pick, route.may_overlap(), has_options) {
+            (Pick::PassedOver { is_own_choice }, _, false) => {
+                (Role::PassedOver, self.router.counting(cell, is_own_choice))
+            }
+            (_, false, false) if !is_on_stream => (Role::Plain, cell),
             (_, is_watched, _) => (Role::General { is_watched, is_recursive }, cell),
         };
         if takes_cpu {
@@ -201,7 +203,7 @@ impl Lane {
             options.notice.inspect(Notice::take_down)
         });
         if known_end.is_none() && call.pick == Pick::Timed {
-            call.pick = Pick::PassedOver { sampler: 0, is_own_choice: false };
+            call.pick = Pick::PassedOver { is_own_choice: false };
         }
         let (index, device) = (frame.target.index, self.tracks.open.take(token));
         match frame.role() {
@@ -294,8 +296,13 @@ impl Lane {
         start
     }
 
+    #[inline(never)]
+    pub(super) fn pop_now(&mut self, token: Token) -> Option<Closed> {
+        self.pop(token, self.clock.now())
+    }
+
     #[inline(always)]
-    pub(super) fn pop(&mut self, token: Token, end: u64) -> Option<Closed> {
+    fn pop(&mut self, token: Token, end: u64) -> Option<Closed> {
         let innermost = self.stack.close_innermost(token, end, &self.clock);
         let closed = innermost.or_else(|| self.stack.close(token, end, &mut self.router.claims));
         closed.inspect(|(frame, call)| self.note_if_long(frame, call))
@@ -312,6 +319,7 @@ impl Lane {
     }
 
     /// `position`, which was reached from `parent` on some thread, as this lane is to go on with it.
+    #[inline(always)]
     pub(super) fn carry_here(&mut self, parent: NodeId, position: Position) -> Position {
         let here = self.position();
         position.away(!self.stack.is_empty() && (here.is_away() || here.node() != parent))

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, fence};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::engine::model::{CallId, Kin, NodeId};
+use crate::engine::model::NodeId;
 use crate::site::Key;
 use crate::summary::Tag;
-use crate::sys::lock;
+use crate::sys::{lock, prefetch};
 
 /// In bytes. A longer tag is cut.
 const LONGEST_TAG: usize = 256;
@@ -62,8 +62,6 @@ struct Content {
     node: AtomicU32,
     form: AtomicU32,
     magnitude: [AtomicU64; 2],
-    /// Only its owner reads this. In the future itself, it would make each larger.
-    kin: [AtomicU64; 3],
     text: OnceLock<Box<[AtomicU64; LONGEST_TAG / 8]>>,
 }
 
@@ -125,15 +123,9 @@ impl Notice {
         self.0.version.store((self.0.version.load(Relaxed) | 1) + 1, Relaxed);
     }
 
-    #[inline]
-    pub fn kin(&self) -> Kin {
-        let [own, parent, line] = [0, 1, 2].map(|at| CallId(self.0.kin[at].load(Relaxed)));
-        Kin { own, parent, line }
-    }
-
-    #[inline]
-    pub fn set_kin(&self, Kin { own, parent, line }: Kin) {
-        self.0.kin.iter().zip([own, parent, line]).for_each(|(word, id)| word.store(id.0, Relaxed));
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch(&*self.0);
     }
 
     #[inline]

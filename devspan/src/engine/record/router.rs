@@ -111,7 +111,7 @@ impl Router {
         } else if sampler.picks() {
             return Some(timed(sampler.cell, children.passed_over(false)));
         }
-        let pick = Pick::PassedOver { sampler: index, is_own_choice };
+        let pick = Pick::PassedOver { is_own_choice };
         Some(Route { pick, ..timed(sampler.cell, children) })
     }
 
@@ -175,6 +175,23 @@ impl Router {
         self.edges.insert(Edge { key, target, rule })
     }
 
+    /// The sampler that counts the calls which are passed over in `cell`. On a stream it only counts, since
+    /// the sampler of the same node on the host picks the calls.
+    #[inline(always)]
+    pub fn counting(&mut self, cell: u32, is_own_choice: bool) -> u32 {
+        let known = self.cells[cell as usize].samplers[usize::from(is_own_choice)];
+        known.unwrap_or_else(|| self.sampler(cell, 1, is_own_choice, false))
+    }
+
+    /// Like `counting`, for the node of this `host` cell, if it ran on `stream` last and has been counted there.
+    #[inline(always)]
+    pub fn counting_on(&self, stream: &Handle, host: u32, is_own_choice: bool) -> Option<u32> {
+        let (latest, cell) = self.cells.get(host as usize)?.on_stream.as_ref()?;
+        let samplers = self.cells.get(*cell as usize)?.samplers;
+        samplers[usize::from(is_own_choice)].filter(|_| Arc::ptr_eq(latest, stream.name()))
+    }
+
+    #[inline(never)]
     fn sampler(&mut self, cell: u32, stride: u32, is_own_choice: bool, is_new: bool) -> u32 {
         let CellState { place, samplers, .. } = &mut self.cells[cell as usize];
         *samplers[usize::from(is_own_choice)].get_or_insert_with(|| {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::engine::model::{Place, Tally};
+use crate::summary::Reason;
 use crate::sys::SPREAD;
 
 /// The first call is often slow, and must not stand for many. The second is timed at once, so that
@@ -77,6 +78,10 @@ impl CounterReader {
             let measures = tally.at(self.place);
             measures.calls += calls;
             measures.overhead += calls * self.floor / 10;
+            if self.place.stream.is_some() {
+                measures.details.asked += calls;
+                measures.details.lost[Reason::Skipped as usize] += calls;
+            }
             if self.is_own_choice {
                 measures.details.weight.passed_over += calls;
             }

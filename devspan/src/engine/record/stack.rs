@@ -255,13 +255,6 @@ impl Stack {
         }
     }
 
-    /// Takes the frame of `token` off the board, and gives a copy of it.
-    pub fn hide(&mut self, token: Token) -> Option<Frame> {
-        let at = self.frames().iter().rposition(|frame| frame.token == token)?;
-        self.slots[at].hide();
-        Some(self.frames()[at])
-    }
-
     /// The older frames could not know that a call of their label would follow. Below a watched
     /// frame all are watched, so each is visited once.
     #[inline(never)]
