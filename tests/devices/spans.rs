@@ -140,3 +140,33 @@ fn ask_for_device_time_in_the_middle_of_a_stride() {
     let row = summary.get("sampled").unwrap();
     assert_eq!((row.count(), row.untimed().skipped()), (25, 5));
 }
+
+/// On the real clock, so that they take the shortcut.
+#[test]
+fn that_go_untimed_are_counted_on_their_own_stream() {
+    let streams = ["a", "b"].map(|name| Fake::with_stream().1.named(name));
+    let _entered = Profiler::new("real").enter();
+    let calls = |count| {
+        for at in 0..count {
+            span!("sampled", every = 1_000_000);
+            (0..at % 2).for_each(|_| span!("child", {}));
+        }
+    };
+    calls(2);
+    for _ in 0..3 {
+        for (stream, count) in streams.iter().zip([10, 100]) {
+            let current = stream.make_current();
+            calls(count);
+            drop(current);
+            calls(1);
+        }
+    }
+    let summary = devspan::take_summary();
+    let counts = |summary: &devspan::Summary| {
+        let rows = ["sampled", "child"].map(|label| summary.get(label).unwrap());
+        rows.map(|row| (row.count(), row.untimed().skipped(), row.untimed().total()))
+    };
+    assert_eq!(counts(&summary), [(338, 330, 330), (166, 165, 165)]);
+    let by_stream = Vec::from_iter(summary.by_stream().iter().map(|(_, it)| counts(it)));
+    assert_eq!(by_stream, [[(30, 30, 30), (15, 15, 15)], [(300, 300, 300), (150, 150, 150)]]);
+}

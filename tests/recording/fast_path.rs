@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use crate::clock::{profiler, stderr_of};
 
-const SITES: u32 = 14;
+const SITES: u32 = 15;
 const DEEPEST: u32 = 4;
 
 struct Program {
@@ -46,6 +46,10 @@ impl Program {
             12 => self.hold(future!("polled", future!("future", pending()))),
             2..5 if !self.held.is_empty() => {
                 drop(self.held.swap_remove(self.random.usize(..self.held.len())));
+            }
+            13 if !self.held.is_empty() => {
+                let future = self.held.swap_remove(self.random.usize(..self.held.len()));
+                self.hold(future);
             }
             5 => self.context = Some(devspan::context()),
             6 => self.context.take().iter().for_each(|context| context.run(|| self.step(depth))),
@@ -94,15 +98,22 @@ fn in_site(site: u32, body: impl FnOnce()) {
         11 => finish(future!("numbered", key = 2, async { body() })),
         12 => finish(future!("twice", async {
             body();
-            let mut is_ready = true;
-            poll_fn(|_| {
-                is_ready = !is_ready;
-                if is_ready { Poll::Ready(()) } else { Poll::Pending }
-            })
-            .await;
+            wait_once().await;
+        })),
+        13 => finish(future!("twice", async {
+            future!("polled", wait_once()).await;
+            body();
         })),
         _ => span!("scope", stream = None::<&Stream>, { body() }),
     }
+}
+
+fn wait_once() -> impl Future<Output = ()> {
+    let mut is_ready = true;
+    poll_fn(move |_| {
+        is_ready = !is_ready;
+        if is_ready { Poll::Ready(()) } else { Poll::Pending }
+    })
 }
 
 fn finish(future: impl Future<Output = ()>) {
