@@ -7,6 +7,7 @@
 //! label then gets the longest stride that any thread needs for it.
 
 use crate::engine::model::{Tally, Tree};
+use crate::engine::record::COUNTING_COST;
 use crate::sys::{QuickMap, stderr};
 use crate::text::units;
 
@@ -23,8 +24,6 @@ const LONGEST_STRIDE: u32 = 4_096;
 /// A call that seems to cost more has stalled on a full launch queue, where the host would wait
 /// anyway.
 const DEAREST_CALL_NANOS: f64 = 15_000.0;
-/// What a call costs that is only counted, among calls of other sites. In floors.
-const COUNTING_COST: f64 = 0.2;
 /// What a rarely timed call costs besides, with its branches mispredicted and its code cold. In
 /// floors.
 const RARITY_COST: f64 = 3.0;
@@ -146,9 +145,11 @@ impl Budget {
         let (mut fixed, mut wishes) = (0.0, Vec::new());
         for &(label, it) in demands {
             let (calls, untimed) = (it.timed + it.passed_over, it.passed_over + it.under_others);
-            let counting = floor * COUNTING_COST;
-            // The overhead has a tenth of the floor for each call that was only counted, or more.
-            let each = (it.overhead - untimed * floor / 10.0) / it.timed.max(1.0);
+            let usual = floor * COUNTING_COST as f64 / 10.0;
+            // The overhead has less for calls that took the shortcut of `every`.
+            let at_most = (it.overhead - it.timed * floor).max(0.0) / untimed;
+            let counting = if untimed > 0.0 { usual.min(at_most) } else { usual };
+            let each = (it.overhead - untimed * counting) / it.timed.max(1.0);
             let each = each.clamp(floor, DEAREST_CALL_NANOS.max(floor));
             let is_long = each * it.timed < NEGLIGIBLE * self.share * it.time;
             if it.is_exempt || is_long {

@@ -8,7 +8,7 @@
 //! | `INSIDE` | A user has the state. |
 //! | `OUTSIDE` | The state is free, and nothing is known of it. |
 //! | The switches, which have the bit `VOUCHING` | The thread has a lane that is fast under these, and no stream. |
-//! | A site's address | The state is lent to the *shortcut*, which serves that site's calls that sampling passes over. In a hot loop nothing else happens between those, so they need no look-up. |
+//! | A site's address | The state is lent to the *shortcut*, which serves the calls that the site's `every` passes over. In a hot loop nothing else happens between those, so they need no look-up. |
 //! | A token | The shortcut has that span open. It gets a frame only if something happens inside it. |
 //!
 //! `INSIDE` and tokens are odd, and the rest are even. So a user that finds an even flag may take the state.
@@ -44,7 +44,6 @@ const _: () = assert!(align_of::<Site>() > 1, "a site's address must be even");
 #[derive(Clone, Copy)]
 struct Shortcut {
     switches: Switches,
-    /// The flag between two of its spans.
     site: u64,
     /// Only one of its spans is open at a time, so all have the same.
     token: Token,
@@ -58,9 +57,7 @@ struct ThreadEnd;
 /// Runs `act` on this thread's state. It gives `None` inside devspan.
 #[inline(always)]
 pub fn with<R>(act: impl FnOnce(&mut Thread) -> R) -> Option<R> {
-    if !flag().is_multiple_of(2) {
-        give_the_open_span_a_frame()?;
-    }
+    end_the_shortcut()?;
     let (_inside, thread) = (go_inside()?, THREAD.with(|thread| thread.get()));
     let _note_the_lane = OnDrop(move || {
         // SAFETY: `act` has returned, and the flag is still set.
@@ -205,20 +202,19 @@ impl Drop for Vouched {
 /// Gives the shortcut to `site` and opens a span, if its next call is to be passed over.
 #[inline(always)]
 pub fn open_passed_over(site: &'static Site) -> Option<Token> {
-    let switches = Switches::glimpse();
-    if !flag().is_multiple_of(2) {
-        give_the_open_span_a_frame()?;
-    }
-    let shortcut = with_lane(|lane| {
-        let lane = lane.is_fast(switches).then_some(lane)?;
-        // The next call may find another stream, so one on a stream leaves the state free.
-        let ((target, Sampler { to_pass_over, counter, .. }), site) = match needs_a_stream(site) {
-            true => (fast::pass_over_on_stream(lane, site)?, OUTSIDE),
-            false => (fast::pass_over(lane, site)?, site.address() as u64),
-        };
-        let (to_pass_over, counter) = (to_pass_over.into(), NonNull::from(&**counter));
-        Some(Shortcut { switches, site, token: Token::next(), target, to_pass_over, counter })
-    })?;
+    let switches = Some(Switches::glimpse()).filter(|_| !needs_a_stream(site))?;
+    end_the_shortcut()?;
+    let shortcut = with_lane(
+        #[inline(always)]
+        |lane| {
+            let lane = lane.is_fast(switches).then_some(lane)?;
+            let (target, Sampler { to_pass_over, counter, .. }) = fast::pass_over(lane, site)?;
+            *to_pass_over -= 1;
+            let (site, token) = (site.address() as u64, Token::next());
+            let (to_pass_over, counter) = (to_pass_over.into(), NonNull::from(&**counter));
+            Some(Shortcut { switches, site, token, target, to_pass_over, counter })
+        },
+    )?;
     SHORTCUT.with(|cell| cell.set(shortcut));
     set_flag(shortcut.token.get());
     Some(shortcut.token)
@@ -266,7 +262,12 @@ fn shortcut() -> Shortcut {
     unsafe { *SHORTCUT.with(Cell::as_ptr) }
 }
 
-/// Takes the state back from the shortcut, unless the thread is inside devspan.
+/// Takes the state back from the shortcut, if that has a span open. It gives `None` inside devspan.
+#[inline(always)]
+pub fn end_the_shortcut() -> Option<()> {
+    if flag().is_multiple_of(2) { Some(()) } else { give_the_open_span_a_frame() }
+}
+
 #[inline(never)]
 fn give_the_open_span_a_frame() -> Option<()> {
     if flag() == INSIDE {

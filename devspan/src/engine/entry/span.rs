@@ -7,7 +7,6 @@ use super::environment;
 use crate::engine::model::{Switches, Token};
 use crate::engine::record::{Request, Variant, fast};
 use crate::site::{Key, Mute, Options, Site, ThreadBound};
-use crate::sys::{OUTSIDE, flag};
 
 /// Ends its span when dropped.
 pub struct Span {
@@ -34,7 +33,7 @@ impl Span {
     pub fn enter_sampled(site: &'static Site, mute: &'static Mute) -> Self {
         let switches = Switches::glimpse();
         let token = match access::repeat_passed_over(site, switches) {
-            None if !switches.rule_out(site, mute) => enter_passed_over_or_slowly(site, mute),
+            None if !switches.rule_out(site, mute) => enter_by_shortcut(site, mute, switches),
             token => token,
         };
         Self { token, is_sampled: true, _this_thread_only: PhantomData }
@@ -99,7 +98,7 @@ fn enter(
 fn enter_by_edge(site: &'static Site, mute: &'static Mute, mut vouched: Vouched) -> Option<Token> {
     let token = vouched.with(|lane, thread| fast::enter(lane, thread, site, Variant::NONE));
     drop(vouched);
-    token.or_else(|| enter_passed_over_or_slowly(site, mute))
+    token.or_else(|| enter_without_options(site, mute))
 }
 
 #[inline(never)]
@@ -147,49 +146,34 @@ fn enter_unvouched(site: &'static Site, mute: &'static Mute, switches: Switches)
     if access::needs_a_stream(site) {
         return enter_on_stream(site, mute, switches);
     }
-    if flag() != OUTSIDE {
-        return enter_after_one_passed_over(site, mute, switches);
-    }
-    enter_timed(site, switches).or_else(|| enter_passed_over_or_slowly(site, mute))
-}
-
-#[inline(always)]
-fn enter_timed(site: &'static Site, switches: Switches) -> Option<Token> {
-    access::with_fast_lane(switches, |lane, thread| fast::enter(lane, thread, site, Variant::NONE))
-}
-
-/// Under a budget any site may be sampled, and one call that is passed over tends to follow another.
-#[inline(never)]
-fn enter_after_one_passed_over(
-    site: &'static Site,
-    mute: &'static Mute,
-    switches: Switches,
-) -> Option<Token> {
-    let token =
-        access::repeat_passed_over(site, switches).or_else(|| access::open_passed_over(site));
-    token.or_else(|| enter_timed_after_all(site, mute, switches))
-}
-
-#[inline(never)]
-fn enter_timed_after_all(
-    site: &'static Site,
-    mute: &'static Mute,
-    switches: Switches,
-) -> Option<Token> {
-    enter_timed(site, switches).or_else(|| enter_slowly(site, mute, &Options::NONE))
+    access::end_the_shortcut()?;
+    let enter = |lane: &mut _, thread: &_| fast::enter(lane, thread, site, Variant::NONE);
+    access::with_fast_lane(switches, enter).or_else(|| enter_without_options(site, mute))
 }
 
 #[inline(never)]
 fn enter_on_stream(site: &'static Site, mute: &'static Mute, switches: Switches) -> Option<Token> {
     let token = access::with_lane(|lane| {
-        lane.is_fast(switches).then(|| fast::enter_on_stream(lane, site))?
+        lane.is_fast(switches).then(|| fast::enter_on_stream(lane, &Here::find(), site))?
     });
-    token.or_else(|| enter_passed_over_or_slowly(site, mute))
+    token.or_else(|| enter_without_options(site, mute))
 }
 
 #[inline(never)]
-fn enter_passed_over_or_slowly(site: &'static Site, mute: &'static Mute) -> Option<Token> {
-    access::open_passed_over(site).or_else(|| enter_slowly(site, mute, &Options::NONE))
+fn enter_by_shortcut(
+    site: &'static Site,
+    mute: &'static Mute,
+    switches: Switches,
+) -> Option<Token> {
+    if access::needs_a_stream(site) {
+        return enter_on_stream(site, mute, switches);
+    }
+    access::open_passed_over(site).or_else(|| enter_without_options(site, mute))
+}
+
+#[inline(never)]
+fn enter_without_options(site: &'static Site, mute: &'static Mute) -> Option<Token> {
+    enter_slowly(site, mute, &Options::NONE)
 }
 
 #[inline(never)]
@@ -204,10 +188,16 @@ fn exit(token: Token, here: Here) {
     match vouched.with(|lane, _| fast::exit(lane, token)) {
         Some(false) => {}
         Some(true) => fold(vouched),
-        None => {
-            drop(vouched);
-            exit_slowly(token);
-        }
+        None => exit_untimed(token, vouched),
+    }
+}
+
+#[inline(never)]
+fn exit_untimed(token: Token, mut vouched: Vouched) {
+    let closed = vouched.with(|lane, _| fast::exit_passed_over(lane, token));
+    drop(vouched);
+    if closed.is_none() {
+        exit_slowly(token);
     }
 }
 
@@ -219,15 +209,13 @@ fn fold(mut vouched: Vouched) {
 
 #[inline(never)]
 fn exit_unvouched(token: Token) {
-    if access::close_passed_over(token).is_none() {
-        exit_from_the_stack(token);
-    }
-}
-
-#[inline(never)]
-fn exit_from_the_stack(token: Token) {
     let closed = access::with_lane(|lane| {
-        fast::exit(lane, token).map(|is_full| is_full.then(|| lane.router.buffer.fold()))
+        match fast::exit(lane, token) {
+            Some(false) => {}
+            Some(true) => lane.router.buffer.fold(),
+            None => fast::exit_passed_over(lane, token)?,
+        }
+        Some(())
     });
     if closed.is_none() {
         exit_slowly(token);
@@ -236,7 +224,5 @@ fn exit_from_the_stack(token: Token) {
 
 #[inline(never)]
 fn exit_slowly(token: Token) {
-    if access::with_lane(|lane| fast::exit_passed_over(lane, token)).is_none() {
-        access::with_locks(|thread| thread.exit(token));
-    }
+    access::with_locks(|thread| thread.exit(token));
 }

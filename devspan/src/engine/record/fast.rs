@@ -40,7 +40,7 @@ pub fn enter_again(lane: &mut Lane, thread: &Local, site: &'static Site) -> Opti
     lane.stack.push_again(site, thread, &lane.clock)
 }
 
-/// Opens a span that is always timed.
+/// Opens a span that is always timed, or that sampling passes over.
 #[inline(always)]
 pub fn enter(
     lane: &mut Lane,
@@ -48,48 +48,57 @@ pub fn enter(
     site: &'static Site,
     variant: Variant,
 ) -> Option<Token> {
-    let target = timed_target(lane, EdgeKey::new(site, lane.position(), variant))?;
-    lane.stack.push_plain((variant == Variant::NONE).then_some(site), target, thread, &lane.clock)
+    let edge = known_edge(lane, EdgeKey::new(site, lane.position(), variant))?;
+    if edge.rule != Rule::All {
+        return enter_untimed(lane, thread, edge, edge.target);
+    }
+    let remembered = (variant == Variant::NONE).then_some(site);
+    lane.stack.push_plain(remembered, edge.target, thread, &lane.clock)
 }
 
 /// Like `enter`, for a span on the thread's current stream.
 #[inline(always)]
-pub fn enter_on_stream(lane: &mut Lane, site: &'static Site) -> Option<Token> {
-    let target = timed_target(lane, EdgeKey::new(site, lane.position(), Variant::NONE))?;
+pub fn enter_on_stream(lane: &mut Lane, thread: &Local, site: &'static Site) -> Option<Token> {
+    let edge = known_edge(lane, EdgeKey::new(site, lane.position(), Variant::NONE))?;
+    if edge.rule != Rule::All {
+        let (cell, is_own_choice) = (passing_sampler(lane, edge)?.cell, edge.rule == Rule::Sampled);
+        let index = current::with_stream(|it| lane.router.counting_on(it, cell, is_own_choice))?;
+        return enter_untimed(lane, thread, edge, Target { index, ..edge.target });
+    }
     let (Choice::Stream(stream), false) = (current::choice(), lane.stack.is_full()) else {
         return None;
     };
-    let (token, index) = (Token::next(), lane.router.cell_on(&stream, target.index));
+    let (token, index) = (Token::next(), lane.router.cell_on(&stream, edge.target.index));
     let begin = lane.tracks.around(&stream, None::<fn(u32) -> bool>);
     lane.tracks.begin(stream, begin, (token, index, site));
     let role = Role::General { is_watched: false, is_recursive: false };
-    lane.push(token, role, Target { index, ..target }, true);
+    lane.push(token, role, Target { index, ..edge.target }, true);
     Some(token)
 }
 
-/// Takes a call of `site` from its sampler, if that passes over it. It gives the call's target and that
-/// sampler.
+/// Opens a span that is counted at `target`, if the sampler of `edge` passes over it.
 #[inline(always)]
-pub fn pass_over<'a>(lane: &'a mut Lane, site: &'static Site) -> Option<(Target, &'a mut Sampler)> {
-    let target = untimed_edge(lane, site)?.target;
-    let sampler = lane.router.samplers.get_mut(target.index as usize)?;
-    sampler.to_pass_over = sampler.to_pass_over.checked_sub(1)?;
-    Some((target, sampler))
+fn enter_untimed(lane: &mut Lane, thread: &Local, edge: Edge, target: Target) -> Option<Token> {
+    let has_room = lane.stack.has_room();
+    passing_sampler(lane, edge).filter(|_| has_room)?.to_pass_over -= 1;
+    lane.stack.push_passed_over(target, thread)
 }
 
-/// Like `pass_over`, for a span on the thread's current stream. It gives the sampler that counts the call.
+/// The target and the sampler of `site`, if its next call is to be passed over.
 #[inline(always)]
-pub fn pass_over_on_stream<'a>(
-    lane: &'a mut Lane,
-    site: &'static Site,
-) -> Option<(Target, &'a mut Sampler)> {
-    let Edge { target, rule, .. } = untimed_edge(lane, site)?;
-    let router = &mut lane.router;
-    let Sampler { cell, to_pass_over, .. } = *router.samplers.get(target.index as usize)?;
-    let left = to_pass_over.checked_sub(1)?;
-    let index = current::with_stream(|it| router.counting_on(it, cell, rule == Rule::Sampled))?;
-    router.samplers[target.index as usize].to_pass_over = left;
-    Some((Target { index, ..target }, &mut router.samplers[index as usize]))
+pub fn pass_over<'a>(lane: &'a mut Lane, site: &'static Site) -> Option<(Target, &'a mut Sampler)> {
+    let edge = known_edge(lane, EdgeKey::new(site, lane.position(), Variant::NONE))?;
+    let is_full = lane.stack.is_full();
+    Some((edge.target, passing_sampler(lane, edge).filter(|_| !is_full)?))
+}
+
+/// The sampler of `edge`, if it passes over the next call. A capture has edges of its own.
+#[inline(always)]
+fn passing_sampler(lane: &mut Lane, edge: Edge) -> Option<&mut Sampler> {
+    if !matches!(edge.rule, Rule::Sampled | Rule::None) || lane.tracks.capture.is_some() {
+        return None;
+    }
+    lane.router.samplers.get_mut(edge.target.index as usize).filter(|it| it.to_pass_over > 0)
 }
 
 /// Closes the innermost span, if that is the one of `token` and is plain. It then says whether the lane's
@@ -121,7 +130,8 @@ pub fn begin_first_poll(
     variant: Variant,
 ) -> Option<FirstPoll> {
     let from = lane.position();
-    let target = timed_target(lane, EdgeKey::new(site, from.exempt(true), variant))?;
+    let edge = known_edge(lane, EdgeKey::new(site, from.exempt(true), variant))?;
+    let target = (edge.rule == Rule::All).then_some(edge.target)?;
     let busy_cell = lane.router.cells.get(target.index as usize)?.busy_cell;
     let busy_cell = busy_cell.filter(|_| lane.router.buffer.author().is_none())?;
     let token = lane.stack.push_plain(None, target, thread, &lane.clock)?;
@@ -147,16 +157,4 @@ pub fn end_only_poll(lane: &mut Lane, poll: &FirstPoll) -> Option<()> {
 #[inline(always)]
 fn known_edge(lane: &mut Lane, key: EdgeKey) -> Option<Edge> {
     lane.router.edges.find(key).ok().copied()
-}
-
-#[inline(always)]
-fn timed_target(lane: &mut Lane, key: EdgeKey) -> Option<Target> {
-    Some(known_edge(lane, key).filter(|edge| edge.rule == Rule::All)?.target)
-}
-
-#[inline(always)]
-fn untimed_edge(lane: &mut Lane, site: &'static Site) -> Option<Edge> {
-    let from = lane.position().captured(lane.tracks.capture.is_some());
-    let edge = known_edge(lane, EdgeKey::new(site, from, Variant::NONE))?;
-    (matches!(edge.rule, Rule::Sampled | Rule::None) && !lane.stack.is_full()).then_some(edge)
 }

@@ -14,6 +14,10 @@ use crate::sys::SPREAD;
 /// a short run has an estimate too.
 const PASSED_OVER_AT_FIRST: u32 = 1;
 
+/// What a call that is passed over costs, in tenths of the floor. `every` has a shortcut on the host.
+pub const COUNTING_COST: u64 = 4;
+pub const SHORTCUT_COST: u64 = 1;
+
 pub struct Sampler {
     pub counter: Arc<Counter>,
     /// Where the picked calls are counted.
@@ -34,15 +38,15 @@ pub struct CounterReader {
     pub place: Place,
     /// Whether the calls' own `every` passed over them, and not that of a span above them.
     pub is_own_choice: bool,
-    /// The clock's. A call that is passed over costs a tenth of it.
-    pub floor: u64,
+    /// The nanoseconds that ten of its calls cost.
+    pub cost_of_ten: u64,
 }
 
 impl Sampler {
-    /// A label that the budget begins to sample `is_new` no more.
-    pub fn new(cell: u32, stride: u32, is_new: bool) -> Self {
+    /// The budget samples only labels that have run, so only a sampler `by_every` skips the first call.
+    pub fn new(cell: u32, stride: u32, by_every: bool) -> Self {
         let (counter, to_pass_over) =
-            (Arc::default(), if is_new { PASSED_OVER_AT_FIRST } else { 0 });
+            (Arc::default(), if by_every { PASSED_OVER_AT_FIRST } else { 0 });
         Self { counter, cell, to_pass_over, stride, random: cell.into() }
     }
 
@@ -77,7 +81,7 @@ impl CounterReader {
             self.read += calls;
             let measures = tally.at(self.place);
             measures.calls += calls;
-            measures.overhead += calls * self.floor / 10;
+            measures.overhead += calls * self.cost_of_ten / 10;
             if self.place.stream.is_some() {
                 measures.details.asked += calls;
                 measures.details.lost[Reason::Skipped as usize] += calls;

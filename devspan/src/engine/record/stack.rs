@@ -106,6 +106,12 @@ impl Stack {
         self.depth() >= MOST_OPEN_SPANS
     }
 
+    /// Whether it can open a frame without growing.
+    #[inline(always)]
+    pub fn has_room(&self) -> bool {
+        self.top != self.last
+    }
+
     /// The root, and then each open frame.
     #[inline(always)]
     pub fn frames(&self) -> &[Frame] {
@@ -162,10 +168,20 @@ impl Stack {
         Some(frame.begin_plainly(thread, clock))
     }
 
+    /// Opens a span that sampling passes over, unless the stack would have to grow.
+    #[inline(always)]
+    pub fn push_passed_over(&mut self, target: Target, thread: &Local) -> Option<Token> {
+        let (frame, token) = (self.try_push()?, Token::next_of(thread));
+        (frame.token, frame.start, frame.children) = (token, 0, 0);
+        (frame.target, frame.role, frame.remembered) = (target, Role::PassedOver, 0);
+        self.top_slot().hide();
+        Some(token)
+    }
+
     /// The frame that it has opened, which the caller must fill.
     #[inline(always)]
     fn try_push(&mut self) -> Option<&mut Frame> {
-        if self.top == self.last {
+        if !self.has_room() {
             return None;
         }
         // SAFETY: `top` was before `last`, and a frame follows that.
@@ -180,7 +196,7 @@ impl Stack {
     /// Opens any frame. It is not on the board, and has no start yet.
     #[inline(always)]
     pub fn push(&mut self, token: Token, role: Role, target: Target) {
-        if self.top == self.last {
+        if !self.has_room() {
             self.grow();
         }
         let Some(frame) = self.try_push() else { return };
