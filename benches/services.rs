@@ -29,11 +29,11 @@ fn main() {
         String::from_utf8(output.stdout).unwrap()
     };
     match env::args().nth(1).as_deref() {
-        Some("off") => print!("{}", switched_off()),
+        Some("span") => print!("{}", floors_of_a_span()),
         Some("budget") => under_a_budget(),
         _ => {
             let floors = |listens| {
-                again("off", &[("DEVSPAN", "0"), ("DEVSPAN_LISTEN", listens)]).parse().unwrap()
+                again("span", &[("DEVSPAN", "0"), ("DEVSPAN_LISTEN", listens)]).parse().unwrap()
             };
             let (off, dormant) =
                 (0..PAIRS).map(|_| -> (f64, f64) { (floors("0"), floors("1")) }).unzip();
@@ -47,8 +47,8 @@ fn main() {
     }
 }
 
-fn switched_off() -> f64 {
-    let call = black_box::<fn()>(|| span!("off", {}));
+fn floors_of_a_span() -> f64 {
+    let call = black_box::<fn()>(|| span!("empty", {}));
     call();
     thread::sleep(Duration::from_millis(5));
     median(

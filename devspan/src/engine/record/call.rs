@@ -10,8 +10,8 @@ use crate::summary::{CpuTime, Earlier, Sample, add_work};
 /// What a timed span costs, in tenths of the floor.
 pub const SPAN_COST: u64 = 13;
 /// What a future or an interval adds on the general path, and each poll.
-const DETACHED_COST: u64 = 28;
-const POLL_COST: u64 = 16;
+const DETACHED_COST: u64 = 34;
+const POLL_COST: u64 = 23;
 /// What reading the CPU time twice adds.
 const CPU_COST: u64 = 100;
 
