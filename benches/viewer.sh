@@ -1,6 +1,6 @@
 #!/bin/bash
-# The requests that the tokio example serves on saturated CPUs while `devspan top` watches it, as a
-# share of those that it serves alone. One process has both in turn, in the order ABBA. It needs tmux.
+# The requests that the tokio example serves while `devspan top` watches it, as a share of those that
+# it serves alone. One process has both in turn, in the order ABBA. It needs tmux.
 #
 # usage: viewer.sh [ROUNDS [SECONDS_A_TURN]]
 set -euo pipefail
@@ -37,10 +37,10 @@ turn() {
     paste -s "$scratch/ends" | awk -v state="$1" '{ print state, $3 - $1, $4 - $2 }'
 }
 
-# measure TITLE VALUE_OF_DEVSPAN
+# measure TITLE VALUE_OF_DEVSPAN LOAD
 measure() {
     coproc server {
-        DEVSPAN=$2 DEVSPAN_LISTEN=1 exec "$built/examples/tokio_server" --saturate --stdin 2>/dev/null
+        DEVSPAN=$2 DEVSPAN_LISTEN=1 exec "$built/examples/tokio_server" "$3" --stdin 2>/dev/null
     }
     pid=$!
     sleep 1
@@ -64,6 +64,7 @@ measure() {
         }' "$scratch/turns"
 }
 
-measure "watched, against dormant" 0
-measure "watched, against recording" 1
+measure "steady load, against dormant" 0 --serve
+measure "saturated, against dormant" 0 --saturate
+measure "saturated, against recording" 1 --saturate
 echo "$rounds rounds, load average $(cut -d' ' -f1 /proc/loadavg) on $(nproc) cores"
