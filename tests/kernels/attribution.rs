@@ -192,3 +192,43 @@ fn names_are_demangled() {
         assert!(summary.to_string().contains("\nscale<float, 4>  (no span)"), "{summary}");
     });
 }
+
+#[test]
+fn a_recursive_call_that_goes_untimed_keeps_its_kernels_name() {
+    fn descend(scene: &Scene, depth: u32) {
+        span!("outer", every = 1_000);
+        match depth {
+            0 => scene.launch(ms(1)),
+            _ => span!("inner", { descend(scene, depth - 1) }),
+        }
+    }
+    scene(|scene| {
+        (0..4).for_each(|_| descend(scene, 1));
+        let summary = scene.summary();
+        let kernels = summary.kernels().iter().map(|it| (it.label().unwrap(), it.time().count()));
+        assert_eq!(Vec::from_iter(kernels), [("outer", 4)]);
+    });
+}
+
+/// Only the real clock has a fast path. The bound holds at any speed.
+#[test]
+fn a_long_poll_gets_its_idle_time_on_a_thread_that_only_polls() {
+    simulated_child().driver(rig::Driver::RealClock).run(|| {
+        let gpu = rig::Gpu::new();
+        let stream = gpu.non_blocking_stream();
+        let launch = || (gpu.launch(&stream, us(10)), gpu.synchronize());
+        let mut compute = Box::pin(future!("compute", async {
+            pause().await;
+            thread::sleep(ms(50));
+        }));
+        let mut poll =
+            || compute.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop()));
+        assert!(poll().is_pending());
+        devspan::set_kernels(true).unwrap();
+        launch();
+        assert!(poll().is_ready());
+        launch();
+        let summary = devspan::take_summary();
+        assert!(activity(&summary, "compute").idle() >= ms(45), "{summary}");
+    });
+}

@@ -66,7 +66,8 @@ pub fn global() -> &'static ProfilerRef {
 /// The profiler of a lane of this process. Absent if the program has dropped it.
 #[inline]
 pub fn of(lane: &Lane) -> Option<Held> {
-    if lane.recording.info.name.is_none() {
+    let is_global = lane.recording.info.name.is_none();
+    if is_global {
         return Some(Cow::Borrowed(global()));
     }
     Some(Cow::Owned(lane.owner.upgrade()?.downcast().ok()?))

@@ -7,7 +7,7 @@
 //! label then gets the longest stride that any thread needs for it.
 
 use crate::engine::model::{Tally, Tree};
-use crate::engine::record::COUNTING_COST;
+use crate::engine::record::{BufferReader, FAST_COUNTING_COST, SPAN_COST};
 use crate::sys::{QuickMap, stderr};
 use crate::text::units;
 
@@ -71,10 +71,24 @@ struct Demand {
     passed_over: f64,
     /// The calls that were untimed because a span around them was.
     under_others: f64,
+    /// The untimed calls that went to a counter, and their part of `overhead`. The others cost as much
+    /// as a span.
+    counted: f64,
+    counted_cost: f64,
     time: f64,
     overhead: f64,
     /// Sampling would not spare it much, or would lose its tags.
     is_exempt: bool,
+}
+
+impl Demand {
+    fn cost_of_counting_one(&self, floor: f64) -> f64 {
+        let untimed = self.passed_over + self.under_others;
+        if untimed == 0.0 {
+            return floor * FAST_COUNTING_COST as f64 / 10.0;
+        }
+        (self.counted_cost + (untimed - self.counted) * floor * SPAN_COST as f64 / 10.0) / untimed
+    }
 }
 
 impl Budget {
@@ -84,10 +98,10 @@ impl Budget {
     }
 
     /// Takes what one collection found on one lane.
-    pub fn observe(&mut self, lane: usize, tally: &Tally, tree: &Tree) {
+    pub fn observe(&mut self, lane: &BufferReader, tally: &Tally, tree: &Tree) {
         for figures in &tally.figures {
             let (measures, label) = (&figures.measures, tree.label(figures.place.node));
-            let demand = self.demands.entry((lane, label)).or_default();
+            let demand = self.demands.entry((lane.id(), label)).or_default();
             let (timed, time) = measures.host.as_ref().map_or((0, 0), |it| (it.0.count, it.0.sum));
             let passed_over = measures.details.weight.passed_over;
             demand.timed += timed as f64;
@@ -96,6 +110,11 @@ impl Budget {
             demand.time += time as f64;
             demand.overhead += measures.overhead as f64;
             demand.is_exempt |= tree.always_timed.contains_key(label);
+        }
+        for (place, counted) in lane.counted() {
+            let demand = self.demands.entry((lane.id(), tree.label(place.node))).or_default();
+            demand.counted += counted.calls as f64;
+            demand.counted_cost += counted.cost as f64;
         }
     }
 
@@ -145,10 +164,7 @@ impl Budget {
         let (mut fixed, mut wishes) = (0.0, Vec::new());
         for &(label, it) in demands {
             let (calls, untimed) = (it.timed + it.passed_over, it.passed_over + it.under_others);
-            let usual = floor * COUNTING_COST as f64 / 10.0;
-            // The overhead has less for calls that took the shortcut of `every`.
-            let at_most = (it.overhead - it.timed * floor).max(0.0) / untimed;
-            let counting = if untimed > 0.0 { usual.min(at_most) } else { usual };
+            let counting = it.cost_of_counting_one(floor);
             let each = (it.overhead - untimed * counting) / it.timed.max(1.0);
             let each = each.clamp(floor, DEAREST_CALL_NANOS.max(floor));
             let is_long = each * it.timed < NEGLIGIBLE * self.share * it.time;

@@ -208,7 +208,7 @@ impl Collector {
                 };
                 let mut own = Tally::default();
                 lane.drain_into(&mut own, now, &mut before_window);
-                budget.observe(lane.id(), &own, &lock(&recording.info.tree));
+                budget.observe(lane, &own, &lock(&recording.info.tree));
                 tally.merge(&own);
             }
         };

@@ -115,7 +115,8 @@ pub fn with_fast_lane<R>(
     result
 }
 
-/// Runs `act` on this thread's lane of `profiler`, which need not be the current one.
+/// Runs `act` on this thread's lane of `profiler`, which need not be the current one. `act` may take locks:
+/// no lane is fast on a thread that is ending.
 #[inline(always)]
 pub fn with_lane_of(profiler: &ProfilerRef, mut act: impl FnMut(&mut Lane)) {
     if with_own_fast_lane(profiler, &mut act).is_none() {

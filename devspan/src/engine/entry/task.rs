@@ -61,12 +61,12 @@ struct Polling<'a> {
     task: &'a mut Task,
     /// At most one of these is present.
     first: Option<FirstPoll>,
-    general: ManuallyDrop<Option<GeneralPoll>>,
+    other: ManuallyDrop<Option<OtherPoll>>,
     is_ready: bool,
 }
 
-/// A poll on the general path.
-struct GeneralPoll {
+/// Any poll but a `FirstPoll`.
+struct OtherPoll {
     /// Absent if it is not recorded.
     resumed: Option<Resumed>,
     _stream: Option<Scope>,
@@ -114,9 +114,9 @@ impl Task {
             _ => None,
         };
         let is_left_alone = matches!((&self.state, &self.stream), (State::Over, None));
-        let general = (first.is_none() && !is_left_alone).then(|| self.begin_poll());
-        let general = ManuallyDrop::new(general);
-        let mut polling = Polling { task: self, first, general, is_ready: false };
+        let other = (first.is_none() && !is_left_alone).then(|| self.begin_poll());
+        let other = ManuallyDrop::new(other);
+        let mut polling = Polling { task: self, first, other, is_ready: false };
         let result = poll();
         polling.is_ready = result.is_ready();
         result
@@ -164,13 +164,13 @@ impl Task {
     }
 
     #[inline(never)]
-    fn begin_poll(&mut self) -> GeneralPoll {
+    fn begin_poll(&mut self) -> OtherPoll {
         let _stream = self.stream.clone().map(|stream| Scope::enter(Choice::of(stream)));
-        GeneralPoll { resumed: self.resume(), _stream }
+        OtherPoll { resumed: self.resume(), _stream }
     }
 
     #[inline(never)]
-    fn end_poll(&mut self, poll: GeneralPoll, is_ready: bool) {
+    fn end_poll(&mut self, poll: OtherPoll, is_ready: bool) {
         if let (Some(resumed), State::Running(profiler, running)) = (poll.resumed, &mut self.state)
         {
             access::with_lane_of(profiler, |lane| running.end_poll(lane, resumed.opened));
@@ -234,8 +234,8 @@ impl Drop for Polling<'_> {
     fn drop(&mut self) {
         if let Some(first) = &self.first {
             self.task.end_first_poll(first, self.is_ready);
-        } else if let Some(general) = self.general.take() {
-            self.task.end_poll(general, self.is_ready);
+        } else if let Some(other) = self.other.take() {
+            self.task.end_poll(other, self.is_ready);
         }
     }
 }
@@ -292,6 +292,8 @@ impl Running {
             let is_current = Arc::ptr_eq(thread.profiler(), profiler);
             let entered = (!is_current).then(|| thread.enter_profiler(profiler.clone()));
             let (lane, _range) = (thread.current_lane(), title.push());
+            // A thread that only polls has no other occasion to catch up with the settings.
+            lane.refresh();
             Resumed { opened: self.begin_poll(lane), entered, _range }
         })
     }

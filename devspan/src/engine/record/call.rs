@@ -9,7 +9,7 @@ use crate::summary::{CpuTime, Earlier, Sample, add_work};
 
 /// What a timed span costs, in tenths of the floor.
 pub const SPAN_COST: u64 = 13;
-/// What a future or an interval adds on the general path, and each poll.
+/// What a future or an interval adds if it is detached, and each poll.
 const DETACHED_COST: u64 = 34;
 const POLL_COST: u64 = 23;
 /// What reading the CPU time twice adds.

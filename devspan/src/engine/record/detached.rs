@@ -3,7 +3,6 @@
 use super::call::{Call, Pick};
 use super::edges::{Position, Target};
 use super::fast::FirstPoll;
-use super::fold::NO_START;
 use super::lane::{Lane, Link};
 use super::notices::Notice;
 use super::router::{Request, Route};
@@ -14,6 +13,8 @@ use crate::engine::output::{Shape, Slice, TIMELINE};
 use crate::summary::Sample;
 use crate::sys::settings;
 
+const NOT_STARTED: u64 = u64::MAX;
+
 /// A future or an interval that has begun. It is on no stack and tied to no thread.
 pub struct Detached {
     pub place: Place,
@@ -23,7 +24,7 @@ pub struct Detached {
     pub device: Option<DeviceSpan>,
     /// That of its polls so far, if it takes its CPU time.
     pub cpu: Option<u64>,
-    /// A tick, or `NO_START` before a future's first poll.
+    /// A tick, or `NOT_STARTED` before a future's first poll.
     start: u64,
     /// As in its `Kin`. They are known only if a timeline was being written at its start.
     parent_call: CallId,
@@ -59,7 +60,7 @@ impl Detached {
             work,
             device,
             cpu,
-            start: NO_START,
+            start: NOT_STARTED,
             parent_call: parent.call,
             line,
             notice: Some(lane.pad.take(request.options.tag)),
@@ -85,7 +86,7 @@ impl Detached {
             work: [0; 3],
             device: None,
             cpu: None,
-            start: NO_START,
+            start: NOT_STARTED,
             parent_call: CallId::NONE,
             line: CallId::NONE,
             notice: Some(lane.pad.take(None)),
@@ -187,7 +188,7 @@ impl Detached {
 
     #[inline(always)]
     fn start_once(&mut self, tick: u64) {
-        if self.start == NO_START {
+        if self.start == NOT_STARTED {
             self.start_at(tick);
         }
     }

@@ -116,7 +116,7 @@ pub fn exit_passed_over(lane: &mut Lane, token: Token) -> Option<()> {
     if frame.token != token || frame.role() != Role::PassedOver {
         return None;
     }
-    lane.router.samplers.get(frame.target.index as usize)?.counter.add_one();
+    lane.router.samplers.get(frame.target.index as usize)?.counter.add_one_with_a_frame();
     lane.stack.pop(frame.children);
     Some(())
 }

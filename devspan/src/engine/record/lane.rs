@@ -153,7 +153,9 @@ impl Lane {
         }
         let (role, index) = match (pick, route.may_overlap(), has_options) {
             (Pick::PassedOver { is_own_choice }, _, false) => {
-                (Role::PassedOver, self.router.counting(cell, is_own_choice))
+                let sampler = self.router.counting(cell, is_own_choice);
+                self.router.samplers[sampler as usize].counter.charge_the_general_path();
+                (Role::PassedOver, sampler)
             }
             (_, false, false) if !is_on_stream => (Role::Plain, cell),
             (_, is_watched, _) => (Role::General { is_watched, is_recursive }, cell),
@@ -207,7 +209,7 @@ impl Lane {
         }
         let (index, device) = (frame.target.index, self.tracks.open.take(token));
         match frame.role() {
-            Role::PassedOver => self.router.samplers[index as usize].counter.add_one(),
+            Role::PassedOver => self.router.samplers[index as usize].counter.add_one_with_a_frame(),
             Role::Visit => self.end_visit(&frame, end),
             _ => self.count(index, call, None, device, (notice.as_ref(), Kin::default())),
         }
@@ -427,7 +429,7 @@ impl Lane {
         let (is_drawn, is_on) = (self.author().is_some(), self.recording.is_on());
         let author = self.router.buffer.author().filter(|_| is_drawn && is_on);
         let around =
-            Surroundings { frames: self.stack.frames(), cells: &self.router.cells, author, is_on };
+            Surroundings { frames: self.stack.frames(), router: &self.router, author, is_on };
         if let Some(launcher) = &mut self.launcher {
             launcher.exit(function, id, has_succeeded, around);
         }
@@ -446,7 +448,7 @@ impl Lane {
 
     /// Catches up with the settings, and says whether the profiler is switched on.
     #[inline(always)]
-    fn refresh(&mut self) -> bool {
+    pub fn refresh(&mut self) -> bool {
         let (switches, is_on) = (Switches::read(), self.recording.is_on());
         if self.switches != switches {
             self.catch_up(switches, is_on);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::recording::Recording;
-use super::router::CellState;
+use super::router::Router;
 use super::stack::{Frame, Role};
 use crate::backend::cupti::{Cupti, Function, Purpose};
 use crate::engine::activity::graphs::{self, Captured};
@@ -41,7 +41,7 @@ pub struct Launcher {
 pub struct Surroundings<'a> {
     /// The root, and then each open span.
     pub frames: &'a [Frame],
-    pub cells: &'a [CellState],
+    pub router: &'a Router,
     pub author: Option<&'a Arc<Author>>,
     pub is_on: bool,
 }
@@ -100,13 +100,16 @@ impl Launcher {
 
     #[inline(always)]
     fn append(&mut self, function: &'static Function, correlation: u32, around: Surroundings<'_>) {
-        let (Surroundings { frames, cells, author, is_on }, now) = (around, self.clock.now());
+        let (Surroundings { frames, router, author, is_on }, now) = (around, self.clock.now());
         let [.., top] = frames else { return };
         let node = Some(top.target.children.node())
             .filter(|&it| it != NodeId::ROOT)
             .unwrap_or(self.outside);
+        let (index, node_of) =
+            (top.target.index, |cell: u32| router.cells[cell as usize].place.node);
         let innermost = match top.role() {
-            Role::General { .. } => cells[top.target.index as usize].place.node,
+            Role::General { .. } => node_of(index),
+            Role::PassedOver => node_of(router.samplers[index as usize].cell),
             _ => node,
         };
         let (mut held, mut ended) = (frames.len() - 1, 0);

@@ -7,7 +7,7 @@ use super::buffer::{Buffer, CellKey, Shared};
 use super::cells::Rank;
 use super::fold::fold;
 use super::notices::Sighting;
-use super::sampler::CounterReader;
+use super::sampler::{Counted, CounterReader};
 use crate::engine::model::{Clock, Epoch, JournalReader, Place, Tally};
 use crate::engine::output::Author;
 use crate::summary::{RawCall, Stats};
@@ -101,8 +101,13 @@ impl BufferReader {
         full.slices.send();
         self.counters.append(&mut full.new_counters);
         for counter in &mut self.counters {
-            counter.read_into(tally);
+            counter.read_into(tally, self.clock.floor);
         }
+    }
+
+    /// What the latest drain took from its counters.
+    pub fn counted(&self) -> impl Iterator<Item = (Place, Counted)> {
+        self.counters.iter().filter(|it| it.latest.calls > 0).map(|it| (it.place, it.latest))
     }
 
     /// Gives the spans that are open on the lane. One whose cell is unknown began after the swap.

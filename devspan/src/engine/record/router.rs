@@ -8,7 +8,7 @@ use super::call::{Pick, SPAN_COST};
 use super::claims::Claims;
 use super::edges::{Edge, EdgeKey, Edges, Position, Rule, Target, Variant};
 use super::names::Names;
-use super::sampler::{COUNTING_COST, CounterReader, SHORTCUT_COST, Sampler};
+use super::sampler::{CounterReader, Sampler};
 use super::writer::BufferWriter;
 use crate::backend::Handle;
 use crate::engine::model::room::{self, Room};
@@ -192,15 +192,11 @@ impl Router {
     }
 
     #[inline(never)]
-    fn sampler(&mut self, cell: u32, stride: u32, is_own_choice: bool, by_every: bool) -> u32 {
+    fn sampler(&mut self, cell: u32, stride: u32, is_own_choice: bool, is_new: bool) -> u32 {
         let CellState { place, samplers, .. } = &mut self.cells[cell as usize];
         *samplers[usize::from(is_own_choice)].get_or_insert_with(|| {
-            let sampler = Sampler::new(cell, stride, by_every);
-            let tenths = if is_own_choice && by_every { SHORTCUT_COST } else { COUNTING_COST };
-            let (counter, cost_of_ten) =
-                (Arc::clone(&sampler.counter), self.info.clock.floor * tenths);
-            let reader =
-                CounterReader { counter, read: 0, place: *place, is_own_choice, cost_of_ten };
+            let sampler = Sampler::new(cell, stride, is_new);
+            let reader = CounterReader::new(&sampler, *place, is_own_choice);
             self.buffer.write(|buffer| buffer.new_counters.push(reader));
             self.samplers.push(sampler);
             self.samplers.len() as u32 - 1

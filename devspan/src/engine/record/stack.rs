@@ -61,11 +61,11 @@ pub struct Frame {
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)] // A tag of its own is quicker to read.
 pub enum Role {
-    /// A timed span that the fast path can close.
+    /// A timed span or poll that the fast path can close.
     Plain,
     /// A plain span that sampling passed over, itself or with a span above it.
     PassedOver,
-    /// Any other span, or a poll.
+    /// Any other span or poll.
     General { is_watched: bool, is_recursive: bool },
     /// No span: it only sets the position.
     Visit,
