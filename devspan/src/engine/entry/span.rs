@@ -109,9 +109,9 @@ fn enter_numbered(
     here: Here,
     variant: Variant,
 ) -> Option<Token> {
-    let token = here
-        .vouched_under(switches)
-        .and_then(|mut it| it.with(|lane, thread| fast::enter(lane, thread, site, variant)));
+    let token = here.vouched_under(switches).and_then(|mut it| {
+        it.with(|lane, thread| fast::enter_numbered(lane, thread, site, variant))
+    });
     token.or_else(|| enter_number_unvouched(site, mute, variant))
 }
 

@@ -56,6 +56,18 @@ pub fn enter(
     lane.stack.push_plain(remembered, edge.target, thread, &lane.clock)
 }
 
+/// Like `enter`, but it declines a span with a sampler, and so needs fewer registers.
+#[inline(always)]
+pub fn enter_numbered(
+    lane: &mut Lane,
+    thread: &Local,
+    site: &'static Site,
+    variant: Variant,
+) -> Option<Token> {
+    let target = timed_target(lane, EdgeKey::new(site, lane.position(), variant))?;
+    lane.stack.push_plain(None, target, thread, &lane.clock)
+}
+
 /// Like `enter`, for a span on the thread's current stream.
 #[inline(always)]
 pub fn enter_on_stream(lane: &mut Lane, thread: &Local, site: &'static Site) -> Option<Token> {
@@ -130,8 +142,7 @@ pub fn begin_first_poll(
     variant: Variant,
 ) -> Option<FirstPoll> {
     let from = lane.position();
-    let edge = known_edge(lane, EdgeKey::new(site, from.exempt(true), variant))?;
-    let target = (edge.rule == Rule::All).then_some(edge.target)?;
+    let target = timed_target(lane, EdgeKey::new(site, from.exempt(true), variant))?;
     let busy_cell = lane.router.cells.get(target.index as usize)?.busy_cell;
     let busy_cell = busy_cell.filter(|_| lane.router.buffer.author().is_none())?;
     let token = lane.stack.push_plain(None, target, thread, &lane.clock)?;
@@ -157,4 +168,9 @@ pub fn end_only_poll(lane: &mut Lane, poll: &FirstPoll) -> Option<()> {
 #[inline(always)]
 fn known_edge(lane: &mut Lane, key: EdgeKey) -> Option<Edge> {
     lane.router.edges.find(key).ok().copied()
+}
+
+#[inline(always)]
+fn timed_target(lane: &mut Lane, key: EdgeKey) -> Option<Target> {
+    Some(known_edge(lane, key).filter(|edge| edge.rule == Rule::All)?.target)
 }
