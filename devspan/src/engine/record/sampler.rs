@@ -6,7 +6,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::call::SPAN_COST;
 use crate::engine::model::{Place, Tally};
 use crate::summary::Reason;
 use crate::sys::SPREAD;
@@ -18,7 +17,7 @@ const PASSED_OVER_AT_FIRST: u32 = 1;
 /// What a call that is passed over costs on each path, in tenths of the floor.
 const SHORTCUT_COST: u64 = 1;
 pub const FAST_COUNTING_COST: u64 = 4;
-const GENERAL_COUNTING_COST: u64 = SPAN_COST;
+const GENERAL_COUNTING_COST: u64 = 13;
 
 pub struct Sampler {
     pub counter: Arc<Counter>,
